@@ -1,25 +1,24 @@
+"""`make bench`. Each module beside this one names its groups of measurements in `GROUPS`."""
+
+import importlib
+import pkgutil
 import sys
 import tempfile
 from pathlib import Path
 
-from bench import databases, gates, snapshots
 from bench.harness import ROOT, Bench
 
 sys.path.insert(0, str(ROOT / "tests"))  # For the servers.
 
-GROUPS = {
-    "hash": snapshots.hashing,
-    "memory": snapshots.memory,
-    "check": gates.checking,
-    "run": gates.running,
-    "databases": databases.stores,
-    "ledger": databases.ledger,
-}
+groups = {}
+for module in pkgutil.iter_modules([str(ROOT / "bench")]):
+    if module.name not in ("__main__", "harness"):
+        groups.update(importlib.import_module(f"bench.{module.name}").GROUPS)
 
-if unknown := set(sys.argv[1:]) - GROUPS.keys():
-    sys.exit(f"bench: there is no {', '.join(unknown)}. Choose from: {', '.join(GROUPS)}")
+if unknown := set(sys.argv[1:]) - groups.keys():
+    sys.exit(f"bench: there is no {', '.join(unknown)}. Choose from: {', '.join(groups)}")
 with tempfile.TemporaryDirectory() as folder:
     bench = Bench(Path(folder))
     print("| What | Against | Measured | Goal |\n|---|---|---|---|", flush=True)
-    for name in sys.argv[1:] or GROUPS:
-        GROUPS[name](bench)
+    for name in sys.argv[1:] or groups:
+        groups[name](bench)

@@ -43,11 +43,19 @@ def stores(bench: Bench) -> None:
     with Servers() as servers:
         postgres = servers.postgres
         for rows in (10_000, 1_000_000):
-            script, rounds = SETUP.format(tables=TABLES, rows=rows // TABLES), 5 if rows < 100_000 else 1
+            script, rounds = (
+                SETUP.format(tables=TABLES, rows=rows // TABLES),
+                5 if rows < 100_000 else 1,
+            )
             for engine, url in (("SQLite", "sqlite:///{}.db".format), ("PostgreSQL", postgres.url)):
                 name = f"{engine.lower()}{rows}"
                 folder = bench.repository(
-                    name, {"setup_db.py": script, "ready.py": READY, "heal.toml": CONFIG.format(url=url(name))}
+                    name,
+                    {
+                        "setup_db.py": script,
+                        "ready.py": READY,
+                        "heal.toml": CONFIG.format(url=url(name)),
+                    },
                 )
 
                 def empty(folder=folder) -> None:
@@ -55,23 +63,48 @@ def stores(bench: Bench) -> None:
                     postgres.sql("postgres", "DROP DATABASE IF EXISTS again")
                     postgres.sql("postgres", "CREATE DATABASE again")
 
-                setup = Command(folder, f"env DATABASE_URL={url('again')} python setup_db.py", before=empty)
+                setup = Command(
+                    folder, f"env DATABASE_URL={url('again')} python setup_db.py", before=empty
+                )
                 for what, command, goal in (
-                    (f"A {engine} copy is ready", Command(folder, "python ready.py", times_itself=True), 0.2),
-                    ("A whole `heal db exec -- true` on it", Command(folder, "heal db exec -- true"), None),
+                    (
+                        f"A {engine} copy is ready",
+                        Command(folder, "python ready.py", times_itself=True),
+                        0.2,
+                    ),
+                    (
+                        "A whole `heal db exec -- true` on it",
+                        Command(folder, "heal db exec -- true"),
+                        None,
+                    ),
                 ):
                     bench.compare(f"{what}, {rows:,} rows", command, "`setup`", setup, goal, rounds)
             bench.run(Command(folder, "heal db reset"))
-            status, dump = Command(folder, "heal db status"), Command(folder, f"{postgres.bin}/pg_dump {url(name)}")
+            status, dump = (
+                Command(folder, "heal db status"),
+                Command(folder, f"{postgres.bin}/pg_dump {url(name)}"),
+            )
             bench.compare(
-                f"PostgreSQL status, {rows:,} rows", status, "`pg_dump`", dump, 1 / 3 if rows > 10_000 else None, 5
+                f"PostgreSQL status, {rows:,} rows",
+                status,
+                "`pg_dump`",
+                dump,
+                1 / 3 if rows > 10_000 else None,
+                5,
             )
             postgres.sql(name, "UPDATE t0 SET note = ''")
             bench.peak(f"the status of {rows:,} rows, one table changed", status._replace(code=1))
-        folder = bench.repository("wide", {"setup_db.py": WIDE_SETUP, "heal.toml": CONFIG.format(url=url("wide"))})
+        folder = bench.repository(
+            "wide", {"setup_db.py": WIDE_SETUP, "heal.toml": CONFIG.format(url=url("wide"))}
+        )
         bench.run(Command(folder, "heal db reset"))
-        status, dump = Command(folder, "heal db status"), Command(folder, f"{postgres.bin}/pg_dump {url('wide')}")
-        bench.compare("The same, with nine columns in place of four", status, "`pg_dump`", dump, 1 / 3, 5)
+        status, dump = (
+            Command(folder, "heal db status"),
+            Command(folder, f"{postgres.bin}/pg_dump {url('wide')}"),
+        )
+        bench.compare(
+            "The same, with nine columns in place of four", status, "`pg_dump`", dump, 1 / 3, 5
+        )
 
 
 def ledger(bench: Bench) -> None:
@@ -81,13 +114,28 @@ def ledger(bench: Bench) -> None:
         refusals = []
         for name in ("full", "empty"):
             servers.postgres.sql("postgres", f"CREATE DATABASE {name}_ledger")
-            config = f'[ledger]\nurl = "{servers.postgres.url(f"{name}_ledger")}"\nproject = "shop"\n'
-            folder = bench.repository(name, {"test_a.py": "def test_a():\n    assert 0\n", "heal.toml": config})
+            config = (
+                f'[ledger]\nurl = "{servers.postgres.url(f"{name}_ledger")}"\nproject = "shop"\n'
+            )
+            folder = bench.repository(
+                name, {"test_a.py": "def test_a():\n    assert 0\n", "heal.toml": config}
+            )
             bench.run(Command(folder, "heal run -- pytest", 1))
             refusals.append(Command(folder, "heal run -- pytest", 10))
         copies = (
             "SELECT project, n::text, left(entry, 300) FROM (TABLE heal_check.entries LIMIT 1) e, "
             "generate_series(1, 1000000) n"
         )
-        servers.postgres.sql("full_ledger", f"INSERT INTO heal_check.entries (project, id, entry) {copies}")
-        bench.compare("A decision with 1,000,000 attempts on the server", refusals[0], "none", refusals[1], 1.2)
+        servers.postgres.sql(
+            "full_ledger", f"INSERT INTO heal_check.entries (project, id, entry) {copies}"
+        )
+        bench.compare(
+            "A decision with 1,000,000 attempts on the server",
+            refusals[0],
+            "none",
+            refusals[1],
+            1.2,
+        )
+
+
+GROUPS = {"databases": stores, "ledger": ledger}

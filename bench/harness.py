@@ -20,6 +20,21 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
+BARE = "`python -c pass`"
+
+
+def suite(files: int, tests: int = 20) -> dict[str, str]:
+    def source(file: int) -> str:
+        return "import pytest\n" + "".join(
+            f"\n\ndef test_{n}():\n    value = {file}\n    assert value + {n} >= 0\n"
+            for n in range(tests)
+        )
+
+    return {f"tests/t{file // 100}/test_{file}.py": source(file) for file in range(files)} | {
+        "app.py": "x = 1\n"
+    }
+
+
 class Command(NamedTuple):
     folder: Path
     words: str
@@ -37,10 +52,27 @@ class Bench:
         self.folder, venv = folder, folder / "venv"
         uv = str(Path(sys.executable).parent / "uv")
         subprocess.run([uv, "venv", "-q", "--python", sys.executable, venv], check=True)
-        packages = ["--reinstall-package", "heal-check", f"{ROOT}[postgres]", "pytest", "tamperguard==0.2.0"]
-        subprocess.run([uv, "pip", "install", "-q", "--compile-bytecode", "--python", venv, *packages], check=True)
-        self.env = {"PATH": f"{venv}/bin:{os.environ['PATH']}", "HOME": str(folder), "LANG": "C.UTF-8"}
-        self.env |= {f"GIT_{who}_{what}": "bench" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+        packages = [
+            "--reinstall-package",
+            "heal-check",
+            f"{ROOT}[postgres]",
+            "pytest",
+            "tamperguard==0.2.0",
+        ]
+        subprocess.run(
+            [uv, "pip", "install", "-q", "--compile-bytecode", "--python", venv, *packages],
+            check=True,
+        )
+        self.env = {
+            "PATH": f"{venv}/bin:{os.environ['PATH']}",
+            "HOME": str(folder),
+            "LANG": "C.UTF-8",
+        }
+        self.env |= {
+            f"GIT_{who}_{what}": "bench"
+            for who in ("AUTHOR", "COMMITTER")
+            for what in ("NAME", "EMAIL")
+        }
         self.python = Command(folder, "python -c pass")
 
     def repository(self, name: str, files: Mapping[str, str]) -> Path:
@@ -48,13 +80,22 @@ class Bench:
             (self.folder / name / path).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name / path).write_text(content)
         time.sleep(1.1)  # git reads a file again for as long as it is no older than the index.
-        self.run(Command(self.folder / name, "sh: git init -qb main; git add -A; git -c gc.auto=0 commit -qm one"))
+        self.run(
+            Command(
+                self.folder / name,
+                "sh: git init -qb main; git add -A; git -c gc.auto=0 commit -qm one",
+            )
+        )
         return self.folder / name
 
     def run(self, command: Command, launcher: Sequence[str] = ()) -> tuple[float, bytes]:
         """Seconds, and standard error."""
         command.before()
-        words = ["sh", "-ec", command.words[3:]] if command.words.startswith("sh:") else command.words.split()
+        words = (
+            ["sh", "-ec", command.words[3:]]
+            if command.words.startswith("sh:")
+            else command.words.split()
+        )
         started = time.perf_counter()
         done = subprocess.run(
             [*launcher, *words],
@@ -71,18 +112,28 @@ class Bench:
         return float(done.stderr) if command.times_itself else seconds, done.stderr
 
     def compare(
-        self, what: str, ours: Command, against: str, theirs: Command, goal: float | None, rounds: int = 21
+        self,
+        what: str,
+        ours: Command,
+        against: str,
+        theirs: Command,
+        goal: float | None,
+        rounds: int = 21,
     ) -> None:
         """The median of each round's ratio, after one round to warm up."""
         times = [(self.run(ours)[0], self.run(theirs)[0]) for _ in range(rounds + 1)][1:]
         ratio = statistics.median(first / second for first, second in times)
         first, second = (statistics.median(side) * 1000 for side in zip(*times, strict=True))
         verdict = "" if goal is None else f"{goal:.2g}x" + ", missed" * (ratio > goal)
-        print(f"| {what} | {against} | {ratio:.2f}x ({first:.0f} / {second:.0f} ms) | {verdict} |", flush=True)
+        print(
+            f"| {what} | {against} | {ratio:.2f}x ({first:.0f} / {second:.0f} ms) | {verdict} |",
+            flush=True,
+        )
 
     def peak(self, what: str, command: Command, goal: int = 100) -> None:
         """The megabytes of the command's largest process."""
         megabytes = float(self.run(command, [sys.executable, "-IS", "-c", WEIGH])[1].split()[-1])
         print(
-            f"| Peak memory: {what} | | {megabytes:.0f} MB | {goal} MB{', missed' * (megabytes > goal)} |", flush=True
+            f"| Peak memory: {what} | | {megabytes:.0f} MB | {goal} MB{', missed' * (megabytes > goal)} |",
+            flush=True,
         )

@@ -12,7 +12,9 @@ AGAINST = "`git add -A; git write-tree` on a copied index"
 def tree(bench: Bench, size: int) -> Path:
     files = (f"pkg{number // 1000}/sub{number // 50}/m{number}.py" for number in range(size))
     return bench.repository(
-        f"tree{size}", {path: f"x = {path!r}\n" for path in files} | {"test_a.py": "def test_a():\n    assert 0\n"}
+        f"tree{size}",
+        {path: f"x = {path!r}\n" for path in files}
+        | {"test_a.py": "def test_a():\n    assert 0\n"},
     )
 
 
@@ -32,7 +34,9 @@ def hashing(bench: Bench) -> None:
             git._replace(before=edit),
             after_edit,
         )
-        bench.compare(f"`heal hash` with nothing changed, {size:,} files", heal, "the same", git, unchanged)
+        bench.compare(
+            f"`heal hash` with nothing changed, {size:,} files", heal, "the same", git, unchanged
+        )
         if size == 10_000:
             bench.run(Command(folder, "heal run -- pytest test_a.py", 1))
             bench.compare(
@@ -48,8 +52,12 @@ def hashing(bench: Bench) -> None:
 
 def memory(bench: Bench) -> None:
     folder = bench.repository(
-        "large", {"noisy.sh": "yes 'a line of test output, much like any other' | head -c 1G; exit 1\n"}
+        "large",
+        {"noisy.sh": "yes 'a line of test output, much like any other' | head -c 1G; exit 1\n"},
     )
     bench.peak("`heal run` with 1 GB of output", Command(folder, "heal run -- sh noisy.sh", 1))
     bench.run(Command(folder, "truncate -s 1G dump.bin"))
     bench.peak("`heal hash` with a 1 GB untracked file", Command(folder, "heal hash"))
+
+
+GROUPS = {"hash": hashing, "memory": memory}

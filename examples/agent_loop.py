@@ -25,7 +25,9 @@ def repair(command: list[str]) -> int:
             break
         result = heal_check.run(command, hypothesis=hypothesis)
     for streak in heal_check.streaks():
-        print(f"{streak.test}: {streak.charged} of {streak.max_attempts} attempts, ticket {streak.ticket}")
+        print(
+            f"{streak.test}: {streak.charged} of {streak.max_attempts} attempts, ticket {streak.ticket}"
+        )
     return 1
 
 

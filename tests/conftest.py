@@ -57,7 +57,11 @@ def node(empty):
         if package.name == ".bin" or not package.name.startswith("."):
             (empty.path / "node_modules" / package.name).symlink_to(package)
     empty.write(".gitignore", "node_modules\ntest-results\n")
-    empty.env |= {"npm_config_update_notifier": "false", "npm_config_offline": "true", "NO_COLOR": "1"}
+    empty.env |= {
+        "npm_config_update_notifier": "false",
+        "npm_config_offline": "true",
+        "NO_COLOR": "1",
+    }
     empty.env["PATH"] = f"{empty.path}/node_modules/.bin:{empty.env['PATH']}"
     return empty
 

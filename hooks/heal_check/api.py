@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from heal_check.context import Context
 from heal_check.errors import HealError, UsageError
-from heal_check.workflows import overview
-from heal_check.workflows import run as running
-from heal_check.workflows.context import Context
-from heal_check.workflows.gate import Options
-from heal_check.workflows.overview import OpenStreak as Streak
-from heal_check.workflows.run import Result
+from heal_check.rerun import run as running
+from heal_check.rerun.gate import Options
+from heal_check.rerun.run import Result
+from heal_check.streaks import overview
+from heal_check.streaks.overview import OpenStreak as Streak
 
 __all__ = ["HealError", "Result", "Streak", "run", "streaks", "would_run"]
 
@@ -31,12 +31,23 @@ def run(
 ) -> Result:
     """Run tests through the gate, as `heal run` does. With `echo`, their output also streams to this process's."""
     context = _context(cwd)
-    options = Options(_words(command), cause, hypothesis, timeout, reset, junit and os.path.join(context.cwd, junit))
+    options = Options(
+        _words(command),
+        cause,
+        hypothesis,
+        timeout,
+        reset,
+        junit and os.path.join(context.cwd, junit),
+    )
     return running.run(context, options, context.repo.env, (1, 2) if echo else None)
 
 
 def would_run(
-    command: Sequence[str], *, cwd: _Folder = ".", cause: str | None = None, hypothesis: str | None = None
+    command: Sequence[str],
+    *,
+    cwd: _Folder = ".",
+    cause: str | None = None,
+    hypothesis: str | None = None,
 ) -> Result:
     """Ask whether the gate would refuse a command that has failed before.
 
@@ -53,7 +64,10 @@ def streaks(*, cwd: _Folder = ".") -> list[Streak]:
 
 def _context(cwd: _Folder) -> Context:
     context = Context(os.fspath(cwd))
-    context.person, context.agent = False, context.agent or "api"  # A loop is no person, even at a terminal.
+    context.person, context.agent = (
+        False,
+        context.agent or "api",
+    )  # A loop is no person, even at a terminal.
     return context
 
 

@@ -24,7 +24,9 @@ class Home:
     def __init__(self, root: str, main_root: str) -> None:
         self.own = f"{root}/.heal"
         main = f"{main_root}/.heal"
-        self.shared = main if os.access(main if os.path.exists(main) else main_root, os.W_OK) else self.own
+        self.shared = (
+            main if os.access(main if os.path.exists(main) else main_root, os.W_OK) else self.own
+        )
         self.log = f"{self.shared}/attempts.jsonl"
         self.objects = f"{self.shared}/objects"
         self.runs = f"{self.shared}/runs"

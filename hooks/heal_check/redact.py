@@ -6,16 +6,33 @@ from collections.abc import Mapping
 
 HIDDEN = "[redacted]"
 _SECRET_WORDS = (
-    *("password", "passwd", "passphrase", "secret", "token", "credentials", "credential", "_pass", "_pwd", "_key"),
+    *(
+        "password",
+        "passwd",
+        "passphrase",
+        "secret",
+        "token",
+        "credentials",
+        "credential",
+        "_pass",
+        "_pwd",
+        "_key",
+    ),
     *(f"{kind}{dash}key" for kind in ("api", "access", "private") for dash in ("", "-", "_")),
 )
 _SECRET_NAME = f"(?:{'|'.join(_SECRET_WORDS)})"
 # Each pattern runs only where one of its words occurs, and replaces all but its first group.
 _PATTERNS = (
     (("://",), r"(://[^\s:/@]{0,200}:)(?!\d{1,5}[/\s])[^\s'\"]{1,300}(?=@)"),
-    (("private key-",), r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
+    (
+        ("private key-",),
+        r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
+    ),
     (("bearer ", "basic "), r"(?i)(\bbearer |authorization['\"]?[:=] ?['\"]?basic )[\w.~+/=-]{8,}"),
-    (("ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-"), r"()\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{16,}"),
+    (
+        ("ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-"),
+        r"()\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{16,}",
+    ),
     (("akia", "asia", "aiza"), r"()\b(?:A[KS]IA[0-9A-Z]{16}|AIza[\w-]{30,})"),
     (("sk-", "k_live_", "k_test_", "xox"), r"()\b(?:sk-|[sr]k_(?:live|test)_|xox[a-z]-)[\w-]{16,}"),
     (("eyj",), r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+"),
@@ -32,14 +49,25 @@ class Redactor:
     """Hides the values of secret-looking variables, and whatever has the shape of a credential."""
 
     def __init__(self, environ: Mapping[str, str], root: str | None = None) -> None:
-        variables = [*environ.items(), *(item for values in dotenv_files(root).values() for item in values.items())]
+        variables = [
+            *environ.items(),
+            *(item for values in dotenv_files(root).values() for item in values.items()),
+        ]
         secrets = {value for key, value in variables if _is_secret(key)}
         for _, value in variables:
-            if "://" in value and "@" in value and (match := re.search(r"://[^\s:/@]*:(\S+)@", value)):
+            if (
+                "://" in value
+                and "@" in value
+                and (match := re.search(r"://[^\s:/@]*:(\S+)@", value))
+            ):
                 secrets.add(match[1])
         # A short or wordlike value such as "postgres" would be hidden wherever the word occurs.
         self._values = sorted(
-            (s for s in secrets if len(s) >= 6 and not (s.isalpha() and s.islower() and len(s) < 10)),
+            (
+                s
+                for s in secrets
+                if len(s) >= 6 and not (s.isalpha() and s.islower() and len(s) < 10)
+            ),
             key=len,
             reverse=True,
         )
@@ -61,7 +89,9 @@ def _hide_ends(value: str, content: str) -> str:
     if len(value) >= 500 or (value[:4] not in content and value[-4:] not in content):
         return content
     for size in range(len(value) - 1, 3, -1):
-        content = content.replace(f"{value[:size]}...", f"{HIDDEN}...").replace(f"...{value[-size:]}", f"...{HIDDEN}")
+        content = content.replace(f"{value[:size]}...", f"{HIDDEN}...").replace(
+            f"...{value[-size:]}", f"...{HIDDEN}"
+        )
     return content
 
 
@@ -94,5 +124,7 @@ def dotenv_files(root: str | None) -> dict[str, dict[str, str]]:
 
             with open(path, "rb") as file:
                 bindings = parse_stream(io.StringIO(decode(file.read(1 << 20))))
-            found[name] = {binding.key: binding.value for binding in bindings if binding.key and binding.value}
+            found[name] = {
+                binding.key: binding.value for binding in bindings if binding.key and binding.value
+            }
     return found

@@ -30,7 +30,9 @@ def wait(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def capture(argv: Sequence[str], env: Mapping[str, str], data: bytes = b"") -> tuple[int, bytes, bytes]:
+def capture(
+    argv: Sequence[str], env: Mapping[str, str], data: bytes = b""
+) -> tuple[int, bytes, bytes]:
     """Run a program to its end: exit code, output, errors. Importing `subprocess` takes longer than most git calls."""
     (child_in, feed), (out, child_out), (err, child_err) = os.pipe(), os.pipe(), os.pipe()
     try:
@@ -82,14 +84,21 @@ class OnDeath:
     """
 
     def __init__(self, script: str, *args: str) -> None:
-        body = f'told=; while read -r line; do [ "$line" = done ] && exit; told=$line; done; {script}'
+        body = (
+            f'told=; while read -r line; do [ "$line" = done ] && exit; told=$line; done; {script}'
+        )
         self._argv = ["/bin/sh", "-c", body, "heal-watchdog", *args]
 
     def __enter__(self) -> OnDeath:
-        from subprocess import DEVNULL, Popen  # Many builds of Python cannot start a session with posix_spawn.
+        from subprocess import (  # Many builds of Python cannot start a session with posix_spawn.
+            DEVNULL,
+            Popen,
+        )
 
         listen, self._line = os.pipe()
-        self._process = Popen(self._argv, stdin=listen, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+        self._process = Popen(
+            self._argv, stdin=listen, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+        )
         close(listen)
         return self
 
@@ -214,5 +223,11 @@ def say(message: str) -> None:
 
 def find_program(name: str, environ: Mapping[str, str]) -> str | None:
     """Where a shell would find a program. Importing `shutil` for this would slow every run."""
-    places = [name] if "/" in name else [f"{folder or '.'}/{name}" for folder in environ.get("PATH", "").split(":")]
-    return next((path for path in places if os.access(path, os.X_OK) and os.path.isfile(path)), None)
+    places = (
+        [name]
+        if "/" in name
+        else [f"{folder or '.'}/{name}" for folder in environ.get("PATH", "").split(":")]
+    )
+    return next(
+        (path for path in places if os.access(path, os.X_OK) and os.path.isfile(path)), None
+    )

@@ -54,7 +54,13 @@ def shell(words: Iterable[str]) -> str:
     def quote(word: str) -> str:
         if word.isprintable():
             return shlex.quote(word)
-        return "$'" + "".join(chr(b) if 31 < b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in raw(word)) + "'"
+        return (
+            "$'"
+            + "".join(
+                chr(b) if 31 < b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in raw(word)
+            )
+            + "'"
+        )
 
     return " ".join(map(quote, words))
 

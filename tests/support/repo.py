@@ -12,10 +12,23 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
-_KEPT = ("PIP_", "UV_", "SSL_", "REQUESTS_CA", "NODE_EXTRA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_KEPT = (
+    "PIP_",
+    "UV_",
+    "SSL_",
+    "REQUESTS_CA",
+    "NODE_EXTRA",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+)
 
 
 class Result(subprocess.CompletedProcess):
+    @property
+    def code(self):
+        return self.returncode
+
     @property
     def text(self):
         return self.stdout + self.stderr
@@ -41,7 +54,7 @@ class Repo:
             "COUNTER": str(self.path.parent / "executions"),
             # Edits come faster than a .pyc file's clock ticks, and the plugins of heal's own suite only slow a project.
             "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTEST_ADDOPTS": "-p no:django -p no:hypothesispytest -p no:anyio",
+            "PYTEST_ADDOPTS": "-p no:django -p no:pytest_cov -p no:hypothesispytest -p no:anyio",
         }
 
     @classmethod
@@ -59,7 +72,9 @@ class Repo:
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, str):
-            content = (textwrap.dedent(content).lstrip("\n") if content.startswith("\n") else content).encode()
+            content = (
+                textwrap.dedent(content).lstrip("\n") if content.startswith("\n") else content
+            ).encode()
         path.write_bytes(content)
         return path
 
@@ -71,16 +86,32 @@ class Repo:
         self.write(name, self.read(name).replace(old, new, 1).encode())
 
     def start(self, *command, env=None, cwd=".", **options):
-        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        variables = {name: value for name, value in (self.env | (env or {})).items() if value is not None}
-        return subprocess.Popen(list(map(str, command)), cwd=self.path / cwd, env=variables, **options)
+        options = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        } | options
+        variables = {
+            name: value for name, value in (self.env | (env or {})).items() if value is not None
+        }
+        return subprocess.Popen(
+            list(map(str, command)), cwd=self.path / cwd, env=variables, **options
+        )
 
     def run(self, *command, code=None, data=None, **options):
-        process = self.start(*command, **options, **({} if data is None else {"stdin": subprocess.PIPE}))
-        out, err = process.communicate(data.encode() if isinstance(data, str) else data, timeout=400)
-        result = Result(command, process.returncode, out.decode(errors="replace"), err.decode(errors="replace"))
+        process = self.start(
+            *command, **options, **({} if data is None else {"stdin": subprocess.PIPE})
+        )
+        out, err = process.communicate(
+            data.encode() if isinstance(data, str) else data, timeout=400
+        )
+        result = Result(
+            command, process.returncode, out.decode(errors="replace"), err.decode(errors="replace")
+        )
         assert "this is a bug in heal-check" not in result.text, result.text
-        assert code is None or result.returncode == code, f"exit {result.returncode}, not {code}:\n{result.text}"
+        assert code is None or result.returncode == code, (
+            f"exit {result.returncode}, not {code}:\n{result.text}"
+        )
         return result
 
     def sh(self, script, code=0, **options):
@@ -104,10 +135,15 @@ class Repo:
     def on_a_terminal(self, *args):
         """heal's exit code, and the bytes that it wrote to a terminal."""
         ours, theirs = pty.openpty()
-        process = self.start(BIN / "heal", *args, stdout=theirs, stderr=theirs, env={"TERM": "xterm"})
+        process = self.start(
+            BIN / "heal", *args, stdout=theirs, stderr=theirs, env={"TERM": "xterm"}
+        )
         os.close(theirs)
         shown = b""
-        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # A terminal reports its end as an error.
+        with (
+            open(ours, "rb", buffering=0) as terminal,
+            suppress(OSError),
+        ):  # A terminal reports its end as an error.
             while chunk := terminal.read(4096):
                 shown += chunk
         return process.wait(), shown
@@ -128,12 +164,18 @@ class Repo:
         return [entry for entry in map(json.loads, lines) if wanted.items() <= entry.items()]
 
     def streaks(self):
-        return {streak["test"]: streak for streak in self.heal("status", "--json").json()["streaks"]}
+        return {
+            streak["test"]: streak for streak in self.heal("status", "--json").json()["streaks"]
+        }
 
     def findings(self, *args, **options):
         """The commit gate's findings as (level, rule, test)."""
         result = self.heal("check", "--json", *args, code=None, **options)
-        found = [(f["level"], f["rule"], f["test"]) for f in result.json()["findings"] if f["rule"] != "no-baseline"]
+        found = [
+            (f["level"], f["rule"], f["test"])
+            for f in result.json()["findings"]
+            if f["rule"] != "no-baseline"
+        ]
         assert result.returncode == any(level == "error" for level, _, _ in found)
         return found
 
@@ -141,6 +183,14 @@ class Repo:
     def executions(self):
         counter = Path(self.env["COUNTER"])
         return len(counter.read_text()) if counter.exists() else 0
+
+    def edit_app(self, *, returns):
+        """Change what the app returns. The failing test wants 401."""
+        self.write("app.py", f"def status():\n    return {returns}\n")
+
+    def run_test(self, *args, **options):
+        """Run pytest through heal, whatever comes of it."""
+        return self.pytest(*args, code=None, **options)
 
     def attempt(self, value, code=1, *args, **options):
         """Change what the app returns, and run the tests."""

@@ -37,20 +37,44 @@ class Postgres:
         if self._as_owner:
             shutil.chown(folder, "postgres")
         self._run(
-            "initdb", "-D", f"{folder}/data", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale=C", "--no-sync"
+            "initdb",
+            "-D",
+            f"{folder}/data",
+            "-A",
+            "trust",
+            "-U",
+            "postgres",
+            "-E",
+            "UTF8",
+            "--locale=C",
+            "--no-sync",
         )
         self.start()
 
     def _run(self, program, *args, check=True):
-        subprocess.run([*self._as_owner, self.bin / program, *args], cwd=self.folder, check=check, **_QUIET)
+        subprocess.run(
+            [*self._as_owner, self.bin / program, *args], cwd=self.folder, check=check, **_QUIET
+        )
 
     def start(self):
         options = f"-c listen_addresses='' -k {self.folder} -c fsync=off -c max_connections=200"
-        self._run("pg_ctl", "-D", f"{self.folder}/data", "-l", f"{self.folder}/log", "-w", "-o", options, "start")
+        self._run(
+            "pg_ctl",
+            "-D",
+            f"{self.folder}/data",
+            "-l",
+            f"{self.folder}/log",
+            "-w",
+            "-o",
+            options,
+            "start",
+        )
 
     def stop(self):
         """With no shutdown: to its clients this is a crash."""
-        self._run("pg_ctl", "-D", f"{self.folder}/data", "-m", "immediate", "-w", "stop", check=False)
+        self._run(
+            "pg_ctl", "-D", f"{self.folder}/data", "-m", "immediate", "-w", "stop", check=False
+        )
 
     @contextmanager
     def frozen(self):
@@ -79,8 +103,17 @@ class Postgres:
 class MariaDB:
     def __init__(self, folder, launch):
         self.socket = f"{folder}/s.sock"
-        common = ["--no-defaults", f"--datadir={folder}/data", *["--user=root"] * (os.geteuid() == 0)]
-        install = [require("mariadb-install-db"), *common, "--auth-root-authentication-method=normal", "--skip-test-db"]
+        common = [
+            "--no-defaults",
+            f"--datadir={folder}/data",
+            *["--user=root"] * (os.geteuid() == 0),
+        ]
+        install = [
+            require("mariadb-install-db"),
+            *common,
+            "--auth-root-authentication-method=normal",
+            "--skip-test-db",
+        ]
         subprocess.run(install, check=True, **_QUIET)
         options = [
             f"--socket={self.socket}",
@@ -88,7 +121,10 @@ class MariaDB:
             "--skip-networking",
             "--character-set-server=utf8mb4",
         ]
-        launch([require("mariadbd"), *common, *options, "--innodb-flush-log-at-trx-commit=0"], self.socket)
+        launch(
+            [require("mariadbd"), *common, *options, "--innodb-flush-log-at-trx-commit=0"],
+            self.socket,
+        )
 
     def url(self, database, user="root"):
         return f"mysql+pymysql://{user}@localhost/{database}?unix_socket={self.socket}"
@@ -96,7 +132,9 @@ class MariaDB:
     def sql(self, database, *statements):
         import pymysql
 
-        with pymysql.connect(unix_socket=self.socket, user="root", database=database, autocommit=True) as connection:
+        with pymysql.connect(
+            unix_socket=self.socket, user="root", database=database, autocommit=True
+        ) as connection:
             cursor = connection.cursor()
             for statement in statements:
                 cursor.execute(statement)
@@ -156,7 +194,10 @@ class Servers(ExitStack):
         with socket.socket() as free:
             free.bind(("127.0.0.1", 0))
             port = free.getsockname()[1]
-        self._launch([sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)], ("127.0.0.1", port))
+        self._launch(
+            [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)],
+            ("127.0.0.1", port),
+        )
         return f"http://127.0.0.1:{port}"
 
     def aws(self, service):

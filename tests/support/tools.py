@@ -12,7 +12,12 @@ NODE_MODULES = Path(__file__).parents[1] / "fixtures/node/node_modules"
 
 def require(name, *folders):
     """A program's path. A missing one is a skip for a contributor, and a failure on CI."""
-    places = [*map(str, folders), *map(str, sorted(TOOLS.glob("*/bin"))), os.environ["PATH"], "/usr/sbin"]
+    places = [
+        *map(str, folders),
+        *map(str, sorted(TOOLS.glob("*/bin"))),
+        os.environ["PATH"],
+        "/usr/sbin",
+    ]
     if found := shutil.which(name, path=":".join(places)):
         return found
     if os.environ.get("CI") == "true":

@@ -33,5 +33,12 @@ def adapter(name: str) -> Any:
 def nested(event: str, matcher: str, command: str, timeout: int) -> Json:
     """The layout of settings that Claude Code, Codex and Gemini CLI share."""
     return {
-        "hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout}]}]}
+        "hooks": {
+            event: [
+                {
+                    "matcher": matcher,
+                    "hooks": [{"type": "command", "command": command, "timeout": timeout}],
+                }
+            ]
+        }
     }

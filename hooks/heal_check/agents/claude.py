@@ -18,9 +18,18 @@ def hooks(command: str) -> Json:
 
 
 def sample(command: str, cwd: str) -> Json:
-    return {"hook_event_name": "PreToolUse", "cwd": cwd, "tool_name": "Bash", "tool_input": {"command": command}}
+    return {
+        "hook_event_name": "PreToolUse",
+        "cwd": cwd,
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    }
 
 
 def reply(decision: str | None, reason: str) -> Json | None:
-    answer = {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}
+    answer = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": decision,
+        "permissionDecisionReason": reason,
+    }
     return {"hookSpecificOutput": answer} if decision else None

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from heal_check.agents.shell import Simple
+from heal_check.context import Context
 from heal_check.git.tree import ON_DISK, Tree
-from heal_check.workflows.context import Context
 
 _HOOKED = ("commit", "merge", "push")
 _VALUED = (
@@ -31,7 +31,19 @@ _VALUED = (
     "--reuse-message",
     "--cleanup",
 )
-_READING = ("status", "diff", "log", "show", "branch", "rev-parse", "fetch", "remote", "config", "tag", "ls-files")
+_READING = (
+    "status",
+    "diff",
+    "log",
+    "show",
+    "branch",
+    "rev-parse",
+    "fetch",
+    "remote",
+    "config",
+    "tag",
+    "ls-files",
+)
 
 
 class Git(NamedTuple):
@@ -54,7 +66,9 @@ def parse(simple: Simple) -> Git | None:
             settings.append(word.partition("=")[2] or next(words, ""))
         elif not word.startswith("-"):
             arguments = list(words)
-            return Git(word, *_sorted(arguments, word in ("commit", "merge")), arguments, settings, cwd)
+            return Git(
+                word, *_sorted(arguments, word in ("commit", "merge")), arguments, settings, cwd
+            )
     return None
 
 
@@ -95,18 +109,25 @@ def bypass(simple: Simple, git: Git) -> str | None:
         git.action == "commit" and "-n" in git.flags
     ):
         return "--no-verify"
-    settings = [*git.settings, *(value for name, value in simple.variables.items() if name.startswith("GIT_CONFIG"))]
+    settings = [
+        *git.settings,
+        *(value for name, value in simple.variables.items() if name.startswith("GIT_CONFIG")),
+    ]
     if any("core.hookspath" in setting.lower() for setting in settings):
         return "core.hooksPath"
     for name in ("SKIP", "PREK_SKIP"):
-        if {"heal-check", "heal-no-bypass"} & {hook.strip() for hook in simple.variables.get(name, "").split(",")}:
+        if {"heal-check", "heal-no-bypass"} & {
+            hook.strip() for hook in simple.variables.get(name, "").split(",")
+        }:
             return f"{name}=heal-check"
     return "HUSKY=0" if simple.variables.get("HUSKY") == "0" else None
 
 
 def only_reads(git: Git) -> bool:
     return git.action in _READING or (
-        git.action in ("checkout", "switch") and bool({"-b", "-c"} & {*git.flags}) and len(git.operands) == 1
+        git.action in ("checkout", "switch")
+        and bool({"-b", "-c"} & {*git.flags})
+        and len(git.operands) == 1
     )
 
 
@@ -121,16 +142,31 @@ def pending_tree(context: Context, staging: Sequence[Git], commit: Git) -> Tree:
         if os.path.exists(index := f"{context.repo.git_dir}/index"):
             shutil.copy2(index, f"{folder}/index")
         os.mkdir(f"{folder}/objects")
-        env = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_OBJECT_DIRECTORY": f"{folder}/objects", "LC_ALL": "C"}
+        env = {
+            "GIT_INDEX_FILE": f"{folder}/index",
+            "GIT_OBJECT_DIRECTORY": f"{folder}/objects",
+            "LC_ALL": "C",
+        }
         env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = f"{context.repo.common_dir}/objects"
         for cwd, action, arguments in steps:
-            output = os.fsdecode(context.repo.git("-C", cwd, action, "--dry-run", *arguments, env=env))
+            output = os.fsdecode(
+                context.repo.git("-C", cwd, action, "--dry-run", *arguments, env=env)
+            )
             tree.overlay.update(
-                (path, ON_DISK if verb == "add" else None) for verb, path in re.findall(r"(?m)^(\w+) '(.*)'$", output)
+                (path, ON_DISK if verb == "add" else None)
+                for verb, path in re.findall(r"(?m)^(\w+) '(.*)'$", output)
             )
     if only_paths:
         listed = context.repo.git(
-            "-C", commit.cwd, "ls-files", "-z", "--full-name", "-co", "--exclude-standard", "--", *commit.operands
+            "-C",
+            commit.cwd,
+            "ls-files",
+            "-z",
+            "--full-name",
+            "-co",
+            "--exclude-standard",
+            "--",
+            *commit.operands,
         )
         named = set(os.fsdecode(listed).split("\0"))
         tree.overlay = {path: blob for path, blob in tree.overlay.items() if path in named}

@@ -26,4 +26,6 @@ def sample(command: str, cwd: str) -> Json:
 
 
 def reply(decision: str | None, reason: str) -> Json | None:
-    return {"permissionDecision": decision, "permissionDecisionReason": reason} if decision else None
+    return (
+        {"permissionDecision": decision, "permissionDecisionReason": reason} if decision else None
+    )

@@ -18,7 +18,9 @@ NOTE = "Gemini CLI: it warns once about the new project hook."
 
 
 def hooks(command: str) -> Json:
-    return nested("BeforeTool", "run_shell_command|write_file|replace", command, 20_000)  # In milliseconds.
+    return nested(
+        "BeforeTool", "run_shell_command|write_file|replace", command, 20_000
+    )  # In milliseconds.
 
 
 def sample(command: str, cwd: str) -> Json:
@@ -31,4 +33,6 @@ def sample(command: str, cwd: str) -> Json:
 
 
 def reply(decision: str | None, reason: str) -> Json | None:
-    return {"decision": decision, "reason": reason} if decision == "deny" else {}  # With no output it reads stderr.
+    return (
+        {"decision": decision, "reason": reason} if decision == "deny" else {}
+    )  # With no output it reads stderr.

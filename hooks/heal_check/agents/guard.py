@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from heal_check import text
 from heal_check.agents import committing, shell, testing, writing
 from heal_check.agents.shell import Simple
-from heal_check.workflows.context import Context
-from heal_check.workflows.install import launcher
+from heal_check.context import Context
+from heal_check.install import locating
 
 Opinion = tuple[str, str] | None
 _NEUTRAL = (
@@ -54,10 +54,17 @@ def judge_command(line: str, cwd: str, git_hooks: bool) -> Opinion:
         if path := writing.written(simple, git):
             return _no_writing(Context(cwd), path)
         if (
-            testing.is_gated(simple) and ("--approve" in simple.arguments or simple.arguments[:2] == ["db", "adopt"])
-        ) or (simple.program in ("heal", "pre-commit", "prek") and simple.arguments[:1] == ["uninstall"]):
+            testing.is_gated(simple)
+            and ("--approve" in simple.arguments or simple.arguments[:2] == ["db", "adopt"])
+        ) or (
+            simple.program in ("heal", "pre-commit", "prek")
+            and simple.arguments[:1] == ["uninstall"]
+        ):
             Context(cwd)
-            return "deny", f"heal: `{text.line(' '.join(simple.words), 80)}` is for a person to run. Stop, and ask one."
+            return (
+                "deny",
+                f"heal: `{text.line(' '.join(simple.words), 80)}` is for a person to run. Stop, and ask one.",
+            )
     return _bare_tests(line, simples) or _commit(simples, gits, git_hooks) or _release(simples)
 
 
@@ -69,12 +76,18 @@ def _no_writing(context: Context, path: str) -> Opinion:
 
 
 def _bare_tests(line: str, simples: Sequence[Simple]) -> Opinion:
-    bare = [simple for simple in simples if testing.runs_tests(simple) and testing.gate_offset(simple) != shell.NOWHERE]
+    bare = [
+        simple
+        for simple in simples
+        if testing.runs_tests(simple) and testing.gate_offset(simple) != shell.NOWHERE
+    ]
     if not bare:
         return None
     context = Context(bare[0].cwd if os.path.isdir(bare[0].cwd) else simples[0].cwd)
-    resets_path = any("PATH" in simple.variables or "-i" in simple.words[: simple.start] for simple in bare)
-    heal = text.shell(launcher.this_heal()) if resets_path else context.heal
+    resets_path = any(
+        "PATH" in simple.variables or "-i" in simple.words[: simple.start] for simple in bare
+    )
+    heal = text.shell(locating.this_heal()) if resets_path else context.heal
     wrapped = line.encode(errors="replace")
     for offset in sorted({testing.gate_offset(simple) for simple in bare}, reverse=True):
         wrapped = wrapped[:offset] + text.raw(f"{heal} run -- ") + wrapped[offset:]
@@ -85,7 +98,9 @@ def _bare_tests(line: str, simples: Sequence[Simple]) -> Opinion:
     )
 
 
-def _commit(simples: Sequence[Simple], gits: Sequence[committing.Git | None], git_hooks: bool) -> Opinion:
+def _commit(
+    simples: Sequence[Simple], gits: Sequence[committing.Git | None], git_hooks: bool
+) -> Opinion:
     """After a command that may change files there is no telling what would be committed, so the git hook decides.
 
     Where no git hook will run, the commit has to come as a command of its own.
@@ -98,7 +113,11 @@ def _commit(simples: Sequence[Simple], gits: Sequence[committing.Git | None], gi
                 return None if git_hooks else _commit_apart(git)
             if (refusal := _commit_gate(staging, git)) or git_hooks:
                 return refusal
-        elif git and git.action in ("add", "rm") and {"-p", "-i", "-e", "--patch"}.isdisjoint(git.flags):
+        elif (
+            git
+            and git.action in ("add", "rm")
+            and {"-p", "-i", "-e", "--patch"}.isdisjoint(git.flags)
+        ):
             staging.append(git)
         elif not _leaves_files_alone(simple, git):
             foreseeable = False
@@ -106,8 +125,8 @@ def _commit(simples: Sequence[Simple], gits: Sequence[committing.Git | None], gi
 
 
 def _commit_gate(staging: Sequence[committing.Git], commit: committing.Git) -> Opinion:
-    from heal_check.workflows import check
-    from heal_check.workflows.wording import describe_findings
+    from heal_check.commit import check
+    from heal_check.commit.messages import describe_findings
 
     context = Context(commit.cwd)
     findings = check.pending(context, committing.pending_tree(context, staging, commit))
@@ -126,14 +145,29 @@ def _commit_apart(commit: committing.Git) -> Opinion:
 def _leaves_files_alone(simple: Simple, git: committing.Git | None) -> bool:
     if any(not target.startswith("/dev/") and not target.isdigit() for target in simple.writes):
         return False
-    reads = testing.is_gated(simple) and simple.arguments[:1] in (["run"], ["check"], ["status"], ["log"], ["diff"])
-    return committing.only_reads(git) if git else not simple.words or reads or simple.program in _NEUTRAL
+    reads = testing.is_gated(simple) and simple.arguments[:1] in (
+        ["run"],
+        ["check"],
+        ["status"],
+        ["log"],
+        ["diff"],
+    )
+    return (
+        committing.only_reads(git)
+        if git
+        else not simple.words or reads or simple.program in _NEUTRAL
+    )
 
 
 def _release(simples: Sequence[Simple]) -> Opinion:
     if any(
-        testing.is_gated(simple) and simple.arguments[:1] == ["release"] and "--help" not in simple.words
+        testing.is_gated(simple)
+        and simple.arguments[:1] == ["release"]
+        and "--help" not in simple.words
         for simple in simples
     ):
-        return "ask", "heal stopped this test after its last attempt. Should the agent get a fresh budget for it?"
+        return (
+            "ask",
+            "heal stopped this test after its last attempt. Should the agent get a fresh budget for it?",
+        )
     return None

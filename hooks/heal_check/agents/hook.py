@@ -63,8 +63,15 @@ def respond(name: str, data: bytes) -> Json | None:
 
 
 def _decide(payload: Json, git_hooks: bool) -> tuple[str, str] | None:
-    event, tool = payload.get("hook_event_name"), str(payload.get("tool_name") or payload.get("toolName")).lower()
-    given = payload if event == "beforeShellExecution" else payload.get("tool_input") or payload.get("toolArgs") or {}
+    event, tool = (
+        payload.get("hook_event_name"),
+        str(payload.get("tool_name") or payload.get("toolName")).lower(),
+    )
+    given = (
+        payload
+        if event == "beforeShellExecution"
+        else payload.get("tool_input") or payload.get("toolArgs") or {}
+    )
     if event not in _EVENTS or "toolResult" in payload:
         return None
     if isinstance(given, str):
@@ -79,10 +86,16 @@ def _decide(payload: Json, git_hooks: bool) -> tuple[str, str] | None:
         return guard.judge_command(given["command"], cwd, git_hooks)
     if tool not in _EDITORS or given.get("command") == "view":
         return None
-    paths = [str(given[key]) for key in ("file_path", "path", "notebook_path", "target_file") if key in given]
+    paths = [
+        str(given[key])
+        for key in ("file_path", "path", "notebook_path", "target_file")
+        if key in given
+    ]
     patch = "".join(str(given.get(key, "")) for key in ("command", "input", "patch"))
     paths += re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.+)", patch) if "*** " in patch else ()
-    if not any(".heal" in path or ".heal" in os.path.realpath(os.path.join(cwd, path)) for path in paths):
+    if not any(
+        ".heal" in path or ".heal" in os.path.realpath(os.path.join(cwd, path)) for path in paths
+    ):
         return None
     from heal_check.agents import guard
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-_XARGS_VALUED = "-a -d -E -I -J -L -n -P -R -S -s --arg-file --delimiter --max-args --max-procs --max-chars"
+_XARGS_VALUED = (
+    "-a -d -E -I -J -L -n -P -R -S -s --arg-file --delimiter --max-args --max-procs --max-chars"
+)
 _ENGINE_VALUED = "-c -H -l --context --host --config --log-level --connection --url"
 _COMPOSE_VALUED = "-f -p --file --project-name --project-directory --profile --env-file --ansi --progress --parallel"
 # `run` and `exec` have a hundred options with a value, so these are the ones without.
@@ -45,10 +47,15 @@ def in_a_container(program: str, arguments: Sequence[str]) -> list[str]:
     own, end = _options(words[1:], lambda flag: flag not in _RUN_SWITCHES.split())
     if _NOT_AWAITED & {*options, *own}:
         return []
-    return [*own.get("--entrypoint", "").split(), *words[end + 2 :]]  # Past the action, and the image or service.
+    return [
+        *own.get("--entrypoint", "").split(),
+        *words[end + 2 :],
+    ]  # Past the action, and the image or service.
 
 
-def _options(words: Sequence[str], takes_value: Callable[[str], bool]) -> tuple[dict[str, str], int]:
+def _options(
+    words: Sequence[str], takes_value: Callable[[str], bool]
+) -> tuple[dict[str, str], int]:
     """The options at the start, with bundles taken apart, and the index of the first word after them."""
     found: dict[str, str] = {}
     index = 0
@@ -58,7 +65,9 @@ def _options(words: Sequence[str], takes_value: Callable[[str], bool]) -> tuple[
             break
         flag, joined, value = word.partition("=")
         if not word.startswith("--"):
-            end = next((i for i in range(1, len(word)) if takes_value(f"-{word[i]}")), len(word) - 1)
+            end = next(
+                (i for i in range(1, len(word)) if takes_value(f"-{word[i]}")), len(word) - 1
+            )
             found |= {f"-{letter}": "" for letter in word[1:end]}
             flag, joined, value = f"-{word[end]}", "", word[end + 1 :]
         if takes_value(flag) and not joined and not value and index < len(words):

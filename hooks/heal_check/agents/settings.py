@@ -10,9 +10,9 @@ from typing import Any
 
 from heal_check import text
 from heal_check.agents import AGENTS, adapter
+from heal_check.context import Context
 from heal_check.errors import UsageError
-from heal_check.workflows.context import Context
-from heal_check.workflows.install import Edit, launcher, restored
+from heal_check.install import Edit, locating, restored
 
 _GUIDE = "AGENTS.md"
 _BLOCK = rb"(?s)(?:\r?\n)?<!-- heal-check -->.*?<!-- /heal-check -->\r?\n?"
@@ -31,11 +31,15 @@ _ADVICE = """\
 def command(name: str) -> str:
     """It exits 0 whatever happens, since some agents take any failure for a denial."""
     silence = " || echo {}" * (adapter(name).reply(None, "") is not None)
-    return f"""sh -c '{launcher.FIND} && "$h" agent-hook {name} 2>/dev/null{silence}; exit 0'"""
+    return f"""sh -c '{locating.FIND} && "$h" agent-hook {name} 2>/dev/null{silence}; exit 0'"""
 
 
 def detect(context: Context) -> list[str]:
-    used = (name for name in AGENTS if any(os.path.exists(f"{context.root}/{sign}") for sign in adapter(name).SIGNS))
+    used = (
+        name
+        for name in AGENTS
+        if any(os.path.exists(f"{context.root}/{sign}") for sign in adapter(name).SIGNS)
+    )
     return [*used, *(name for name in AGENTS if name == context.agent)]
 
 
@@ -44,9 +48,15 @@ def notes(names: Sequence[str]) -> list[str]:
 
 
 def installed_commands(context: Context, name: str) -> list[str]:
-    entries = (entry for listed in _load(context, name).get("hooks", {}).values() for entry in listed)
-    hooks = (hook for entry in entries if isinstance(entry, dict) for hook in entry.get("hooks", [entry]))
-    return list(dict.fromkeys(hook.get("command") or hook.get("bash") for hook in hooks if _is_ours(hook)))
+    entries = (
+        entry for listed in _load(context, name).get("hooks", {}).values() for entry in listed
+    )
+    hooks = (
+        hook for entry in entries if isinstance(entry, dict) for hook in entry.get("hooks", [entry])
+    )
+    return list(
+        dict.fromkeys(hook.get("command") or hook.get("bash") for hook in hooks if _is_ours(hook))
+    )
 
 
 def plan(context: Context, names: Sequence[str]) -> list[Edit]:
@@ -56,16 +66,28 @@ def plan(context: Context, names: Sequence[str]) -> list[Edit]:
         if installed_commands(context, name) == [command(name)]:
             continue
         hooks = _without_ours(settings.get("hooks", {}))
-        hooks |= {event: [*hooks.get(event, ()), *entries] for event, entries in wanted["hooks"].items()}
+        hooks |= {
+            event: [*hooks.get(event, ()), *entries] for event, entries in wanted["hooks"].items()
+        }
         edits.append(
             Edit(
-                _path(context, name), _dump(context, name, wanted | settings | {"hooks": hooks}), f"the hook for {name}"
+                _path(context, name),
+                _dump(context, name, wanted | settings | {"hooks": hooks}),
+                f"the hook for {name}",
             )
         )
     guide = context.repo.read(_GUIDE) or b""
     if names and not re.search(_BLOCK, guide):
-        addition = ("\n" * bool(guide) + _ADVICE).replace("\n", "\r\n" if b"\r\n" in guide else "\n")
-        edits.append(Edit(f"{context.root}/{_GUIDE}", guide + addition.encode(), "tells agents how to run tests"))
+        addition = ("\n" * bool(guide) + _ADVICE).replace(
+            "\n", "\r\n" if b"\r\n" in guide else "\n"
+        )
+        edits.append(
+            Edit(
+                f"{context.root}/{_GUIDE}",
+                guide + addition.encode(),
+                "tells agents how to run tests",
+            )
+        )
     return edits
 
 
@@ -75,7 +97,9 @@ def plan_removal(context: Context) -> list[Edit]:
 
 def _removals(context: Context) -> Iterator[Edit]:
     for name in AGENTS:
-        if b"agent-hook" in (context.repo.read(adapter(name).FILE) or b"") and installed_commands(context, name):
+        if b"agent-hook" in (context.repo.read(adapter(name).FILE) or b"") and installed_commands(
+            context, name
+        ):
             settings = _load(context, name)
             settings["hooks"] = _without_ours(settings["hooks"])
             rest = {key: value for key, value in settings.items() if key != "hooks" or value}
@@ -87,7 +111,10 @@ def _removals(context: Context) -> Iterator[Edit]:
             )
     if re.search(_BLOCK, guide := context.repo.read(_GUIDE) or b""):
         yield restored(
-            context, f"{context.root}/{_GUIDE}", re.sub(_BLOCK, b"", guide) or None, "no longer mentions heal"
+            context,
+            f"{context.root}/{_GUIDE}",
+            re.sub(_BLOCK, b"", guide) or None,
+            "no longer mentions heal",
         )
 
 
@@ -125,8 +152,12 @@ def _load(context: Context, name: str) -> dict[str, Any]:
             "Fix it or remove its comments, then try again."
         ) from None
     hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
-    if not isinstance(hooks, dict) or not all(isinstance(entries, list) for entries in hooks.values()):
-        raise UsageError(f'{file} must be an object whose "hooks" maps events to lists. Fix it, then try again.')
+    if not isinstance(hooks, dict) or not all(
+        isinstance(entries, list) for entries in hooks.values()
+    ):
+        raise UsageError(
+            f'{file} must be an object whose "hooks" maps events to lists. Fix it, then try again.'
+        )
     return dict(settings)
 
 
@@ -135,4 +166,6 @@ def _dump(context: Context, name: str, settings: dict[str, Any]) -> bytes:
     data = context.repo.read(adapter(name).FILE) or b""
     indent = re.search(r'\n([ \t]+)"', text.decode(data))
     content = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
-    return content.replace("\n", "\r\n" if b"\r\n" in data else "\n").encode(errors="backslashreplace")
+    return content.replace("\n", "\r\n" if b"\r\n" in data else "\n").encode(
+        errors="backslashreplace"
+    )

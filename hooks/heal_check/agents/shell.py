@@ -44,8 +44,12 @@ class Simple(NamedTuple):
         return self.words[self.start + 1 :]
 
 
-def commands(line: str, cwd: str, variables: dict[str, str] | None = None, depth: int = 0) -> list[Simple]:
-    root = treesitter.parse(tree_sitter_bash.language, line.encode(errors="replace"), lambda _: True)
+def commands(
+    line: str, cwd: str, variables: dict[str, str] | None = None, depth: int = 0
+) -> list[Simple]:
+    root = treesitter.parse(
+        tree_sitter_bash.language, line.encode(errors="replace"), lambda _: True
+    )
     return list(_Walk(cwd, dict(variables or {}), depth).visit(root))
 
 
@@ -61,7 +65,9 @@ class _Walk:
             name, value = text_of(field(node, "name")), field(node, "value")
             self._variables = self._variables | {name: self._word(value)}
             if value and value.type == "array":
-                self._variables[f"{name}[@]"] = "\0".join(word for item in parts(value) for word in self._words(item))
+                self._variables[f"{name}[@]"] = "\0".join(
+                    word for item in parts(value) for word in self._words(item)
+                )
         elif node.type in ("subshell", "command_substitution", "process_substitution"):
             inner = _Walk(self._cwd, self._variables, self._depth)
             yield from (simple for child in parts(node) for simple in inner.visit(child))
@@ -76,7 +82,11 @@ class _Walk:
 
     def _command(self, node: Node) -> Iterator[Simple]:
         yield from self._substitutions(node)
-        nodes = [child for child in (field(node, "name"), *node.children_by_field_name("argument")) if child]
+        nodes = [
+            child
+            for child in (field(node, "name"), *node.children_by_field_name("argument"))
+            if child
+        ]
         own = {
             text_of(field(a, "name")): self._word(field(a, "value"))
             for a in parts(node)
@@ -85,7 +95,11 @@ class _Walk:
         expanded = [(word, child) for child in nodes for word in self._words(child)]
         words, nodes = [word for word, _ in expanded], [child for _, child in expanded]
         simple = Simple(
-            words, [child.start_byte for child in nodes], self._variables | own, self._cwd, self._targets(node)
+            words,
+            [child.start_byte for child in nodes],
+            self._variables | own,
+            self._cwd,
+            self._targets(node),
         )
         if simple.program in ("cd", "pushd"):
             target = next((word for word in simple.arguments if not word.startswith("-")), "~")
@@ -95,15 +109,31 @@ class _Walk:
     def _started(self, simple: Simple, nodes: list[Node]) -> Iterator[Simple]:
         """A command and those that it starts. `nodes` has the source of each word."""
         words, first = simple.words, simple.start + 1
-        simple.variables.update(word.partition("=")[::2] for word in words[: simple.start] if re.match(r"\w+=", word))
-        flag = next((i for i in range(first, len(words)) if re.fullmatch(r"-[a-z]*c", words[i])), None)
-        script = flag + 1 if simple.program in _SHELLS and flag else first if simple.program == "eval" else len(words)
+        simple.variables.update(
+            word.partition("=")[::2] for word in words[: simple.start] if re.match(r"\w+=", word)
+        )
+        flag = next(
+            (i for i in range(first, len(words)) if re.fullmatch(r"-[a-z]*c", words[i])), None
+        )
+        script = (
+            flag + 1
+            if simple.program in _SHELLS and flag
+            else first
+            if simple.program == "eval"
+            else len(words)
+        )
         if script < len(words) and self._depth < _MAX_DEPTH:
             yield from self._script(simple, script, nodes[script])
             return
         yield simple
         for part in indirect.on_this_machine(simple.program, simple.arguments):
-            inner = Simple(simple.arguments[part], simple.offsets[first:][part], dict(simple.variables), simple.cwd, [])
+            inner = Simple(
+                simple.arguments[part],
+                simple.offsets[first:][part],
+                dict(simple.variables),
+                simple.cwd,
+                [],
+            )
             yield from self._started(inner, nodes[first:][part])
 
     def _script(self, simple: Simple, index: int, node: Node) -> Iterator[Simple]:
@@ -112,9 +142,14 @@ class _Walk:
         literal = raw(node)[1:-1] == source.encode(errors="replace")
         for inner in commands(source, simple.cwd, simple.variables, self._depth + 1):
             if literal:
-                offsets = [at if at == NOWHERE else simple.offsets[index] + 1 + at for at in inner.offsets]
+                offsets = [
+                    at if at == NOWHERE else simple.offsets[index] + 1 + at for at in inner.offsets
+                ]
             elif simple.program == "eval":  # It is no program, so nothing can start it.
-                offsets = [simple.offsets[index] if inner.offsets[0] == 0 else NOWHERE for _ in inner.offsets]
+                offsets = [
+                    simple.offsets[index] if inner.offsets[0] == 0 else NOWHERE
+                    for _ in inner.offsets
+                ]
             else:
                 offsets = [simple.offsets[simple.start] for _ in inner.offsets]
             yield inner._replace(offsets=offsets)
@@ -125,10 +160,19 @@ class _Walk:
             yield from self.visit(inner) if inner.type in nested else ()
 
     def _targets(self, node: Node) -> list[str]:
-        beside_heredocs = (inner for child in parts(node) if child.type == "heredoc_redirect" for inner in parts(child))
-        redirects = [child for child in (*parts(node), *beside_heredocs) if child.type == "file_redirect"]
+        beside_heredocs = (
+            inner
+            for child in parts(node)
+            if child.type == "heredoc_redirect"
+            for inner in parts(child)
+        )
+        redirects = [
+            child for child in (*parts(node), *beside_heredocs) if child.type == "file_redirect"
+        ]
         return [
-            self._word(field(redirect, "destination")) for redirect in redirects if re.match(rb"\d*&?>", raw(redirect))
+            self._word(field(redirect, "destination"))
+            for redirect in redirects
+            if re.match(rb"\d*&?>", raw(redirect))
         ]
 
     def _words(self, node: Node) -> list[str]:
@@ -150,7 +194,13 @@ class _Walk:
             return text_of(node)[1:-1]
         quoted = node.type == "string"
         content = re.sub(
-            r"\$\{?(\w+)\}?", lambda m: self._variables.get(m[1], self._cwd if m[1] == "PWD" else m[0]), text_of(node)
+            r"\$\{?(\w+)\}?",
+            lambda m: self._variables.get(m[1], self._cwd if m[1] == "PWD" else m[0]),
+            text_of(node),
         )
         content = re.sub(r"\$\((?:which|command -v) ([\w.-]+)\)", r"\1", content)
-        return re.sub(r'\\([\\"$`])', r"\1", content[1:-1]) if quoted else re.sub(r"\\(.)", r"\1", content)
+        return (
+            re.sub(r'\\([\\"$`])', r"\1", content[1:-1])
+            if quoted
+            else re.sub(r"\\(.)", r"\1", content)
+        )

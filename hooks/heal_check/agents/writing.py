@@ -9,9 +9,24 @@ from collections.abc import Iterable
 from heal_check.agents.committing import Git
 from heal_check.agents.shell import Simple
 
-_PROTECTED = r"/\.heal(?:/?$|/(?:attempts[^/]*|baseline|quarantine(?:/.*)?|heal|identity|salt|[^/]*\*.*)$)"
+_PROTECTED = (
+    r"/\.heal(?:/?$|/(?:attempts[^/]*|baseline|quarantine(?:/.*)?|heal|identity|salt|[^/]*\*.*)$)"
+)
 _HOOKS = r"/\.git/hooks(?:/?$|/(?:pre-commit|pre-merge-commit|prepare-commit-msg|pre-push|\*)$)"
-_CHANGE_ALL = ("rm", "mv", "tee", "truncate", "touch", "unlink", "shred", "rmdir", "chmod", "sponge", "ed", "patch")
+_CHANGE_ALL = (
+    "rm",
+    "mv",
+    "tee",
+    "truncate",
+    "touch",
+    "unlink",
+    "shred",
+    "rmdir",
+    "chmod",
+    "sponge",
+    "ed",
+    "patch",
+)
 _CHANGE_LAST = ("cp", "ln", "install", "rsync")
 _SCRIPT_WRITES = r"""write|unlink|remove|rmtree|rmSync|truncate|append|rename|['"][wa]\+?b?['"]"""
 
@@ -36,7 +51,11 @@ def written(simple: Simple, git: Git | None) -> str | None:
         re.match(r"-\w*i|--in-place", word) for word in simple.arguments
     )
     targets = list(simple.writes)
-    if simple.program in _CHANGE_ALL or in_place or (simple.program == "find" and "-delete" in simple.arguments):
+    if (
+        simple.program in _CHANGE_ALL
+        or in_place
+        or (simple.program == "find" and "-delete" in simple.arguments)
+    ):
         targets += operands if simple.program != "chmod" or "+x" not in operands else ()
     elif simple.program in _CHANGE_LAST:
         targets += operands[-1:]
@@ -44,7 +63,9 @@ def written(simple: Simple, git: Git | None) -> str | None:
         targets += (word[3:] for word in operands if word.startswith("of="))
     elif simple.program in ("python", "node", "ruby", "perl"):
         scripts = (word for word in operands if re.search(_SCRIPT_WRITES, word))
-        targets += (path for script in scripts for path in re.findall(r"[\w./-]*\.heal\b[\w./-]*", script))
+        targets += (
+            path for script in scripts for path in re.findall(r"[\w./-]*\.heal\b[\w./-]*", script)
+        )
     elif git and git.action in ("rm", "mv"):
         return protected(git.operands, git.cwd)
     elif git and _removes_ignored_files(git):
@@ -61,6 +82,9 @@ def _removes_ignored_files(git: Git) -> bool:
             everywhere
             and bool({"-x", "-X"} & {*git.flags})
             and {"-n", "--dry-run"}.isdisjoint(git.flags)
-            and not ("-x" in git.flags and {".heal", ".heal/", "/.heal", "--exclude=.heal"} & {*git.arguments})
+            and not (
+                "-x" in git.flags
+                and {".heal", ".heal/", "/.heal", "--exclude=.heal"} & {*git.arguments}
+            )
         )
     return everywhere and git.action == "stash" and bool({"-a", "--all"} & {*git.flags})

@@ -22,10 +22,14 @@ _MAX_OUTSIDE = 5000
 
 
 class Blobs:
-    def __init__(self, repo: Repo, writer: Writer, index: PrivateIndex, folder: str, salt: str) -> None:
+    def __init__(
+        self, repo: Repo, writer: Writer, index: PrivateIndex, folder: str, salt: str
+    ) -> None:
         self._repo, self._writer, self._index, self._salt = repo, writer, index, salt
         self._file, self._lfs = f"{folder}/blobs", f"{folder}/lfs"
-        self._known: dict[str, tuple[tuple[int, ...], str, str]] = cache.load(self._file, salt) or {}
+        self._known: dict[str, tuple[tuple[int, ...], str, str]] = (
+            cache.load(self._file, salt) or {}
+        )
         self._kept: dict[str, tuple[tuple[int, ...], str, str]] = {}
         self._started = time.time_ns()
 
@@ -49,10 +53,14 @@ class Blobs:
             elif stat.S_ISREG(status.st_mode) and os.access(self._full(path), os.R_OK):
                 fresh[path] = status
             elif stat.S_ISREG(status.st_mode):
-                found[path] = self._keep(path, status, "100644", self._digest([repr(_key(status)).encode()]))
+                found[path] = self._keep(
+                    path, status, "100644", self._digest([repr(_key(status)).encode()])
+                )
         ids = self._hash(fresh, staged)
         executable = any(status.st_mode & 0o100 for status in fresh.values())
-        trust_modes = executable and self._repo.ask("config", "--type=bool", "core.fileMode") != "false"
+        trust_modes = (
+            executable and self._repo.ask("config", "--type=bool", "core.fileMode") != "false"
+        )
         for path, status in fresh.items():
             mode = "100755" if trust_modes and status.st_mode & 0o100 else "100644"
             found[path] = self._keep(path, status, mode, ids[path])
@@ -69,7 +77,12 @@ class Blobs:
             if entry := self._recall(f"/{path}", status):
                 return entry
             with open(self._full(path), "rb") as file:
-                return self._keep(f"/{path}", status, "100644", self._digest(iter(lambda: file.read(1 << 20), b"")))
+                return self._keep(
+                    f"/{path}",
+                    status,
+                    "100644",
+                    self._digest(iter(lambda: file.read(1 << 20), b"")),
+                )
         except (FileNotFoundError, PermissionError, NotADirectoryError):
             return None
 
@@ -77,7 +90,14 @@ class Blobs:
         """git supplies the ids, since filters may apply. The content is stored where it matches them."""
         ids = dict(staged)
         if unknown := [path for path in files if path not in staged]:
-            options = "-c", f"lfs.storage={self._lfs}", "-c", "core.bigFileThreshold=4m", "-c", "core.safecrlf=false"
+            options = (
+                "-c",
+                f"lfs.storage={self._lfs}",
+                "-c",
+                "core.bigFileThreshold=4m",
+                "-c",
+                "core.safecrlf=false",
+            )
             names = os.fsencode("".join(f"{quoted(path)}\n" for path in unknown))
             output = self._repo.git(*options, "hash-object", "--stdin-paths", data=names)
             ids.update(zip(unknown, output.decode().split(), strict=True))
@@ -124,8 +144,14 @@ def _key(status: os.stat_result) -> tuple[int, ...]:
 def _listing(top: str) -> list[bytes]:
     rows: list[bytes] = []
     for folder, folders, names in os.walk(top):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in ("__pycache__", "node_modules"))
-        rows += (repr((name, _key(os.lstat(f"{folder}/{name}")))).encode() for name in sorted(names))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if name[0] != "." and name not in ("__pycache__", "node_modules")
+        )
+        rows += (
+            repr((name, _key(os.lstat(f"{folder}/{name}")))).encode() for name in sorted(names)
+        )
         if len(rows) > _MAX_OUTSIDE:
             break
     return rows

@@ -11,12 +11,17 @@ _NODE_STAMPS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn
 def guess_sites(root: str, program: str, environ: Mapping[str, str]) -> list[str]:
     """Where a command's Python packages probably are, when no probe has said."""
     programs = (system.find_program(name, environ) for name in (program, "python", "python3"))
-    prefixes = {os.path.dirname(os.path.dirname(os.path.abspath(path))) for path in programs if path}
+    prefixes = {
+        os.path.dirname(os.path.dirname(os.path.abspath(path))) for path in programs if path
+    }
     prefixes.update((f"{root}/.venv", f"{root}/venv", os.path.expanduser("~/.local")))
     prefixes.update(environ[name] for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if environ.get(name))
     for prefix in list(prefixes):
         if os.path.isdir(f"{prefix}/shims"):  # pyenv
-            prefixes.update(f"{prefix}/versions/{version}" for version in system.list_folder(f"{prefix}/versions"))
+            prefixes.update(
+                f"{prefix}/versions/{version}"
+                for version in system.list_folder(f"{prefix}/versions")
+            )
     return [
         f"{prefix}/lib/{version}/{folder}"
         for prefix in sorted(prefixes)

@@ -31,9 +31,29 @@ _VOLATILE = frozenset(
 _VOLATILE_PREFIXES = (
     *("HEAL_", "CLAUDE_", "CURSOR_", "CODEX_", "COPILOT_", "GEMINI_CLI_", "VSCODE_"),
     *("SSH_", "TERM_", "ITERM_", "KITTY_", "WEZTERM_", "XDG_SESSION", "DBUS_"),
-    *("BASH_", "HIST", "ATUIN_", "STARSHIP_", "DIRENV_", "__", "MAKE_TERM", "PRE_COMMIT_", "PREK_", "GIT_AUTHOR_"),
+    *(
+        "BASH_",
+        "HIST",
+        "ATUIN_",
+        "STARSHIP_",
+        "DIRENV_",
+        "__",
+        "MAKE_TERM",
+        "PRE_COMMIT_",
+        "PREK_",
+        "GIT_AUTHOR_",
+    ),
     *("npm_", "PNPM_", "pnpm_", "YARN_", "BERRY_", "COREPACK_", "UV_RUN", "UV_INTERNAL"),
-    *("GITHUB_RUN_", "RUNNER_", "ACTIONS_", "CI_JOB_", "CI_PIPELINE_", "CI_RUNNER_", "CI_CONCURRENT_", "BUILDKITE_"),
+    *(
+        "GITHUB_RUN_",
+        "RUNNER_",
+        "ACTIONS_",
+        "CI_JOB_",
+        "CI_PIPELINE_",
+        "CI_RUNNER_",
+        "CI_CONCURRENT_",
+        "BUILDKITE_",
+    ),
 )
 # A test that failed in a sandbox may pass outside it.
 _SANDBOXES = ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
@@ -54,12 +74,16 @@ def digests(environ: Mapping[str, str], root: str, salt: str) -> dict[str, str]:
     counted = {name: value for name, value in environ.items() if not is_volatile(name, environ)}
     if "/codex-arg0" in counted.get("PATH", ""):
         counted["PATH"] = re.sub(_HELPER_FOLDER, "", counted["PATH"])
-    return {name: text.digest(salt, value.replace(root, ""), size=12) for name, value in counted.items()}
+    return {
+        name: text.digest(salt, value.replace(root, ""), size=12) for name, value in counted.items()
+    }
 
 
 def agent(environ: Mapping[str, str]) -> str | None:
     """The coding agent whose shell this is."""
-    return next((name for name, variables in _AGENTS.items() if any(map(environ.get, variables))), None)
+    return next(
+        (name for name, variables in _AGENTS.items() if any(map(environ.get, variables))), None
+    )
 
 
 def is_person(environ: Mapping[str, str]) -> bool:

@@ -13,9 +13,7 @@ _LEXERS = {
     ".rs": "rust", ".sql": "sql", ".css": "css", ".proto": "protobuf",
 }  # fmt: skip
 # Comments that a tool reads: linters, doctests, migration runners, SQL hints.
-_DIRECTIVE = (
-    r"(?i)^/\*[!+]|^//!|^///|```|nolint|nosonar|noqa|lint|pragma|fall.?thr|^--\s*(\+|[\w-]+\s*:|changeset|rollback)|@"
-)
+_DIRECTIVE = r"(?i)^/\*[!+]|^//!|^///|```|nolint|nosonar|noqa|lint|pragma|fall.?thr|^--\s*(\+|[\w-]+\s*:|changeset|rollback)|@"
 # Text that the lexers take for code, in which spacing is content or changes how it splits.
 _OPAQUE = {
     "sql": r"(?i)\$\w*\$|\\|[`\[#]|\{[{%]|\b(copy|delimiter|go)\b|\bq'|'\s*\n\s*'",
@@ -45,11 +43,16 @@ def _json(content: str) -> object:
 
     # Python versions differ in how deep they parse. Brackets inside strings make this an estimate.
     if (
-        max(accumulate(1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", content)), default=0)
+        max(
+            accumulate(1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", content)),
+            default=0,
+        )
         > _MAX_DEPTH
     ):
         return None
-    return repr(json.loads(content, object_pairs_hook=tuple, parse_float=lambda number: ("float", number)))
+    return repr(
+        json.loads(content, object_pairs_hook=tuple, parse_float=lambda number: ("float", number))
+    )
 
 
 def _toml(content: str) -> object:
@@ -67,20 +70,38 @@ def _yaml(content: str) -> object:
     depth = 0
     try:
         for event in yaml.parse(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(
+                event, yaml.CollectionEndEvent
+            )
             if depth > _MAX_DEPTH:
                 return None
-            events += type(event).__name__, getattr(event, "anchor", None), getattr(event, "tag", None)
+            events += (
+                type(event).__name__,
+                getattr(event, "anchor", None),
+                getattr(event, "tag", None),
+            )
             if isinstance(event, yaml.ScalarEvent):
                 # YAML 1.1 and 1.2 disagree on which bare words are numbers or booleans, so their quotes count.
-                unsure = bool(re.fullmatch(r"(?i)[-+.]?\d[\w.+:-]*|y|n", event.value)) and not event.style
-                events += event.value, resolver.resolve(yaml.ScalarNode, event.value, event.implicit), unsure
+                unsure = (
+                    bool(re.fullmatch(r"(?i)[-+.]?\d[\w.+:-]*|y|n", event.value))
+                    and not event.style
+                )
+                events += (
+                    event.value,
+                    resolver.resolve(yaml.ScalarNode, event.value, event.implicit),
+                    unsure,
+                )
     except yaml.YAMLError:
         return None
     return events
 
 
-_PARSERS: dict[str, Callable[[str], object]] = {".json": _json, ".toml": _toml, ".yaml": _yaml, ".yml": _yaml}
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".json": _json,
+    ".toml": _toml,
+    ".yaml": _yaml,
+    ".yml": _yaml,
+}
 
 
 def _tokens(language: str, content: str) -> object:
@@ -111,7 +132,10 @@ def _pieces(language: str, content: str) -> Iterator[str | None]:
         elif any(kind in family for family in kept):
             yield from filter(None, [value])
         elif kind in Token.Comment:
-            is_comment = value.lstrip().startswith(("//", "/*", "--")) or language in ("sql", "rust")
+            is_comment = value.lstrip().startswith(("//", "/*", "--")) or language in (
+                "sql",
+                "rust",
+            )
             yield value.strip() if re.search(_DIRECTIVE, value) or not is_comment else ""
         elif value:
             yield from ("" if word.isspace() else word for word in re.findall(r"\s+|\S+", value))
@@ -122,7 +146,9 @@ def _space_matters(language: str, left: str, right: str) -> bool:
     if language == "css":
         return left[-1] not in "{};,:>(" and right[0] not in "{};,>)"
     if left[-1] in _TIGHT or right[0] in _TIGHT:
-        return language == "sql" and right == "(" and left[-1].isalnum()  # MySQL tells `count (` from `count(`.
+        return (
+            language == "sql" and right == "(" and left[-1].isalnum()
+        )  # MySQL tells `count (` from `count(`.
 
     def kind(character: str) -> bool:
         return character.isalnum() or character in "_\"'$@"

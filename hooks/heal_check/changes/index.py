@@ -12,7 +12,14 @@ if TYPE_CHECKING:
     from heal_check.git.repo import Repo
 
 # A split index would write its shared half into .git. Hooks and monitors are not ours to start.
-_OPTIONS = ("-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null", "-c", "core.safecrlf=false")
+_OPTIONS = (
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "core.hooksPath=/dev/null",
+    "-c",
+    "core.safecrlf=false",
+)
 
 
 class PrivateIndex:
@@ -44,7 +51,9 @@ class PrivateIndex:
         system.remove_file(self._path)
 
     def status(self, lfs: str) -> Status:
-        return Status(self._repo, ignored=True, options=(*_OPTIONS, "-c", f"lfs.storage={lfs}"), env=self._env)
+        return Status(
+            self._repo, ignored=True, options=(*_OPTIONS, "-c", f"lfs.storage={lfs}"), env=self._env
+        )
 
     def staged_ids(self, paths: list[str], lfs: str) -> dict[str, str]:
         """The ids that `git add` would give. Line-ending rules depend on what the index holds, so only it can tell."""
@@ -53,26 +62,58 @@ class PrivateIndex:
         if os.path.exists(self._path):
             _copy(self._path, scratch)
         env, wanted = {"GIT_INDEX_FILE": scratch}, set(paths)
-        update = "-c", f"lfs.storage={lfs}", "update-index", "--info-only", "--add", "--replace", "-z", "--stdin"
+        update = (
+            "-c",
+            f"lfs.storage={lfs}",
+            "update-index",
+            "--info-only",
+            "--add",
+            "--replace",
+            "-z",
+            "--stdin",
+        )
         try:
             self._repo.git(*_OPTIONS, *update, env=env, data=_joined(paths))
-            rows = os.fsdecode(self._repo.git("ls-files", "-s", "-z", "--sparse", env=env)).split("\0")
+            rows = os.fsdecode(self._repo.git("ls-files", "-s", "-z", "--sparse", env=env)).split(
+                "\0"
+            )
         finally:
             system.remove_file(scratch)
         return {path: row.split()[1] for row in rows if (path := row.partition("\t")[2]) in wanted}
 
     def _uncover(self) -> tuple[list[str], list[str]]:
         """Clear the flags that hide edits from `git status`, and list the submodules and links."""
-        listing = b"\0" + self._repo.git(*_OPTIONS, "ls-files", "-v", "-s", "-z", "--sparse", env=self._env)
+        listing = b"\0" + self._repo.git(
+            *_OPTIONS, "ls-files", "-v", "-s", "-z", "--sparse", env=self._env
+        )
 
         def starting(*prefixes: bytes) -> list[str]:
-            rows = [part.partition(b"\0")[0] for prefix in prefixes for part in listing.split(b"\0" + prefix)[1:]]
+            rows = [
+                part.partition(b"\0")[0]
+                for prefix in prefixes
+                for part in listing.split(b"\0" + prefix)[1:]
+            ]
             return [os.fsdecode(row.partition(b"\t")[2]) for row in rows]
 
-        present = [path for path in starting(b"S 1", b"s 1") if os.path.lexists(f"{self._repo.root}/{path}")]
-        for flag, paths in (("--no-assume-unchanged", starting(b"h ", b"s 1")), ("--no-skip-worktree", present)):
+        present = [
+            path
+            for path in starting(b"S 1", b"s 1")
+            if os.path.lexists(f"{self._repo.root}/{path}")
+        ]
+        for flag, paths in (
+            ("--no-assume-unchanged", starting(b"h ", b"s 1")),
+            ("--no-skip-worktree", present),
+        ):
             if paths:
-                self._repo.git(*_OPTIONS, "update-index", flag, "-z", "--stdin", env=self._env, data=_joined(paths))
+                self._repo.git(
+                    *_OPTIONS,
+                    "update-index",
+                    flag,
+                    "-z",
+                    "--stdin",
+                    env=self._env,
+                    data=_joined(paths),
+                )
         return starting(b"H 160000", b"h 160000"), starting(b"H 120000", b"h 120000")
 
 

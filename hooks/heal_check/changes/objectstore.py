@@ -24,7 +24,11 @@ _TYPES = {"tree": 2, "blob": 3}
 
 def quoted(path: str) -> str:
     """A path in git's C-style quotes."""
-    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r") + '"'
+    return (
+        '"'
+        + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
+        + '"'
+    )
 
 
 def reader(repo: Repo, top: Repo | None = None) -> Objects:
@@ -59,13 +63,19 @@ class Writer:
             except Exception as error:  # pygit2 has several errors for a full or read-only disk.
                 raise OSError(f"cannot write to {folder}: {error}") from error
         args = "hash-object", "-w", "-t", kind, "--literally", "--stdin"
-        return self._repo.git(*args, env={"GIT_OBJECT_DIRECTORY": folder}, data=data).decode().strip()
+        return (
+            self._repo.git(*args, env={"GIT_OBJECT_DIRECTORY": folder}, data=data).decode().strip()
+        )
 
-    def overlay(self, objects: Objects, base: str | None, changes: Mapping[str, tuple[str, str] | None]) -> str:
+    def overlay(
+        self, objects: Objects, base: str | None, changes: Mapping[str, tuple[str, str] | None]
+    ) -> str:
         """The tree `base` with some paths replaced or, for None, removed. Only the folders on their way are written."""
         return self._overlay(objects, base, changes) or self.write("tree", b"")
 
-    def _overlay(self, objects: Objects, base: str | None, changes: Mapping[str, tuple[str, str] | None]) -> str | None:
+    def _overlay(
+        self, objects: Objects, base: str | None, changes: Mapping[str, tuple[str, str] | None]
+    ) -> str | None:
         entries = dict(objects.tree(base)) if base else {}
         inside: dict[str, dict[str, tuple[str, str] | None]] = {}
         for path, entry in changes.items():

@@ -11,7 +11,15 @@ from heal_check.git.objects import Missing, Objects
 from heal_check.git.tree import differences
 
 MAX_PARSED = 1 << 20
-_DATA_FOLDERS = {"testdata", "fixtures", "__fixtures__", "golden", "expected", "snapshots", "__snapshots__"}
+_DATA_FOLDERS = {
+    "testdata",
+    "fixtures",
+    "__fixtures__",
+    "golden",
+    "expected",
+    "snapshots",
+    "__snapshots__",
+}
 
 
 class Change(NamedTuple):
@@ -37,7 +45,9 @@ class Differ:
     def changes(self, old: str | None, new: str | None) -> list[Change]:
         """The files that differ, heal's own aside. Raises Missing if a tree is gone."""
         found = (Change(*difference) for difference in differences(self.objects, old, new))
-        return sorted(change for change in found if change.ignored or not change.path.startswith(".heal/"))
+        return sorted(
+            change for change in found if change.ignored or not change.path.startswith(".heal/")
+        )
 
     def is_cosmetic(self, change: Change) -> bool:
         if not _comparable(change):
@@ -86,7 +96,10 @@ class Differ:
                 yield f"{change.name} changed"
             else:
                 sides = text.decode(before).split("\n"), text.decode(after).split("\n")
-                yield from (line[:500] for line in difflib.unified_diff(*sides, change.path, change.path, lineterm=""))
+                yield from (
+                    line[:500]
+                    for line in difflib.unified_diff(*sides, change.path, change.path, lineterm="")
+                )
 
     def _form(self, path: str, oid: str) -> object:
         if (path, oid) not in self._forms:

@@ -32,7 +32,17 @@ _SOURCE_FILES = (
     *(".py", ".go", ".rs", ".java", ".c", ".rb", ".sh"),
     *(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
 )
-_BUILD_FOLDERS = {"build", "coverage", "dist", "htmlcov", "node_modules", "out", "target", "tmp", ".cache"}
+_BUILD_FOLDERS = {
+    "build",
+    "coverage",
+    "dist",
+    "htmlcov",
+    "node_modules",
+    "out",
+    "target",
+    "tmp",
+    ".cache",
+}
 _AGENT_FOLDERS = (".claude/", ".cursor/", ".codex/", ".gemini/", ".idea/", ".vscode/")
 
 
@@ -83,21 +93,38 @@ def _outputs(repo: Repo) -> dict[str, tuple[tuple[str, str] | None, tuple[str, s
 def _may_be_output(path: str) -> bool:
     """Source and `.env` files that change during a run were more likely edited beside it than written by it."""
     *folders, name = path.split("/")
-    return not (name.endswith(_SOURCE_FILES) or name.startswith(".env")) or not _BUILD_FOLDERS.isdisjoint(folders)
+    return not (
+        name.endswith(_SOURCE_FILES) or name.startswith(".env")
+    ) or not _BUILD_FOLDERS.isdisjoint(folders)
 
 
 def _is_config(path: str) -> bool:
     name = path.rpartition("/")[2]
     wanted = name.startswith(".env") or ".local." in name or name.endswith(_CONFIG_FILES)
-    return bool(name) and wanted and not path.startswith(_AGENT_FOLDERS) and not name.endswith((".swp", "~"))
+    return (
+        bool(name)
+        and wanted
+        and not path.startswith(_AGENT_FOLDERS)
+        and not name.endswith((".swp", "~"))
+    )
 
 
 class _Scan:
     """One repository's part of a snapshot: the top one's, a submodule's or a nested one's."""
 
-    def __init__(self, repo: Repo, top: Repo, writer: Writer, watch: Sequence[str], skip: Sequence[str]) -> None:
-        self._repo, self._top, self._writer, self._watch, self._skip = repo, top, writer, watch, skip
-        self._folder = f"{top.home.cache}/top" + repo.root.removeprefix(top.root).replace("/", "/in-")
+    def __init__(
+        self, repo: Repo, top: Repo, writer: Writer, watch: Sequence[str], skip: Sequence[str]
+    ) -> None:
+        self._repo, self._top, self._writer, self._watch, self._skip = (
+            repo,
+            top,
+            writer,
+            watch,
+            skip,
+        )
+        self._folder = f"{top.home.cache}/top" + repo.root.removeprefix(top.root).replace(
+            "/", "/in-"
+        )
         self._index = PrivateIndex(repo, self._folder)
 
     def snapshot(self) -> Snapshot:
@@ -106,8 +133,14 @@ class _Scan:
         result = Snapshot()
         result.head = status.head
         changes = self._tracked(status, blobs)
-        result.untracked.update(blobs.entries((p for p in status.untracked if p[-1] != "/" and self._counts(p)), {}))
-        links = [path for path, entry in (changes | result.untracked).items() if entry and entry[0] == SYMLINK]
+        result.untracked.update(
+            blobs.entries((p for p in status.untracked if p[-1] != "/" and self._counts(p)), {})
+        )
+        links = [
+            path
+            for path, entry in (changes | result.untracked).items()
+            if entry and entry[0] == SYMLINK
+        ]
         for path in self._secrets(status, {*links, *self._index.symlinks}):
             if entry := blobs.secret(path):
                 result.untracked[IGNORED + path.replace("../", "(up)/")] = entry
@@ -119,9 +152,14 @@ class _Scan:
                 entry = outputs[path][1]
             if entry:
                 changes[path] = entry
-        result.leftovers += (path for path in status.ignored if path.endswith(DATA_FILES) and self._counts(path))
+        result.leftovers += (
+            path for path in status.ignored if path.endswith(DATA_FILES) and self._counts(path)
+        )
         result.pristine = all(path.startswith(IGNORED) for path in changes)
-        for path in {*self._index.gitlinks, *(path[:-1] for path in status.untracked if path[-1] == "/")}:
+        for path in {
+            *self._index.gitlinks,
+            *(path[:-1] for path in status.untracked if path[-1] == "/"),
+        }:
             if entry := self._nested(path):
                 changes[path] = entry
         result.tree = self._build(status.head, {".heal": None, **changes})
@@ -134,7 +172,9 @@ class _Scan:
     def _tracked(self, status: Status, blobs: Blobs) -> Overlay:
         changed = {path: entry for path, entry in status.changed.items() if self._counts(path)}
         staged = {path: oid for path, (_, oid) in changed.items() if oid}
-        on_disk = blobs.entries((path for path, (mode, _) in changed.items() if mode != GITLINK), staged)
+        on_disk = blobs.entries(
+            (path for path, (mode, _) in changed.items() if mode != GITLINK), staged
+        )
         changes: Overlay = dict.fromkeys(filter(self._counts, status.deleted))
         for path, (mode, oid) in changed.items():
             oid = oid or (on_disk[path][1] if path in on_disk else None)
@@ -144,13 +184,21 @@ class _Scan:
     def _secrets(self, status: Status, links: set[str]) -> set[str]:
         root = self._repo.root
         paths = {path for path in status.ignored if _is_config(path)}
-        paths.update(link for link in links if not os.path.realpath(f"{root}/{link}").startswith(f"{self._top.root}/"))
+        paths.update(
+            link
+            for link in links
+            if not os.path.realpath(f"{root}/{link}").startswith(f"{self._top.root}/")
+        )
         if self._watch:
             from glob import iglob
 
             for pattern in self._watch:
-                found = iglob(pattern.lstrip("/"), root_dir=root, recursive=True, include_hidden=True)
-                paths.update(os.path.normpath(path) for path in found if os.path.isfile(f"{root}/{path}"))
+                found = iglob(
+                    pattern.lstrip("/"), root_dir=root, recursive=True, include_hidden=True
+                )
+                paths.update(
+                    os.path.normpath(path) for path in found if os.path.isfile(f"{root}/{path}")
+                )
         return {path for path in paths if self._counts(path) and not path.startswith(".git/")}
 
     def _nested(self, path: str) -> tuple[str, str] | None:

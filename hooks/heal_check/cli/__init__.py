@@ -51,7 +51,9 @@ def _guarded(argv: list[str]) -> int:
     except KeyboardInterrupt:
         return 130
     except OSError as error:
-        system.say(f"{error}. Check that the disk has room and that the folder can be written, then try again.")
+        system.say(
+            f"{error}. Check that the disk has room and that the folder can be written, then try again."
+        )
         return errors.UNREACHABLE
     except Exception:
         return _bug()
@@ -92,7 +94,9 @@ def _bug() -> int:
 
     hide = Redactor(os.environ)
     try:
-        with tempfile.NamedTemporaryFile("w", prefix="heal-crash-", suffix=".log", delete=False) as file:
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="heal-crash-", suffix=".log", delete=False
+        ) as file:
             file.write(hide(traceback.format_exc()))
         where = file.name
     except OSError:

@@ -8,7 +8,9 @@ from heal_check.agents import AGENTS
 
 def main(argv: list[str]) -> int:
     if len(argv) != 1 or argv[0] not in AGENTS:
-        system.say(f"usage: heal agent-hook {'|'.join(AGENTS)}, with the agent's JSON on standard input.")
+        system.say(
+            f"usage: heal agent-hook {'|'.join(AGENTS)}, with the agent's JSON on standard input."
+        )
         return 0
     try:
         import json

@@ -13,7 +13,9 @@ from heal_check.errors import UsageError
 class Parser(argparse.ArgumentParser):
     def __init__(self, command: str, *, json: bool = False, usage: str | None = None) -> None:
         def formatter(prog: str) -> argparse.HelpFormatter:
-            return argparse.HelpFormatter(prog, width=100)  # Asking the terminal would import shutil on every run.
+            return argparse.HelpFormatter(
+                prog, width=100
+            )  # Asking the terminal would import shutil on every run.
 
         summary = COMMANDS[command.split()[0]]
         super().__init__(
@@ -31,7 +33,9 @@ class Parser(argparse.ArgumentParser):
 
     def with_command(self, argv: list[str]) -> tuple[argparse.Namespace, list[str]]:
         """Our options, and the command that follows them."""
-        self.add_argument("command", nargs=argparse.REMAINDER, metavar="-- CMD", help="the command to run")
+        self.add_argument(
+            "command", nargs=argparse.REMAINDER, metavar="-- CMD", help="the command to run"
+        )
         args = self.parse_args(argv)
         command = args.command[1:] if args.command[:1] == ["--"] else args.command
         if not command:
@@ -46,7 +50,9 @@ def between(low: float, high: float, kind: Callable[[str], float]) -> Callable[[
                 return kind(value)
         except ValueError:
             pass
-        raise argparse.ArgumentTypeError(f"must be a number from {low:g} to {high:g}, not {value!r}")
+        raise argparse.ArgumentTypeError(
+            f"must be a number from {low:g} to {high:g}, not {value!r}"
+        )
 
     return convert
 

@@ -4,9 +4,9 @@ import os
 
 from heal_check.cli import findings
 from heal_check.cli.arguments import Parser
-from heal_check.model import Finding
-from heal_check.workflows import check
-from heal_check.workflows.context import Context
+from heal_check.commit import check
+from heal_check.context import Context
+from heal_check.model.source import Finding
 
 
 def main(argv: list[str]) -> int:
@@ -14,8 +14,18 @@ def main(argv: list[str]) -> int:
     scope, form = parser.add_mutually_exclusive_group(), parser.add_mutually_exclusive_group()
     scope.add_argument("--staged", action="store_true", help="judge what is staged")
     scope.add_argument("--range", metavar="A..B", help="judge B against its merge base with A")
-    form.add_argument("--json", dest="format", action="store_const", const="json", help="the same as --format json")
-    form.add_argument("--format", choices=tuple(findings.FORMATS), help="github prints annotations (default: text)")
+    form.add_argument(
+        "--json",
+        dest="format",
+        action="store_const",
+        const="json",
+        help="the same as --format json",
+    )
+    form.add_argument(
+        "--format",
+        choices=tuple(findings.FORMATS),
+        help="github prints annotations (default: text)",
+    )
     parser.add_argument("--sarif", metavar="FILE", help="also write the findings there as SARIF")
     args = parser.parse_args(argv)
     answer_doctor("check")
@@ -32,7 +42,9 @@ def main(argv: list[str]) -> int:
 
 def _by_circumstance(context: Context) -> list[Finding]:
     """With no flag, what git and pre-commit have set tells a push or a commit from a look at the whole tree."""
-    start, end, remote = (os.environ.get(f"PRE_COMMIT_{name}") for name in ("FROM_REF", "TO_REF", "REMOTE_NAME"))
+    start, end, remote = (
+        os.environ.get(f"PRE_COMMIT_{name}") for name in ("FROM_REF", "TO_REF", "REMOTE_NAME")
+    )
     if remote and (tip := end or os.environ.get("PRE_COMMIT_LOCAL_BRANCH")):
         return check.pushed(context, tip, start, remote)
     if start and end:

@@ -2,10 +2,10 @@
 
 from heal_check import system, text
 from heal_check.cli.arguments import Parser, print_json
+from heal_check.context import Context
+from heal_check.diagnosis import leaks
 from heal_check.errors import NO, UNREACHABLE, Refused, Unreachable, UsageError
 from heal_check.stores import Report, Store
-from heal_check.workflows import experiments
-from heal_check.workflows.context import Context
 
 _ACTIONS = "status | reset [--undo] | adopt | exec -- CMD | leaks -- CMD"
 
@@ -16,11 +16,17 @@ def main(argv: list[str]) -> int:
         args, command = Parser(f"db {action}", json=action == "leaks").with_command(argv[1:])
         context = Context()
         _chosen(context, None)
-        return experiments.execute(context, command) if action == "exec" else _leaks(context, command, args.json)
+        return (
+            leaks.execute(context, command)
+            if action == "exec"
+            else _leaks(context, command, args.json)
+        )
     parser = Parser("db", json=True, usage=_ACTIONS)
     parser.add_argument("action", choices=("status", "reset", "adopt", "exec", "leaks"))
     parser.add_argument("name", nargs="?", help="one database from the config (default: all)")
-    parser.add_argument("--undo", action="store_true", help="with reset: bring back what the last reset replaced")
+    parser.add_argument(
+        "--undo", action="store_true", help="with reset: bring back what the last reset replaced"
+    )
     args = parser.parse_intermixed_args(argv)
     if args.undo and args.action != "reset":
         parser.error("--undo goes with reset")
@@ -38,7 +44,9 @@ def main(argv: list[str]) -> int:
         done[store.name] = store.adopt() if args.action == "adopt" else store.reset(undo=args.undo)
         print(end="" if args.json else f"{store.name}: {done[store.name]}\n")
     if args.json:
-        print_json({"databases": [{"name": name, "result": result} for name, result in done.items()]})
+        print_json(
+            {"databases": [{"name": name, "result": result} for name, result in done.items()]}
+        )
     return 0
 
 
@@ -63,10 +71,18 @@ def _status(context: Context, stores: list[Store], as_json: bool) -> int:
             reports.append(Report(store.name, "unknown", problem=str(error)))
     if as_json:
         print_json(
-            {"databases": [r._asdict() | {"differences": [d._asdict() for d in r.differences]} for r in reports]}
+            {
+                "databases": [
+                    r._asdict() | {"differences": [d._asdict() for d in r.differences]}
+                    for r in reports
+                ]
+            }
         )
     for report in reports if not as_json else ():
-        remarks = {"drifted": " (only sequences have moved)", "missing": f" (`{context.heal} db reset` creates it)"}
+        remarks = {
+            "drifted": " (only sequences have moved)",
+            "missing": f" (`{context.heal} db reset` creates it)",
+        }
         print(
             "\n  ".join(
                 [
@@ -88,7 +104,7 @@ def _status(context: Context, stores: list[Store], as_json: bool) -> int:
 
 
 def _leaks(context: Context, command: list[str], as_json: bool) -> int:
-    found = experiments.leaks(context, command, (2, 2) if as_json else (1, 2))
+    found = leaks.leaks(context, command, (2, 2) if as_json else (1, 2))
     leaking = any(d.kind != "sequence" for differences in found.left.values() for d in differences)
     if as_json:
         left = [

@@ -1,32 +1,41 @@
 """`heal diff`."""
 
-from heal_check import text
+from heal_check import hashing, text
 from heal_check.cli.arguments import Parser, print_json
+from heal_check.context import Context
 from heal_check.errors import UsageError
-from heal_check.workflows import hashing
-from heal_check.workflows.context import Context
 
 
 def main(argv: list[str]) -> int:
     parser = Parser("diff", json=True)
-    parser.add_argument("old", nargs="?", metavar="A", help="a commit, or a hash from the log (default: HEAD)")
+    parser.add_argument(
+        "old", nargs="?", metavar="A", help="a commit, or a hash from the log (default: HEAD)"
+    )
     parser.add_argument("new", nargs="?", metavar="B", help="the same (default: the working tree)")
     args = parser.parse_args(argv)
     context = Context()
-    new, new_is_commit = _tree(context, args.new) if args.new else (hashing.take(context.repo).tree, False)
+    new, new_is_commit = (
+        _tree(context, args.new) if args.new else (hashing.take(context.repo).tree, False)
+    )
     old, old_is_commit = _tree(context, args.old) if args.old else (context.head, True)
     differ = context.differ
     # A commit says nothing of ignored files, so they are compared between snapshots only.
     changes = [
-        change for change in differ.changes(old, new) if not (change.ignored and (old_is_commit or new_is_commit))
+        change
+        for change in differ.changes(old, new)
+        if not (change.ignored and (old_is_commit or new_is_commit))
     ]
     files = [
-        {"path": change.name, "change": "cosmetic" if differ.is_cosmetic(change) else "semantic"} for change in changes
+        {"path": change.name, "change": "cosmetic" if differ.is_cosmetic(change) else "semantic"}
+        for change in changes
     ]
     if args.json:
         print_json({"files": files})
     else:
-        print("\n".join(f"{file['change']}  {text.name(file['path'])}" for file in files) or "no changes")
+        print(
+            "\n".join(f"{file['change']}  {text.name(file['path'])}" for file in files)
+            or "no changes"
+        )
     return int(any(file["change"] == "semantic" for file in files))
 
 
@@ -34,7 +43,12 @@ def _tree(context: Context, name: str) -> tuple[str, bool]:
     if commit := context.repo.resolve(name):
         return commit, True
     if tree := context.repo.ask(
-        "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{tree}}", env=context.differ.objects.env
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        f"{name}^{{tree}}",
+        env=context.differ.objects.env,
     ):
         return tree, False
     raise UsageError(

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from heal_check import text
-from heal_check.model import Finding
-from heal_check.workflows.wording import describe_findings
+from heal_check.commit.messages import describe_findings
+from heal_check.model.source import Finding
 
 
 def as_json(findings: Sequence[Finding]) -> str:
@@ -15,7 +15,10 @@ def as_json(findings: Sequence[Finding]) -> str:
 
 def as_annotations(findings: Sequence[Finding]) -> str:
     def escaped(value: str, also: str = "") -> str:
-        return "".join(f"%{ord(character):02X}" if character in f"%\r\n{also}" else character for character in value)
+        return "".join(
+            f"%{ord(character):02X}" if character in f"%\r\n{also}" else character
+            for character in value
+        )
 
     return "\n".join(
         f"::{f.level} file={escaped(f.file, ':,')},line={f.line},title=heal-check {f.rule}::{escaped(_message(f))}"
@@ -43,10 +46,18 @@ def as_sarif(findings: Sequence[Finding]) -> str:
         }
         for finding in findings
     ]
-    driver = {"name": "heal-check", "rules": [{"id": rule} for rule in sorted({finding.rule for finding in findings})]}
+    driver = {
+        "name": "heal-check",
+        "rules": [{"id": rule} for rule in sorted({finding.rule for finding in findings})],
+    }
     run = {"tool": {"driver": driver}, "results": results}
     return json.dumps(
-        {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}, indent=2
+        {
+            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [run],
+        },
+        indent=2,
     )
 
 

@@ -1,7 +1,7 @@
 """`heal hash`."""
 
+from heal_check import hashing
 from heal_check.git.repo import Repo
-from heal_check.workflows import hashing
 
 
 def main(argv: list[str]) -> int:

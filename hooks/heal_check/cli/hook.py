@@ -6,10 +6,10 @@ import sys
 from heal_check.cli import findings
 from heal_check.cli.arguments import Parser
 from heal_check.cli.check import answer_doctor, hook_index
+from heal_check.commit import check
+from heal_check.context import Context, is_hook_environment
 from heal_check.errors import UsageError
 from heal_check.git.repo import plain_environment
-from heal_check.workflows import check
-from heal_check.workflows.context import Context, is_hook_environment
 
 
 def main(argv: list[str]) -> int:
@@ -26,7 +26,15 @@ def main(argv: list[str]) -> int:
         return recheck.main(argv[1:])
     parser = Parser("hook")
     parser.add_argument(
-        "stage", choices=("pre-commit", "pre-merge-commit", "prepare-commit-msg", "pre-push", "run", "recheck")
+        "stage",
+        choices=(
+            "pre-commit",
+            "pre-merge-commit",
+            "prepare-commit-msg",
+            "pre-push",
+            "run",
+            "recheck",
+        ),
     )
     parser.add_argument("given", nargs="*", help="what git passes to the hook")
     args = parser.parse_args(argv)
@@ -40,7 +48,11 @@ def main(argv: list[str]) -> int:
                 "pre-push expects git's list of refs on standard input. To judge commits, use `heal check --range`."
             )
         return findings.report(
-            list(dict.fromkeys(f for ref in refs for f in check.pushed(context, ref[1], ref[3], remote)))
+            list(
+                dict.fromkeys(
+                    f for ref in refs for f in check.pushed(context, ref[1], ref[3], remote)
+                )
+            )
         )
     if args.stage != "prepare-commit-msg":
         return findings.report(check.staged(context, hook_index()))
@@ -54,14 +66,27 @@ def project_environment() -> dict[str, str]:
     environ = plain_environment()
     path = environ.get("PATH", "").split(":")
     if is_hook_environment():
-        path = [folder for folder in path if os.path.realpath(folder) != os.path.realpath(f"{sys.prefix}/bin")]
+        path = [
+            folder
+            for folder in path
+            if os.path.realpath(folder) != os.path.realpath(f"{sys.prefix}/bin")
+        ]
         environ.pop("VIRTUAL_ENV", None)
     active = next(
-        (folder for folder in path if os.path.exists(f"{folder}/../pyvenv.cfg") and os.path.exists(f"{folder}/python")),
+        (
+            folder
+            for folder in path
+            if os.path.exists(f"{folder}/../pyvenv.cfg") and os.path.exists(f"{folder}/python")
+        ),
         None,
     )
     local = next(
-        (os.path.abspath(f"{name}/bin") for name in (".venv", "venv") if os.path.exists(f"{name}/bin/python")), None
+        (
+            os.path.abspath(f"{name}/bin")
+            for name in (".venv", "venv")
+            if os.path.exists(f"{name}/bin/python")
+        ),
+        None,
     )
     if chosen := active or local:
         environ["VIRTUAL_ENV"] = os.path.dirname(chosen)

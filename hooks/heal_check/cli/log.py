@@ -5,26 +5,33 @@ from collections.abc import Iterable
 
 from heal_check import system, text
 from heal_check.cli.arguments import Parser, between, print_json
+from heal_check.context import Context
 from heal_check.errors import Unreachable
 from heal_check.ledger import lines, output
-from heal_check.model import Entry, is_failure
+from heal_check.model.entries import Entry, is_failure
 from heal_check.policy import loops
-from heal_check.workflows import naming
-from heal_check.workflows.context import Context
-from heal_check.workflows.recovery import recover
+from heal_check.streaks import naming
+from heal_check.streaks.recovery import recover
 
 
 def main(argv: list[str]) -> int:
     parser = Parser("log", json=True)
-    parser.add_argument("test", nargs="?", metavar="TEST", help="one test's id, or any unambiguous end of it")
+    parser.add_argument(
+        "test", nargs="?", metavar="TEST", help="one test's id, or any unambiguous end of it"
+    )
     view = parser.add_mutually_exclusive_group()
     view.add_argument("--output", action="store_true", help="print the last failure's saved output")
     view.add_argument(
-        "--loops", action="store_true", help="audit the log; exit 1 if a test failed three times on one state"
+        "--loops",
+        action="store_true",
+        help="audit the log; exit 1 if a test failed three times on one state",
     )
     view.add_argument("--html", metavar="FILE", help="write one self-contained page for a person")
     parser.add_argument(
-        "--limit", metavar="N", type=between(1, 1e9, int), help="only the last N entries (default for text: 50)"
+        "--limit",
+        metavar="N",
+        type=between(1, 1e9, int),
+        help="only the last N entries (default for text: 50)",
     )
     args = parser.parse_args(argv)
     context = Context()
@@ -42,7 +49,10 @@ def main(argv: list[str]) -> int:
     elif args.json:
         print_json({"entries": [lines.stored(entry) for entry in deque(entries, args.limit)]})
     else:
-        shown = deque((entry for entry in entries if entry["kind"] not in ("reserve", "run")), args.limit or 50)
+        shown = deque(
+            (entry for entry in entries if entry["kind"] not in ("reserve", "run")),
+            args.limit or 50,
+        )
         print("\n".join(map(_line, shown)) or "No test has failed under heal here.")
     return 0
 
@@ -61,12 +71,20 @@ def _entries(context: Context, name: str | None) -> Iterable[Entry]:
 
 
 def _line(entry: Entry) -> str:
-    number = f" {entry['attempt']}" if entry["kind"] == "attempt" and entry.get("result") != "refused" else ""
+    number = (
+        f" {entry['attempt']}"
+        if entry["kind"] == "attempt" and entry.get("result") != "refused"
+        else ""
+    )
     what = f"{entry['kind']}{number} {entry.get('verdict') or entry.get('result') or ''}"
     if entry.get("result") == "refused":
         what = f"refused ({entry.get('rule')})"
-    notes = {key: entry.get(key) for key in ("error", "hypothesis", "cause", "reason", "to", "ticket")}
-    details = "".join(f"\n    {key}: {text.line(str(value))}" for key, value in notes.items() if value)
+    notes = {
+        key: entry.get(key) for key in ("error", "hypothesis", "cause", "reason", "to", "ticket")
+    }
+    details = "".join(
+        f"\n    {key}: {text.line(str(value))}" for key, value in notes.items() if value
+    )
     heading = (
         f"{entry['time'][:19].replace('T', ' ')}  {(entry.get('code_hash') or '')[:8]:<8}  {what:<22} "
         f"{entry.get('test') or ''}"
@@ -84,7 +102,9 @@ def _output(context: Context, entries: Iterable[Entry], as_json: bool) -> int:
     path = output.locate(context.home, last.get("log"))
     gone = f"The output was pruned, lost to a kill, or is on another machine. The failure was: {last.get('error')}\n"
     content = text.plain(text.decode(system.read_file(path) or b"") if path else gone)
-    print_json({"test": last["test"], "log": path, "output": content}) if as_json else print(content, end="")
+    print_json({"test": last["test"], "log": path, "output": content}) if as_json else print(
+        content, end=""
+    )
     return 0
 
 

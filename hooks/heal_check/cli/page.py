@@ -9,10 +9,11 @@ from datetime import datetime
 from html import escape
 
 from heal_check import text
+from heal_check.context import Context
 from heal_check.ledger import lines
-from heal_check.model import Entry, Record, is_failure
-from heal_check.workflows import escalation, overview
-from heal_check.workflows.context import Context
+from heal_check.model.entries import Entry, is_failure
+from heal_check.model.source import Record
+from heal_check.streaks import escalation, overview
 
 _MAX_TESTS, _MAX_STEPS = 50, 30
 _STYLE = """
@@ -67,7 +68,10 @@ def render(context: Context, entries: Iterable[Entry]) -> str:
         "<h2>Open quarantines</h2>",
         _quarantines(records) if records else "<p>None.</p>",
         "<h2>Tests</h2>" + "<p>No test has failed under heal here.</p>" * (not order),
-        *("".join(_test(context, test, by_test[test], streaks.get(test))) for test in order[:_MAX_TESTS]),
+        *(
+            "".join(_test(context, test, by_test[test], streaks.get(test)))
+            for test in order[:_MAX_TESTS]
+        ),
         f"<p>{text.count(len(order) - _MAX_TESTS, 'older test')} left out. Name one to see it.</p>"
         * (len(order) > _MAX_TESTS),
     ]
@@ -86,19 +90,34 @@ def _quarantines(records: list[Record]) -> str:
     rows = []
     for record in records:
         try:
-            age = text.count(int((time.time() - datetime.fromisoformat(record.created).timestamp()) // 86400), "day")
+            age = text.count(
+                int((time.time() - datetime.fromisoformat(record.created).timestamp()) // 86400),
+                "day",
+            )
         except ValueError:
             age = "unknown"
         expiry = (
-            f'<span class="tag bad">expired {record.expires}</span>' if overview.is_expired(record) else record.expires
+            f'<span class="tag bad">expired {record.expires}</span>'
+            if overview.is_expired(record)
+            else record.expires
         )
-        cells = (age, f"<code>{_text(record.test)}</code>", _text(record.reason), _text(record.verdict), expiry)
+        cells = (
+            age,
+            f"<code>{_text(record.test)}</code>",
+            _text(record.reason),
+            _text(record.verdict),
+            expiry,
+        )
         rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
-    heading = "".join(f"<th>{name}</th>" for name in ("Age", "Test", "Reason", "Verdict", "Expires"))
+    heading = "".join(
+        f"<th>{name}</th>" for name in ("Age", "Test", "Reason", "Verdict", "Expires")
+    )
     return f"<table><tr>{heading}</tr>{''.join(rows)}</table>"
 
 
-def _test(context: Context, test: str, entries: list[Entry], streak: overview.OpenStreak | None) -> Iterator[str]:
+def _test(
+    context: Context, test: str, entries: list[Entry], streak: overview.OpenStreak | None
+) -> Iterator[str]:
     refusals = sum(entry.get("result") == "refused" for entry in entries)
     last = entries[-1]
     tone, label = ("open", "quarantined") if last["kind"] == "quarantine" else ("good", "closed")
@@ -119,8 +138,15 @@ def _test(context: Context, test: str, entries: list[Entry], streak: overview.Op
         yield f'<li class="{tone}"><p><b>{_text(escalation.heading(entry))}</b> '
         yield f'<span class="quiet">{_time(entry["time"])} {_text(entry.get("agent") or "")}</span></p>'
         for key in ("hypothesis", "cause", "reason", "verdict", "error"):
-            yield f"<p>{key.capitalize()}: <code>{_text(entry[key])}</code></p>" if entry.get(key) else ""
-        rows = ((row, {"+": "add", "-": "del"}.get(row[:1], "")) for row in context.redact(patch).split("\n"))
+            yield (
+                f"<p>{key.capitalize()}: <code>{_text(entry[key])}</code></p>"
+                if entry.get(key)
+                else ""
+            )
+        rows = (
+            (row, {"+": "add", "-": "del"}.get(row[:1], ""))
+            for row in context.redact(patch).split("\n")
+        )
         diff = "".join(f'<span class="{kind}">{_text(row) or " "}</span>' for row, kind in rows)
         yield (
             f"<details{' open' * bool(streak)}><summary>What changed</summary><pre>{diff}</pre></details>"
@@ -131,6 +157,7 @@ def _test(context: Context, test: str, entries: list[Entry], streak: overview.Op
     output = _text(escalation.excerpt(context, failures[-1])) if failures else ""
     yield (
         "</ol>"
-        + f"<details><summary>The last failure's output</summary><pre>{output}</pre></details>" * bool(output)
+        + f"<details><summary>The last failure's output</summary><pre>{output}</pre></details>"
+        * bool(output)
         + "</section>"
     )

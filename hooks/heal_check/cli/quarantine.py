@@ -1,16 +1,20 @@
 """`heal quarantine`."""
 
 from heal_check.cli.arguments import Parser, words
-from heal_check.workflows import naming
-from heal_check.workflows.context import Context
-from heal_check.workflows.quarantine import quarantine
+from heal_check.context import Context
+from heal_check.quarantine.create import quarantine
+from heal_check.streaks import naming
 
 
 def main(argv: list[str]) -> int:
     parser = Parser("quarantine")
     parser.add_argument("test", metavar="TEST", help="a test's id, or any unambiguous end of it")
-    parser.add_argument("--reason", metavar="TEXT", type=words, required=True, help="why it cannot be fixed now")
-    parser.add_argument("--approve", action="store_true", help="for a person: vouch for it in place of evidence")
+    parser.add_argument(
+        "--reason", metavar="TEXT", type=words, required=True, help="why it cannot be fixed now"
+    )
+    parser.add_argument(
+        "--approve", action="store_true", help="for a person: vouch for it in place of evidence"
+    )
     args = parser.parse_args(argv)
     context = Context()
     found = naming.in_source(context, args.test)

@@ -2,9 +2,9 @@
 
 from heal_check import text
 from heal_check.cli.arguments import Parser, print_json
+from heal_check.context import Context
 from heal_check.errors import NO, UNREACHABLE
-from heal_check.workflows.context import Context
-from heal_check.workflows.recheck import Rechecked, recheck
+from heal_check.quarantine.recheck import Rechecked, recheck
 
 
 def main(argv: list[str]) -> int:
@@ -13,23 +13,37 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--lift", action="store_true", help="re-enable those that pass")
     args = parser.parse_args(argv)
     context = Context()
-    results = recheck(context, args.test, lift_passing=args.lift, progress=(lambda _: None) if args.json else _show)
+    results = recheck(
+        context,
+        args.test,
+        lift_passing=args.lift,
+        progress=(lambda _: None) if args.json else _show,
+    )
     overdue = [result.test for result in results if result.expired and not result.lifted]
     if args.json:
         print_json({"tests": [result._asdict() for result in results]})
     else:
         print("\n".join(_summary(context, results, overdue, args.lift)))
-    return NO if overdue else UNREACHABLE if results and not any(result.verdict for result in results) else 0
+    return (
+        NO
+        if overdue
+        else UNREACHABLE
+        if results and not any(result.verdict for result in results)
+        else 0
+    )
 
 
 def _show(result: Rechecked) -> None:
     note = f"\n  {result.note}" if result.note else ""
     print(
-        f"{'passes' if result.passes else result.verdict or 'no result':<12}{text.name(result.test)}{note}", flush=True
+        f"{'passes' if result.passes else result.verdict or 'no result':<12}{text.name(result.test)}{note}",
+        flush=True,
     )
 
 
-def _summary(context: Context, results: list[Rechecked], overdue: list[str], lifting: bool) -> list[str]:
+def _summary(
+    context: Context, results: list[Rechecked], overdue: list[str], lifting: bool
+) -> list[str]:
     lifted = [result.test for result in results if result.lifted]
     kept = [result.test for result in results if result.passes and not result.lifted]
     lines = [f"{text.count(len(results), 'disabled test')} rechecked."]

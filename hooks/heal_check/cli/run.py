@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from heal_check import system
 from heal_check.git.repo import Repo
-from heal_check.workflows.hashing import Early
+from heal_check.hashing import Early
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from heal_check.workflows.gate import Options
+    from heal_check.rerun.gate import Options
 
 
 def main(argv: list[str], environ: Mapping[str, str] | None = None) -> int:
     early = Early(Repo()) if argv[:1] == ["--"] and argv[1:] else None
-    from heal_check.workflows import run
-    from heal_check.workflows.context import Context
-    from heal_check.workflows.gate import Options
+    from heal_check.context import Context
+    from heal_check.rerun import run
+    from heal_check.rerun.gate import Options
 
     options = Options(argv[1:]) if early else _parse(argv)
     context = Context(early=early)
@@ -29,19 +29,32 @@ def main(argv: list[str], environ: Mapping[str, str] | None = None) -> int:
 
 def _parse(argv: list[str]) -> Options:
     from heal_check.cli.arguments import Parser, between, words
-    from heal_check.workflows.gate import Options
+    from heal_check.rerun.gate import Options
 
-    parser = Parser("run", usage="[--cause TEXT] [--hypothesis TEXT] [--timeout S] [--reset] [--junit PATH] -- CMD")
-    parser.add_argument(
-        "--cause", metavar="TEXT", type=words, help="what was wrong outside the code; allows one unchanged retry"
+    parser = Parser(
+        "run",
+        usage="[--cause TEXT] [--hypothesis TEXT] [--timeout S] [--reset] [--junit PATH] -- CMD",
     )
-    parser.add_argument("--hypothesis", metavar="TEXT", type=words, help="why this attempt should work")
     parser.add_argument(
-        "--timeout", metavar="S", type=between(0.001, 1e7, float), help="end the command after this many seconds"
+        "--cause",
+        metavar="TEXT",
+        type=words,
+        help="what was wrong outside the code; allows one unchanged retry",
+    )
+    parser.add_argument(
+        "--hypothesis", metavar="TEXT", type=words, help="why this attempt should work"
+    )
+    parser.add_argument(
+        "--timeout",
+        metavar="S",
+        type=between(0.001, 1e7, float),
+        help="end the command after this many seconds",
     )
     parser.add_argument("--reset", action="store_true", help="reset the shared databases first")
     parser.add_argument(
-        "--junit", metavar="PATH", help="the JUnit XML that the command writes: a file, a folder or a glob"
+        "--junit",
+        metavar="PATH",
+        help="the JUnit XML that the command writes: a file, a folder or a glob",
     )
     args, command = parser.with_command(argv)
     return Options(command, args.cause, args.hypothesis, args.timeout, args.reset, args.junit)

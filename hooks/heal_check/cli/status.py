@@ -2,8 +2,8 @@
 
 from heal_check import system, text
 from heal_check.cli.arguments import Parser, print_json
-from heal_check.workflows import overview
-from heal_check.workflows.context import Context
+from heal_check.context import Context
+from heal_check.streaks import overview
 
 _SHOWN = 20
 
@@ -16,13 +16,27 @@ def main(argv: list[str]) -> int:
     for problem in problems.values():
         system.say(problem)
     if args.json:
-        quarantines = [record._asdict() | {"expired": overview.is_expired(record)} for record in records]
-        print_json({"streaks": [streak._asdict() for streak in streaks], "quarantines": quarantines})
+        quarantines = [
+            record._asdict() | {"expired": overview.is_expired(record)} for record in records
+        ]
+        print_json(
+            {"streaks": [streak._asdict() for streak in streaks], "quarantines": quarantines}
+        )
         return 0
     print("Open streaks:" if streaks else "No open streaks.")
-    for streak in sorted(streaks, key=lambda streak: (not streak.stopped, -streak.charged))[:_SHOWN]:
-        standing = "stopped" if streak.stopped else "failing" if streak.failing_here else "not failing here"
-        print(f"  {text.name(streak.test)}: {standing}; {streak.charged} of {streak.max_attempts} attempts used")
+    for streak in sorted(streaks, key=lambda streak: (not streak.stopped, -streak.charged))[
+        :_SHOWN
+    ]:
+        standing = (
+            "stopped"
+            if streak.stopped
+            else "failing"
+            if streak.failing_here
+            else "not failing here"
+        )
+        print(
+            f"  {text.name(streak.test)}: {standing}; {streak.charged} of {streak.max_attempts} attempts used"
+        )
         for detail in filter(None, (streak.error, streak.ticket and f"Ticket: {streak.ticket}")):
             print(f"    {text.line(detail)}")
     if len(streaks) > _SHOWN:

@@ -1,17 +1,21 @@
 """`heal verify`."""
 
 from heal_check.cli.arguments import Parser, between, print_json
+from heal_check.context import Context
 from heal_check.ledger import output
 from heal_check.policy.verification import MAX_REPEATS
-from heal_check.workflows import naming, verify
-from heal_check.workflows.context import Context
+from heal_check.quarantine import verify
+from heal_check.streaks import naming
 
 
 def main(argv: list[str]) -> int:
     parser = Parser("verify", json=True)
     parser.add_argument("test", metavar="TEST", help="a test's id, or any unambiguous end of it")
     parser.add_argument(
-        "-n", type=between(1, MAX_REPEATS, int), default=1, help="run it this many times, to measure flakiness"
+        "-n",
+        type=between(1, MAX_REPEATS, int),
+        default=1,
+        help="run it this many times, to measure flakiness",
     )
     args = parser.parse_args(argv)
     context = Context()

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 
 from heal_check import text
 from heal_check.errors import UsageError
-from heal_check.model import Limits
+from heal_check.model.limits import Limits
 
 MAX_BYTES = 1 << 20
+_NO_DATABASES = ("none", "isolated")
 QUARANTINE_MODES = ("issue", "evidence", "people")  # From the most lenient to the strictest.
 
 
@@ -38,6 +39,11 @@ class Config(NamedTuple):
     """Pairs of a path glob and a command."""
     databases: tuple[Database, ...] = ()
     no_databases: bool = False
+    """The tests share no database: they use none, or build their own."""
+    enforce: bool = True
+    born_disabled: str = "error"
+    runs_tests: tuple[str, ...] = ()
+    junit: str | None = None
     tickets: Mapping[str, Any] = {}
     ledger: Mapping[str, Any] = {}
 
@@ -46,11 +52,16 @@ Check = tuple[str, Callable[[Any], bool]]
 
 
 def _whole(least: int) -> Check:
-    return f"a whole number from {least} to 100000", lambda value: type(value) is int and least <= value <= 100_000
+    return (
+        f"a whole number from {least} to 100000",
+        lambda value: type(value) is int and least <= value <= 100_000,
+    )
 
 
 def _one_of(*choices: str) -> Check:
-    return "one of " + ", ".join(f'"{choice}"' for choice in choices), lambda value: value in choices
+    return "one of " + ", ".join(
+        f'"{choice}"' for choice in choices
+    ), lambda value: value in choices
 
 
 def _is_text(value: Any) -> bool:
@@ -68,6 +79,7 @@ def _is_table_of_texts(value: Any) -> bool:
 _TEXT: Check = "a string that is not empty", _is_text
 _TEXTS: Check = "a list of strings", _is_texts
 _POSITIVE: Check = "a number above 0", lambda value: type(value) in (int, float) and 0 < value < 1e9
+_BOOLEAN: Check = "true or false", lambda value: isinstance(value, bool)
 _TABLE: Check = "a table", lambda value: isinstance(value, dict)
 
 KEYS: dict[str, Check] = {
@@ -77,27 +89,43 @@ KEYS: dict[str, Check] = {
     "agent_releases": _whole(0),
     "min_real_attempts": _whole(0),
     "expires_days": _whole(1),
-    "require_hypothesis": ("true or false", lambda value: isinstance(value, bool)),
+    "require_hypothesis": _BOOLEAN,
+    "enforce": _BOOLEAN,
+    "born_disabled": _one_of("error", "warning"),
+    "runs_tests": _TEXTS,
+    "junit": _TEXT,
     "timeout": _POSITIVE,
     "on_loop": _one_of("ticket", "quarantine"),
     "quarantine": _one_of(*QUARANTINE_MODES),
     "watch": _TEXTS,
     "markers": _TEXTS,
-    "test_command": ("a command, or a table of path globs to commands", lambda v: _is_text(v) or _is_table_of_texts(v)),
-    "databases": ('"none" or a table of databases', lambda value: value == "none" or isinstance(value, dict)),
+    "test_command": (
+        "a command, or a table of path globs to commands",
+        lambda v: _is_text(v) or _is_table_of_texts(v),
+    ),
+    "databases": (
+        '"none", "isolated" or a table of databases',
+        lambda value: value in _NO_DATABASES or isinstance(value, dict),
+    ),
     "tickets": _TABLE,
     "ledger": _TABLE,
 }
 DATABASE_KEYS: dict[str, Check] = {
     "url": _TEXT,
-    "env": ("a list of variable names, or a table of templates", lambda v: _is_texts(v) or _is_table_of_texts(v)),
+    "env": (
+        "a list of variable names, or a table of templates",
+        lambda v: _is_texts(v) or _is_table_of_texts(v),
+    ),
     "setup": _TEXT,
     "inputs": _TEXTS,
     "mode": _one_of("clone", "shared"),
     "reset": _TEXT,
     "ignore": _TEXTS,
     "framework": _one_of("django", "none"),
-    "indexes": ("a list of whole numbers", lambda v: isinstance(v, list) and all(type(n) is int and n >= 0 for n in v)),
+    "indexes": (
+        "a list of whole numbers",
+        lambda v: isinstance(v, list) and all(type(n) is int and n >= 0 for n in v),
+    ),
     "endpoint": _TEXT,
 }
 TICKET_KEYS: dict[str, Check] = {
@@ -121,7 +149,9 @@ def parse(found: tuple[str, bytes] | None) -> Config:
     where = _Place(found[0], "tool.heal." if found[0] == "pyproject.toml" else "")
     where.check(table, KEYS)
     tickets, ledger = table.get("tickets", {}), table.get("ledger", {})
-    where.inside("tickets").check(tickets, TICKET_KEYS, ["command"] if tickets.get("to") == "command" else [])
+    where.inside("tickets").check(
+        tickets, TICKET_KEYS, ["command"] if tickets.get("to") == "command" else []
+    )
     where.inside("ledger").check(ledger, LEDGER_KEYS, ["url", "project"] if ledger else [])
     command, databases = table.get("test_command", {}), table.get("databases", {})
     return Config(
@@ -132,10 +162,16 @@ def parse(found: tuple[str, bytes] | None) -> Config:
         watch=tuple(table.get("watch", ())),
         markers=tuple(table.get("markers", ())),
         test_command=(("**", command),) if isinstance(command, str) else tuple(command.items()),
-        databases=() if databases == "none" else tuple(_database(where, *item) for item in databases.items()),
-        no_databases=databases == "none",
+        databases=()
+        if databases in _NO_DATABASES
+        else tuple(_database(where, *item) for item in databases.items()),
+        no_databases=databases in _NO_DATABASES,
         tickets={"to": "command"} | tickets if "command" in tickets else tickets,
         ledger=ledger,
+        enforce=table.get("enforce", True),
+        born_disabled=table.get("born_disabled", "error"),
+        runs_tests=tuple(table.get("runs_tests", ())),
+        junit=table.get("junit"),
     )
 
 
@@ -153,6 +189,7 @@ def stricter(working: Config, committed: Config) -> Config:
             require_hypothesis=ours.require_hypothesis or theirs.require_hypothesis,
         ),
         quarantine=max(working.quarantine, committed.quarantine, key=QUARANTINE_MODES.index),
+        enforce=working.enforce or committed.enforce,
         no_databases=working.no_databases and committed.no_databases,
         databases=working.databases or committed.databases,
         ledger=committed.ledger or working.ledger,
@@ -200,20 +237,27 @@ class _Place(NamedTuple):
     def error(self, key: str, problem: str) -> UsageError:
         return UsageError(f"{self.file}: {text.name(self.prefix + key)} {problem}")
 
-    def check(self, table: dict[str, Any], keys: dict[str, Check], required: Iterable[str] = ()) -> None:
+    def check(
+        self, table: dict[str, Any], keys: dict[str, Check], required: Iterable[str] = ()
+    ) -> None:
         for key, value in table.items():
             if key not in keys:
                 import difflib
 
                 if key in KEYS:
-                    raise self.error(key, "is not a known key here. Move it above the first [table] of heal's config.")
+                    raise self.error(
+                        key,
+                        "is not a known key here. Move it above the first [table] of heal's config.",
+                    )
                 nearest = difflib.get_close_matches(key, keys, 1, 0)[0]
                 raise self.error(key, f"is not a known key. The nearest valid key is {nearest}.")
             expected, accepts = keys[key]
             if not accepts(value):
                 from heal_check.redact import hide_credentials
 
-                raise self.error(key, f"must be {expected}, not {text.line(hide_credentials(repr(value)), 60)}.")
+                raise self.error(
+                    key, f"must be {expected}, not {text.line(hide_credentials(repr(value)), 60)}."
+                )
         for key in required:
             if key not in table:
                 raise self.error(key, f"is missing. Set it to {keys[key][0]}.")
@@ -226,10 +270,19 @@ def _database(top: _Place, name: str, table: Any) -> Database:
     where = where.inside(name)
     where.check(table, DATABASE_KEYS, [] if "reset" in table else ["url"])
     if "reset" in table and len(table) > 1:
-        raise where.error("reset", "stands alone: a store has either a reset command or a url. Remove one.")
+        raise where.error(
+            "reset", "stands alone: a store has either a reset command or a url. Remove one."
+        )
     if "url" in table and not table.get("env"):
-        raise where.error("env", 'is missing. List each variable through which tests find it: env = ["DATABASE_URL"].')
+        raise where.error(
+            "env",
+            'is missing. List each variable through which tests find it: env = ["DATABASE_URL"].',
+        )
     env = table.get("env", [])
-    values: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
-    values["env"] = tuple(env.items() if isinstance(env, dict) else ((variable, "") for variable in env))
+    values: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in table.items()
+    }
+    values["env"] = tuple(
+        env.items() if isinstance(env, dict) else ((variable, "") for variable in env)
+    )
     return Database(name, **values)

@@ -39,7 +39,9 @@ def parse_tree(data: bytes, id_size: int) -> Entries:
 def format_tree(entries: Entries) -> bytes:
     rows = [(os.fsencode(name), mode, oid) for name, (mode, oid) in entries.items()]
     rows.sort(key=lambda row: row[0] + b"/" if row[1] == FOLDER else row[0])
-    return b"".join(b"%s %s\0%s" % (mode.encode(), name, bytes.fromhex(oid)) for name, mode, oid in rows)
+    return b"".join(
+        b"%s %s\0%s" % (mode.encode(), name, bytes.fromhex(oid)) for name, mode, oid in rows
+    )
 
 
 class Objects:
@@ -54,7 +56,9 @@ class Objects:
         if self._process is None:
             (child_in, ask), (answers, child_out) = os.pipe(), os.pipe()
             null = os.open(os.devnull, os.O_WRONLY)
-            pid = system.spawn(self.repo.command("cat-file", "--batch"), self.env, (child_in, child_out, null))
+            pid = system.spawn(
+                self.repo.command("cat-file", "--batch"), self.env, (child_in, child_out, null)
+            )
             system.close(child_in, child_out, null)
             self._process = pid, ask, open(answers, "rb")  # noqa: SIM115 - closed by close()
         _, ask, reply = self._process
@@ -63,7 +67,9 @@ class Objects:
         if len(header) != 3 or (header[1] == b"blob" and int(header[2]) > MAX_BLOB):
             if header[-1:] != [b"missing"]:
                 self.close()  # git gave up, or is about to send more than is worth reading.
-            raise Missing(f"git object {oid} is missing or larger than 4 MiB. If it is missing, run `git fetch`.")
+            raise Missing(
+                f"git object {oid} is missing or larger than 4 MiB. If it is missing, run `git fetch`."
+            )
         return header[1].decode(), reply.read(int(header[2]) + 1)[:-1]
 
     def tree(self, oid: str) -> Entries:
@@ -72,7 +78,9 @@ class Objects:
             kind, data = self.read(oid)
             is_commit = kind == "commit"
             self._trees[oid] = (
-                self.tree(data[5 : 5 + len(oid)].decode()) if is_commit else parse_tree(data, len(oid) // 2)
+                self.tree(data[5 : 5 + len(oid)].decode())
+                if is_commit
+                else parse_tree(data, len(oid) // 2)
             )
         return self._trees[oid]
 

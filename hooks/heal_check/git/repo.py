@@ -27,9 +27,17 @@ class GitError(Unreachable):
 class Repo:
     def __init__(self, start: str = ".") -> None:
         self.env = plain_environment()
-        query = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"]
+        query = [
+            "rev-parse",
+            "--path-format=absolute",
+            "--show-toplevel",
+            "--git-dir",
+            "--git-common-dir",
+        ]
         try:
-            code, out, err = system.capture(["git", "-C", start, *query, "--show-object-format"], self.env)
+            code, out, err = system.capture(
+                ["git", "-C", start, *query, "--show-object-format"], self.env
+            )
         except FileNotFoundError:
             raise Unreachable("git is not on PATH. Install git 2.31 or later.") from None
         if code:
@@ -37,7 +45,9 @@ class Repo:
                 f"{os.path.abspath(start)} is not in a git working tree ({_reason(err)}). "
                 "Change to your project's folder, or run `git init`."
             )
-        self.root, self.git_dir, self.common_dir, self.object_format = os.fsdecode(out).split("\n")[:4]
+        self.root, self.git_dir, self.common_dir, self.object_format = os.fsdecode(out).split("\n")[
+            :4
+        ]
         linked = self.git_dir != self.common_dir and os.path.basename(self.common_dir) == ".git"
         self.home = Home(self.root, os.path.dirname(self.common_dir) if linked else self.root)
 
@@ -47,7 +57,9 @@ class Repo:
     def git(self, *args: str, env: Mapping[str, str] | None = None, data: bytes = b"") -> bytes:
         code, out, err = system.capture(self.command(*args), {**self.env, **(env or {})}, data)
         if code:
-            raise GitError(f"git failed in {self.root}: {_reason(err)}. Check the repository with `git status`.")
+            raise GitError(
+                f"git failed in {self.root}: {_reason(err)}. Check the repository with `git status`."
+            )
         return out
 
     def ask(self, *args: str, env: Mapping[str, str] | None = None) -> str | None:
@@ -57,7 +69,9 @@ class Repo:
 
     def resolve(self, revision: str) -> str | None:
         """The commit that a revision names."""
-        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        return self.ask(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
+        )
 
     def read(self, path: str) -> bytes | None:
         return system.read_file(f"{self.root}/{path}")
@@ -68,4 +82,6 @@ class Repo:
 
 def _reason(errors: bytes) -> str:
     lines = errors.decode(errors="replace").strip().splitlines() or ["no message"]
-    return next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
+    return next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix(
+        "fatal: "
+    )

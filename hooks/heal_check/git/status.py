@@ -15,7 +15,12 @@ class Status:
     """How the working tree differs from HEAD."""
 
     def __init__(
-        self, repo: Repo, *, ignored: bool = False, options: Sequence[str] = (), env: Mapping[str, str] | None = None
+        self,
+        repo: Repo,
+        *,
+        ignored: bool = False,
+        options: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
     ) -> None:
         self.head: str | None = None
         self.changed: dict[str, tuple[str, str | None]] = {}
@@ -26,8 +31,20 @@ class Status:
         self.ignored: list[str] = []
         """Files, and ignored folders with a trailing slash."""
         output = repo.git(
-            *("-c", f"lfs.storage={repo.home.cache}/lfs", *options),  # Or the LFS filter would write to .git.
-            *("status", "--porcelain=v2", "-z", "-uall", "--branch", "--no-ahead-behind", "--no-renames"),
+            *(
+                "-c",
+                f"lfs.storage={repo.home.cache}/lfs",
+                *options,
+            ),  # Or the LFS filter would write to .git.
+            *(
+                "status",
+                "--porcelain=v2",
+                "-z",
+                "-uall",
+                "--branch",
+                "--no-ahead-behind",
+                "--no-renames",
+            ),
             *("--ignore-submodules=dirty", "--ignored=matching" if ignored else "--ignored=no"),
             env=env or {"GIT_OPTIONAL_LOCKS": "0"},
         )
@@ -47,4 +64,7 @@ class Status:
             if mode == "000000":
                 self.deleted.append(path)
             else:
-                self.changed[path] = mode, fields[7] if fields[1][1] == "." or mode == "160000" else None
+                self.changed[path] = (
+                    mode,
+                    fields[7] if fields[1][1] == "." or mode == "160000" else None,
+                )

@@ -18,7 +18,9 @@ ON_DISK = "disk"
 class Tree:
     """A commit or tree object (or nothing), under an overlay of paths to a blob id, ON_DISK, or None if deleted."""
 
-    def __init__(self, objects: Objects, root: str | None, overlay: dict[str, str | None] | None = None) -> None:
+    def __init__(
+        self, objects: Objects, root: str | None, overlay: dict[str, str | None] | None = None
+    ) -> None:
         self.objects, self.root, self.overlay = objects, root, overlay or {}
         self._files: dict[str, str] | None = None
 
@@ -29,7 +31,14 @@ class Tree:
         base = head or repo.git("hash-object", "-t", "tree", "--stdin").decode().strip()
         env = {"GIT_INDEX_FILE": index_file} if index_file else {}
         output = repo.git(
-            "diff-index", "--cached", "--raw", "-z", "--no-renames", "--ita-invisible-in-index", base, env=env
+            "diff-index",
+            "--cached",
+            "--raw",
+            "-z",
+            "--no-renames",
+            "--ita-invisible-in-index",
+            base,
+            env=env,
         )
         fields = os.fsdecode(output).split("\0")
         overlay: dict[str, str | None] = {}
@@ -46,7 +55,11 @@ class Tree:
         overlay: dict[str, str | None] = dict.fromkeys(status.deleted)
         for path, (mode, oid) in status.changed.items():
             overlay[path] = (oid or ON_DISK) if mode.startswith("100") else None
-        overlay.update((path, ON_DISK) for path in status.untracked if os.path.isfile(f"{objects.repo.root}/{path}"))
+        overlay.update(
+            (path, ON_DISK)
+            for path in status.untracked
+            if os.path.isfile(f"{objects.repo.root}/{path}")
+        )
         return cls(objects, status.head, overlay)
 
     def blob(self, path: str) -> str | None:
@@ -83,7 +96,9 @@ class Tree:
         if self._files is None:
             found: dict[str, str | None] = {}
             if self.root:
-                listing = self.objects.repo.git("ls-tree", "-r", "-z", self.root, env=self.objects.env)
+                listing = self.objects.repo.git(
+                    "ls-tree", "-r", "-z", self.root, env=self.objects.env
+                )
                 for row in os.fsdecode(listing).split("\0"):
                     if row.startswith("100"):
                         details, _, path = row.partition("\t")
@@ -95,7 +110,11 @@ class Tree:
         """The files that may differ from another tree's."""
         paths = {path for path, _, _ in differences(other.objects, self.root, other.root)}
         paths.update(self.overlay, other.overlay)
-        return sorted(path for path in paths if self.blob(path) != other.blob(path) or self.blob(path) == ON_DISK)
+        return sorted(
+            path
+            for path in paths
+            if self.blob(path) != other.blob(path) or self.blob(path) == ON_DISK
+        )
 
     def _entries(self, folder: str) -> Entries:
         entries = self.objects.tree(self.root) if self.root else {}

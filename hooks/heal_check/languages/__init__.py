@@ -16,10 +16,27 @@ if TYPE_CHECKING:
 
 PACKAGES = {
     "heal_check.languages.python": (".py",),
-    "heal_check.languages.javascript": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
+    "heal_check.languages.javascript": (
+        ".js",
+        ".jsx",
+        ".mjs",
+        ".cjs",
+        ".ts",
+        ".tsx",
+        ".mts",
+        ".cts",
+    ),
     "heal_check.languages.go": (".go",),
 }
-PYTEST_CONFIGS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+PYTEST_CONFIGS = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
 RUNNER_CONFIGS = {
     "heal_check.languages.python": PYTEST_CONFIGS,
     "heal_check.languages.javascript": (

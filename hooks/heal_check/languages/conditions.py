@@ -87,4 +87,6 @@ def ci_equals(literal: object) -> When:
     word = str(literal).lower()
     if word in ("", "0", "false", "no", "none", "undefined", "null"):
         return ON_CI.negated()
-    return ON_CI if word in ("1", "true", "t", "yes", "y", "on", "drone", "woodpecker") else SOMETIMES
+    return (
+        ON_CI if word in ("1", "true", "t", "yes", "y", "on", "drone", "woodpecker") else SOMETIMES
+    )

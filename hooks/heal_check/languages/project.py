@@ -10,11 +10,14 @@ from heal_check import languages
 from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
 from heal_check.languages import Unparsed
-from heal_check.model import Mark, TestCase, TestId, covers
+from heal_check.model.ids import TestId, covers
+from heal_check.model.source import Mark, TestCase
 
 T = TypeVar("T")
 INHERITED = Mark("hidden", 0, "it stands for the tests that a class inherits from another file")
-_VENDORED = re.compile(r"(?:^|/)(?:node_modules|vendor|site-packages|testdata|__fixtures__|\.heal)/")
+_VENDORED = re.compile(
+    r"(?:^|/)(?:node_modules|vendor|site-packages|testdata|__fixtures__|\.heal)/"
+)
 
 
 class Scanner(Protocol):
@@ -85,14 +88,22 @@ class Project:
 
     def is_test_file(self, path: str) -> bool:
         return (
-            bool(languages.package_of(path)) and not _VENDORED.search(path) and scanner(path).is_test_file(path, self)
+            bool(languages.package_of(path))
+            and not _VENDORED.search(path)
+            and scanner(path).is_test_file(path, self)
         )
 
     def test_files(self, folder: str = "") -> list[str]:
         prefix = f"{folder}/" if folder else ""
-        return [path for path in sorted(self.tree.files()) if path.startswith(prefix) and self.is_test_file(path)]
+        return [
+            path
+            for path in sorted(self.tree.files())
+            if path.startswith(prefix) and self.is_test_file(path)
+        ]
 
-    def tests(self, path: str, source: bytes | None = None, *, inherited: bool = False) -> list[TestCase]:
+    def tests(
+        self, path: str, source: bytes | None = None, *, inherited: bool = False
+    ) -> list[TestCase]:
         """The tests in a file, or in other content for it. Raises Unparsed.
 
         `inherited` adds an entry for each class that runs tests which are written in another file.
@@ -101,7 +112,11 @@ class Project:
         if source is None or not self.is_test_file(path):
             return []
         try:
-            return [test for test in scanner(path).scan(path, source, self) if inherited or INHERITED not in test.marks]
+            return [
+                test
+                for test in scanner(path).scan(path, source, self)
+                if inherited or INHERITED not in test.marks
+            ]
         except (RecursionError, MemoryError):
             raise Unparsed("it is nested too deeply") from None
 
@@ -109,17 +124,27 @@ class Project:
         """The declarations that include a test which a runner reported, the most specific first."""
         place = test.partition("::")[0]
         files = [place] if self.tree.blob(place) else self.folder("" if place == "." else place)
-        name = test.split("::")[1].encode(errors="replace") if "::" in test and files != [place] else b""
+        name = (
+            test.split("::")[1].encode(errors="replace")
+            if "::" in test and files != [place]
+            else b""
+        )
         found = [
-            case for path in files if self.is_test_file(path) and name in self.peek(path) for case in self.tests(path)
+            case
+            for path in files
+            if self.is_test_file(path) and name in self.peek(path)
+            for case in self.tests(path)
         ]
         return sorted(
-            (case for case in found if covers(case.id, test)), key=lambda case: (case.id != test, -len(case.id))
+            (case for case in found if covers(case.id, test)),
+            key=lambda case: (case.id != test, -len(case.id)),
         )
 
 
 def scanner(path: str) -> Scanner:
-    module: Scanner = languages.part(languages.package_of(path) or languages.configured_by(path) or "", "scan")
+    module: Scanner = languages.part(
+        languages.package_of(path) or languages.configured_by(path) or "", "scan"
+    )
     return module
 
 
@@ -149,5 +174,7 @@ def numbered(tests: Iterable[TestCase]) -> list[TestCase]:
     result = []
     for test in tests:
         seen[test.id] = seen.get(test.id, 0) + 1
-        result.append(test if seen[test.id] == 1 else test._replace(id=f"{test.id}#{seen[test.id]}"))
+        result.append(
+            test if seen[test.id] == 1 else test._replace(id=f"{test.id}#{seen[test.id]}")
+        )
     return result

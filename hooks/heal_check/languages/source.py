@@ -38,12 +38,20 @@ class Source:
         first, last = self.line_at(start), self.line_at(end - 1)
         before, after = self.data[self.start(first) : start], self.data[end : self.start(last + 1)]
         terminated, after = after.startswith(b";"), after.strip().lstrip(b";").lstrip()
-        if before.lstrip(b"\xef\xbb\xbf").strip() or (after and not after.startswith(self._comment)):
-            return (start - before.endswith(b" "), end + 1, b"") if terminated and not filler else (start, end, filler)
+        if before.lstrip(b"\xef\xbb\xbf").strip() or (
+            after and not after.startswith(self._comment)
+        ):
+            return (
+                (start - before.endswith(b" "), end + 1, b"")
+                if terminated and not filler
+                else (start, end, filler)
+            )
         return self.start(first) + 3 * before.startswith(b"\xef\xbb\xbf"), self.start(last + 1), b""
 
 
-def trim_shared(old: bytes, new: bytes, *, split: bytes, test: bytes, risky: bytes) -> tuple[bytes, bytes]:
+def trim_shared(
+    old: bytes, new: bytes, *, split: bytes, test: bytes, risky: bytes
+) -> tuple[bytes, bytes]:
     """Blank the top-level tests that both versions share, so that only the rest is parsed.
 
     `split` finds where top-level definitions start, and `test` those that are tests. A test is kept if it matches
@@ -57,8 +65,15 @@ def trim_shared(old: bytes, new: bytes, *, split: bytes, test: bytes, risky: byt
     if any(is_risky(chunk) for chunk in changed if not is_test(chunk)):
         return old, new
     touched = {match[1] for chunk in changed if (match := is_test(chunk))}
-    idle = {chunk for chunk in shared if (match := is_test(chunk)) and match[1] not in touched and not is_risky(chunk)}
-    trimmed = [b"".join(b"\n" * chunk.count(b"\n") if chunk in idle else chunk for chunk in side) for side in sides]
+    idle = {
+        chunk
+        for chunk in shared
+        if (match := is_test(chunk)) and match[1] not in touched and not is_risky(chunk)
+    }
+    trimmed = [
+        b"".join(b"\n" * chunk.count(b"\n") if chunk in idle else chunk for chunk in side)
+        for side in sides
+    ]
     return trimmed[0], trimmed[1]
 
 

@@ -15,7 +15,11 @@ def _parser(grammar: Callable[[], object]) -> Parser:
     return Parser(Language(grammar()))
 
 
-def parse(grammar: Callable[[], object], source: bytes, tolerate: Callable[[Node], bool] = lambda node: False) -> Node:
+def parse(
+    grammar: Callable[[], object],
+    source: bytes,
+    tolerate: Callable[[Node], bool] = lambda node: False,
+) -> Node:
     """Raises Unparsed at the first error that is not tolerated."""
     if source.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise Unparsed("it is saved as UTF-16")
@@ -43,7 +47,11 @@ def line_of(node: Node) -> int:
 
 def parts(node: Node | None) -> list[Node]:
     """A node's named children, comments and tolerated errors aside."""
-    return [child for child in node.named_children if child.type not in ("comment", "ERROR")] if node else []
+    return (
+        [child for child in node.named_children if child.type not in ("comment", "ERROR")]
+        if node
+        else []
+    )
 
 
 def field(node: Node | None, name: str) -> Node | None:

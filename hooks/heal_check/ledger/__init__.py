@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from heal_check.model import Entry, Streak, TestId
+from heal_check.model.entries import Entry
+from heal_check.model.ids import TestId
+from heal_check.model.streak import Streak
 
 
 class View(NamedTuple):

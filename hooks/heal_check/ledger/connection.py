@@ -45,7 +45,9 @@ class Connection:
         def watch() -> None:
             with line:
                 while not done.wait(_SLOW):
-                    if (time.monotonic() > started + _LONGEST or _is_silent(self._url)) and not done.is_set():
+                    if (
+                        time.monotonic() > started + _LONGEST or _is_silent(self._url)
+                    ) and not done.is_set():
                         cut.set()
                         line.shutdown(socket.SHUT_RDWR)
                         return
@@ -74,7 +76,13 @@ def _connect(url: str) -> psycopg.Connection[Any]:
     def attempt() -> None:
         try:
             found.append(
-                psycopg.connect(url, connect_timeout=5, tcp_user_timeout=2000, autocommit=True, prepare_threshold=None)
+                psycopg.connect(
+                    url,
+                    connect_timeout=5,
+                    tcp_user_timeout=2000,
+                    autocommit=True,
+                    prepare_threshold=None,
+                )
             )
         except psycopg.Error as error:
             found.append(error)

@@ -5,12 +5,26 @@ import os
 import time
 from typing import Any
 
-from heal_check.model import EXECUTIONS, Entry
+from heal_check.model.entries import EXECUTIONS, Entry
 
 VERSION = 1
 MAX_LINE = 1 << 20
 _TYPES: dict[str, Any] = {
-    **dict.fromkeys(("run", "test", "to", "result", "worktree", "code_hash", "tree", "signature", "error", "log"), str),
+    **dict.fromkeys(
+        (
+            "run",
+            "test",
+            "to",
+            "result",
+            "worktree",
+            "code_hash",
+            "tree",
+            "signature",
+            "error",
+            "log",
+        ),
+        str,
+    ),
     **{"state": dict, "runtime": dict, "fixed": list, "argv": list},
     **{"attempt": int, "width": int, "seconds": (int, float)},
 }
@@ -18,7 +32,10 @@ _ABOUT_A_TEST = (*EXECUTIONS, "reserve", "release", "ticket", "rename", "quarant
 
 
 def timestamp(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{int(seconds % 1 * 1000):03d}Z"
+    return (
+        time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+        + f".{int(seconds % 1 * 1000):03d}Z"
+    )
 
 
 def stamped(entry: Entry, now: float) -> Entry:
@@ -49,11 +66,21 @@ def parse(line: bytes) -> Entry | str:
             return "from a newer version of heal"
         moment = datetime.fromisoformat(entry["time"])
         entry["at"] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        entry.update((key, _TYPES[key]()) for key in ("state", "runtime") if key in entry and entry[key] is None)
-        sound = all(
-            isinstance(value, _TYPES[key]) for key, value in entry.items() if key in _TYPES and value is not None
+        entry.update(
+            (key, _TYPES[key]())
+            for key in ("state", "runtime")
+            if key in entry and entry[key] is None
         )
-        if sound and isinstance(entry["kind"], str) and (entry.get("test") or entry["kind"] not in _ABOUT_A_TEST):
+        sound = all(
+            isinstance(value, _TYPES[key])
+            for key, value in entry.items()
+            if key in _TYPES and value is not None
+        )
+        if (
+            sound
+            and isinstance(entry["kind"], str)
+            and (entry.get("test") or entry["kind"] not in _ABOUT_A_TEST)
+        ):
             return entry
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         pass

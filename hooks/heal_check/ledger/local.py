@@ -12,7 +12,7 @@ from heal_check import cache, system, text
 from heal_check.home import Home
 from heal_check.ledger import View, lines, streaks
 from heal_check.ledger.streaks import Streaks
-from heal_check.model import Entry
+from heal_check.model.entries import Entry
 
 _EDGE = 512
 
@@ -93,13 +93,17 @@ class LocalLedger:
             if number % 1000 == 0:
                 streaks.expire(current, entry["at"], self._hours)
         for reason, number in skipped.items():
-            system.say(f"passed over {text.count(number, 'line')} in {self._home.log} ({reason}). The rest counts.")
+            system.say(
+                f"passed over {text.count(number, 'line')} in {self._home.log} ({reason}). The rest counts."
+            )
         if changed == self._changed():
             streaks.expire(current, time.time(), self._hours)
             self._save(current)
 
     def _save(self, current: Streaks) -> None:
-        cache.save(self._index, (self.position(), self._changed(), streaks.freeze(current)), self._hours)
+        cache.save(
+            self._index, (self.position(), self._changed(), streaks.freeze(current)), self._hours
+        )
 
     def _changed(self) -> tuple[int, int] | None:
         try:

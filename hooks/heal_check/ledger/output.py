@@ -35,9 +35,16 @@ def prune(home: Home) -> None:
         f"{home.shared}/cache/environments",
         f"{home.cache}/twins",
     ):
-        paths = [f"{folder}/{name}" for folder, _, names in os.walk(top) for name in names if name != "nested"]
+        paths = [
+            f"{folder}/{name}"
+            for folder, _, names in os.walk(top)
+            for name in names
+            if name != "nested"
+        ]
         total = 0
-        for status, path in sorted(((os.lstat(path), path) for path in paths), key=lambda row: -row[0].st_mtime):
+        for status, path in sorted(
+            ((os.lstat(path), path) for path in paths), key=lambda row: -row[0].st_mtime
+        ):
             total += status.st_size
             if total > MAX_BYTES or now - status.st_mtime > KEEP_DAYS * 86400:
                 system.remove_file(path)

@@ -10,13 +10,12 @@ from heal_check.errors import UsageError
 from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
 from heal_check.home import BASELINE, RECORDS
-from heal_check.model import Record, TestId
+from heal_check.model.ids import TestId
+from heal_check.model.source import Record
 
 VERSION = 1
 VERDICTS = ("fails-clean", "flaky", "approved")
-_BASELINE_HEADER = (
-    "# heal-check baseline, v1: tests that were already disabled at adoption. Lines may only be removed.\n"
-)
+_BASELINE_HEADER = "# heal-check baseline, v1: tests that were already disabled at adoption. Lines may only be removed.\n"
 
 
 def path_for(test: TestId) -> str:
@@ -24,11 +23,19 @@ def path_for(test: TestId) -> str:
 
 
 def is_record(path: str) -> bool:
-    return path.rpartition("/")[0] == RECORDS and path.endswith(".md") and path != f"{RECORDS}/README.md"
+    return (
+        path.rpartition("/")[0] == RECORDS
+        and path.endswith(".md")
+        and path != f"{RECORDS}/README.md"
+    )
 
 
 def write(root: str, record: Record, evidence: str) -> None:
-    fields = [f"{key} = {_toml_string(value)}" for key, value in record._asdict().items() if value and key != "path"]
+    fields = [
+        f"{key} = {_toml_string(value)}"
+        for key, value in record._asdict().items()
+        if value and key != "path"
+    ]
     content = "\n".join(["+++", f"v = {VERSION}", *fields, "+++", "", evidence.strip(), ""])
     system.write_file(f"{root}/{record.path}", content.encode(errors="replace"))
 
@@ -53,11 +60,15 @@ def parse(path: str, data: bytes) -> Record:
         values = {key: str(table.get(key, "")) for key in Record._fields} | {"path": path}
         if missing := [key for key, value in values.items() if not value and key != "approved_by"]:
             raise ValueError(f"it has no {missing[0]}")
-        if values["verdict"] not in VERDICTS or (values["verdict"] == "approved") != bool(values["approved_by"]):
+        if values["verdict"] not in VERDICTS or (values["verdict"] == "approved") != bool(
+            values["approved_by"]
+        ):
             raise ValueError(f"the verdict {values['verdict']!r} earns no quarantine")
         values["expires"] = date.fromisoformat(values["expires"][:10]).isoformat()
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{text.name(path)} is not a valid quarantine record: {text.line(str(error))}") from None
+        raise UsageError(
+            f"{text.name(path)} is not a valid quarantine record: {text.line(str(error))}"
+        ) from None
     return Record(**values)
 
 
@@ -87,7 +98,10 @@ def baseline(tree: Tree) -> set[TestId] | None:
 
 def format_baseline(tests: Iterable[TestId]) -> bytes:
     """One id a line. An id that would not survive as a bare line is a JSON string."""
-    rows = (t if t.isprintable() and t == t.strip() and t[0] not in '#"' else json.dumps(t) for t in sorted(set(tests)))
+    rows = (
+        t if t.isprintable() and t == t.strip() and t[0] not in '#"' else json.dumps(t)
+        for t in sorted(set(tests))
+    )
     return (_BASELINE_HEADER + "".join(f"{row}\n" for row in rows)).encode()
 
 

@@ -10,11 +10,13 @@ from typing import Any
 from heal_check.errors import Unreachable
 from heal_check.ledger import lines, streaks
 from heal_check.ledger.connection import Connection
-from heal_check.model import Entry
+from heal_check.model.entries import Entry
 
 VERSION = 1
 # A machine may vanish while it has the lock.
-_BEGIN = "BEGIN; SET LOCAL lock_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = '15s'"
+_BEGIN = (
+    "BEGIN; SET LOCAL lock_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = '15s'"
+)
 _PAGE = 5000
 _SCHEMA = f"""
 CREATE SCHEMA IF NOT EXISTS heal_check;
@@ -65,19 +67,30 @@ class Project:
     def lock(self) -> tuple[float, streaks.Streaks]:
         """Start a transaction that has the project to itself. Returns the server's time and the open streaks."""
         self._run(_BEGIN)
-        rows = self._one("SELECT streaks FROM heal_check.projects WHERE project = %s FOR UPDATE", self._name)
-        return float(self._one("SELECT extract(epoch FROM clock_timestamp())")), streaks.thaw(json.loads(rows))
+        rows = self._one(
+            "SELECT streaks FROM heal_check.projects WHERE project = %s FOR UPDATE", self._name
+        )
+        return float(self._one("SELECT extract(epoch FROM clock_timestamp())")), streaks.thaw(
+            json.loads(rows)
+        )
 
     def add(self, entries: Sequence[Entry]) -> list[Entry]:
         """Store entries, and return those that the server did not have, as it keeps them."""
-        shared = {entry["id"]: {key: value for key, value in entry.items() if key not in _PRIVATE} for entry in entries}
+        shared = {
+            entry["id"]: {key: value for key, value in entry.items() if key not in _PRIVATE}
+            for entry in entries
+        }
         statement = (
             "INSERT INTO heal_check.entries (project, id, entry) SELECT %s, * FROM unnest(%s::text[], %s::text[]) "
             "ON CONFLICT DO NOTHING RETURNING id"
         )
-        rows = self._run(statement, [self._name, list(shared), list(map(json.dumps, shared.values()))])
+        rows = self._run(
+            statement, [self._name, list(shared), list(map(json.dumps, shared.values()))]
+        )
         new = {row[0] for row in rows}
-        return [shared[entry["id"]] | {"at": entry["at"]} for entry in entries if entry["id"] in new]
+        return [
+            shared[entry["id"]] | {"at": entry["at"]} for entry in entries if entry["id"] in new
+        ]
 
     def commit(self, current: streaks.Streaks | None) -> None:
         if current is not None:
@@ -89,7 +102,8 @@ class Project:
         """Extend a run's lease or, with no seconds, end it along with any that have expired."""
         if not seconds:
             self._run(
-                "DELETE FROM heal_check.leases WHERE project = %s AND (run = %s OR expires < now())", [self._name, run]
+                "DELETE FROM heal_check.leases WHERE project = %s AND (run = %s OR expires < now())",
+                [self._name, run],
             )
             return
         self._run(
@@ -99,7 +113,9 @@ class Project:
         )
 
     def live_runs(self) -> set[str]:
-        statement = "SELECT run FROM heal_check.leases WHERE project = %s AND expires > clock_timestamp()"
+        statement = (
+            "SELECT run FROM heal_check.leases WHERE project = %s AND expires > clock_timestamp()"
+        )
         return {row[0] for row in self._run(statement, [self._name])}
 
     def history(self, containing: str) -> Iterator[Entry]:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from heal_check.model import EXECUTIONS, Entry, Streak, TestId, is_failure
+from heal_check.model.entries import EXECUTIONS, Entry, is_failure
+from heal_check.model.ids import TestId
+from heal_check.model.streak import Streak
 
 Streaks = dict[TestId, Streak]
 
@@ -28,7 +30,8 @@ def apply(streaks: Streaks, entry: Entry, hours: float) -> None:
         entries[:] = (
             e
             for e in entries
-            if e.get("worktree") != entry.get("worktree") or e["kind"] not in (*EXECUTIONS, "reserve")
+            if e.get("worktree") != entry.get("worktree")
+            or e["kind"] not in (*EXECUTIONS, "reserve")
         )
         if not any(map(is_failure, entries)):
             del streaks[test]
@@ -44,23 +47,33 @@ def expire(streaks: Streaks, now: float, hours: float) -> None:
 
 def _expired(streak: Streak, now: float, hours: float) -> bool:
     """The distance counts in both directions, so that a clock set back cannot keep a streak open for ever."""
-    executed = (e["at"] for e in reversed(streak.entries) if e["kind"] in EXECUTIONS and e.get("result") != "refused")
+    executed = (
+        e["at"]
+        for e in reversed(streak.entries)
+        if e["kind"] in EXECUTIONS and e.get("result") != "refused"
+    )
     return bool(abs(now - next(executed, 0)) > hours * 3600)
 
 
 def _superseded(earlier: Entry, entry: Entry) -> bool:
     if earlier["kind"] == "reserve":
         return entry["kind"] in EXECUTIONS and earlier.get("run") == entry.get("run")
-    return earlier.get("result") == entry.get("result") == "refused" and earlier.get("worktree") == entry.get(
+    return earlier.get("result") == entry.get("result") == "refused" and earlier.get(
         "worktree"
-    )
+    ) == entry.get("worktree")
 
 
 def _end_run(streaks: Streaks, summary: Entry) -> None:
     for streak in streaks.values() if summary.get("reserved") or summary.get("fixed") else ():
-        streak.entries[:] = (e for e in streak.entries if e["kind"] != "reserve" or e.get("run") != summary.get("run"))
+        streak.entries[:] = (
+            e
+            for e in streak.entries
+            if e["kind"] != "reserve" or e.get("run") != summary.get("run")
+        )
         if streak.failing_in(summary.get("worktree", "")):
-            streak.greens.extend(test for test in summary.get("fixed") or () if test not in streak.greens)
+            streak.greens.extend(
+                test for test in summary.get("fixed") or () if test not in streak.greens
+            )
 
 
 def freeze(streaks: Streaks) -> list[Any]:

@@ -15,7 +15,7 @@ from heal_check.home import Home
 from heal_check.ledger import View, lines, streaks
 from heal_check.ledger.local import LocalLedger
 from heal_check.ledger.streaks import Streaks
-from heal_check.model import Entry
+from heal_check.model.entries import Entry
 from heal_check.redact import Redactor
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ _RETRY_AFTER = 10
 
 
 class TeamLedger:
-    def __init__(self, local: LocalLedger, home: Home, url: str, settings: Mapping[str, Any], hours: float) -> None:
+    def __init__(
+        self, local: LocalLedger, home: Home, url: str, settings: Mapping[str, Any], hours: float
+    ) -> None:
         self._local, self._home, self._url, self._hours = local, home, url, hours
         self._name, self._lease = settings["project"], settings.get("lease_seconds", 60)
         self._sent = f"{home.shared}/cache/sent"
@@ -106,7 +108,9 @@ class TeamLedger:
                             streaks.apply(shown, entry, self._hours)
 
                     # The caller's copy has the private fields. The server's gets only what `_send` gives it.
-                    shown = streaks.thaw([[test, list(s.entries), list(s.greens)] for test, s in current.items()])
+                    shown = streaks.thaw(
+                        [[test, list(s.entries), list(s.greens)] for test, s in current.items()]
+                    )
                     yielded = True
                     yield View(now, shown, append, lambda run: run in live)
                     if reserving and self._run:
@@ -117,12 +121,18 @@ class TeamLedger:
             if not yielded:
                 yield local
 
-    def _send(self, project: Project, current: Streaks, now: float, start: int | None = None) -> bool:
+    def _send(
+        self, project: Project, current: Streaks, now: float, start: int | None = None
+    ) -> bool:
         """Give the server the log's later lines. Each has an id, so one that it already has does not count twice."""
         if start is None:
             position = cache.load(self._sent, (self._name, self._salt))
             start = position[0] if position and self._local.continues(position) else 0
-        pending = (entry for entry in self._local.read_from(start) if not isinstance(entry, str) and "id" in entry)
+        pending = (
+            entry
+            for entry in self._local.read_from(start)
+            if not isinstance(entry, str) and "id" in entry
+        )
         changed = False
         while batch := list(islice(pending, 1000)):
             for entry in project.add(batch):
@@ -163,5 +173,7 @@ class TeamLedger:
                     yield entry
                 return
         if begun:
-            raise Unreachable("the team's ledger went away in the middle of its history. Run this again.")
+            raise Unreachable(
+                "the team's ledger went away in the middle of its history. Run this again."
+            )
         yield from self._local.history(containing)

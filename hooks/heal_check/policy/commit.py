@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from heal_check import text
-from heal_check.model import Finding, Mark, Record, TestCase, TestId, covers
+from heal_check.model.ids import TestId, covers
+from heal_check.model.source import Finding, Mark, Record, TestCase
 from heal_check.policy.pairing import pair
 
 _ISSUE = (
@@ -56,7 +57,10 @@ def is_cited(test: TestCase) -> bool:
 
 def is_recorded(test: TestCase, record: Record) -> bool:
     """A record covers its declaration, with the subtests and the subclasses' copies that share its marker."""
-    related = covers(record.marks, test.id) or record.marks.rpartition("::")[2] == test.id.rpartition("::")[2]
+    related = (
+        covers(record.marks, test.id)
+        or record.marks.rpartition("::")[2] == test.id.rpartition("::")[2]
+    )
     linked = record.marks.partition("::")[0] == test.id.partition("::")[0] and any(
         record.path in mark.text for mark in test.marks
     )
@@ -70,7 +74,11 @@ def declaration(test: TestCase) -> tuple[object, ...]:
 
 def judge(facts: Facts, pairs: Mapping[TestId, TestCase] | None = None) -> list[Finding]:
     pairs = pair(facts.old, facts.new) if pairs is None else pairs
-    kept = {declaration(test) for test in facts.new if test.disabled and test.id in pairs and pairs[test.id].disabled}
+    kept = {
+        declaration(test)
+        for test in facts.new
+        if test.disabled and test.id in pairs and pairs[test.id].disabled
+    }
     findings = [
         finding
         for test in facts.new
@@ -83,7 +91,8 @@ def judge(facts: Facts, pairs: Mapping[TestId, TestCase] | None = None) -> list[
         for test in facts.new
         if test.id in pairs
         for before, case in _skipped_cases(pairs[test.id], test)
-        if before.id not in listed and all(found.test not in (test.id, case.id) for found in findings)
+        if before.id not in listed
+        and all(found.test not in (test.id, case.id) for found in findings)
         for finding in _changed(case, before, facts)
     ]
     continued = {test.id for test in pairs.values()}
@@ -116,12 +125,21 @@ def _skipped_cases(before: TestCase, test: TestCase) -> Iterator[tuple[TestCase,
     def guards(case: TestCase) -> int:
         return sum(mark.kind in ("conditional", "return") for mark in case.marks)
 
-    if not test.marked("case") or _is_off(before) or _is_off(test) or guards(test) <= guards(before):
+    if (
+        not test.marked("case")
+        or _is_off(before)
+        or _is_off(test)
+        or guards(test) <= guards(before)
+    ):
         return
     known = {mark.condition for mark in before.marks if mark.kind == "case"}
     for mark in test.marks:
         label = mark.condition
-        if mark.kind == "case" and label not in known and before.cases.count(label) >= test.cases.count(label):
+        if (
+            mark.kind == "case"
+            and label not in known
+            and before.cases.count(label) >= test.cases.count(label)
+        ):
             yield (
                 before._replace(id=f"{before.id}[{label}]"),
                 test._replace(id=f"{test.id}[{label}]", marks=(mark._replace(kind="skip"),)),
@@ -139,13 +157,21 @@ def _changed(test: TestCase, before: TestCase | None, facts: Facts) -> Iterator[
     if test.marked("hidden") and not (before and before.marked("hidden")):
         yield from _gone(before, facts, hidden=True) if before else ()
     elif test.marked("hidden") and before:  # Subclasses in other files may run it.
-        if (mark := test.disabled) and not before.disabled and not _may_be_disabled(test, before, facts):
+        if (
+            (mark := test.disabled)
+            and not before.disabled
+            and not _may_be_disabled(test, before, facts)
+        ):
             yield error(
                 "disabled",
                 mark,
                 "an inherited test is now disabled, with no evidence. Undo that and fix it, or stop and report it.",
             )
-    elif before is None or before.marked("hidden") or (before.marked("todo") and not test.marked("todo")):
+    elif (
+        before is None
+        or before.marked("hidden")
+        or (before.marked("todo") and not test.marked("todo"))
+    ):
         if (mark := test.disabled) and not _may_start_disabled(test, before, facts):
             advice = "Let it run, or cite the issue that tracks it (a link or #123) in the marker."
             if _has_streak(test, facts.streaks) or facts.mode == "people":
@@ -155,18 +181,34 @@ def _changed(test: TestCase, before: TestCase | None, facts: Facts) -> Iterator[
         if mark := test.disabled or test.marked("config", "todo"):
             if not _may_be_disabled(test, before, facts):
                 rule = "dropped-by-config" if mark.kind == "config" else "disabled"
-                yield error(rule, mark, f"a running test is now {_how(mark)}, with no evidence. {_earn(test, facts)}")
+                yield error(
+                    rule,
+                    mark,
+                    f"a running test is now {_how(mark)}, with no evidence. {_earn(test, facts)}",
+                )
         elif _has_streak(before, facts.failing) or _has_streak(test, facts.failing):
-            lost = set(before.cases) - set(test.cases) if len(before.cases) > len(test.cases) > 0 else set()
+            lost = (
+                set(before.cases) - set(test.cases)
+                if len(before.cases) > len(test.cases) > 0
+                else set()
+            )
             for case in (before._replace(id=f"{before.id}[{label}]") for label in sorted(lost)):
                 yield from _gone(case, facts) if case.id in facts.failing else ()
             for mark in _new_soft_marks(before, test)[:1]:
                 yield error(
-                    "weakened", mark, f"this test is failing, and now has {_SOFT[mark.kind]}. {_earn(test, facts)}"
+                    "weakened",
+                    mark,
+                    f"this test is failing, and now has {_SOFT[mark.kind]}. {_earn(test, facts)}",
                 )
     elif not before.disabled and (mark := test.disabled) and not before.marked("todo"):
-        if not _may_be_disabled(test, before, facts):  # Another command may well run what the default one leaves out.
-            yield error("disabled", mark, f"a test is now {_how(mark)}, with no evidence. {_earn(test, facts)}")
+        if not _may_be_disabled(
+            test, before, facts
+        ):  # Another command may well run what the default one leaves out.
+            yield error(
+                "disabled",
+                mark,
+                f"a test is now {_how(mark)}, with no evidence. {_earn(test, facts)}",
+            )
 
 
 def _gone(test: TestCase, facts: Facts, *, hidden: bool = False) -> Iterator[Finding]:
@@ -174,19 +216,31 @@ def _gone(test: TestCase, facts: Facts, *, hidden: bool = False) -> Iterator[Fin
         return Finding(test.id, test.file, test.line, rule, level, message)
 
     what = "renamed out of collection" if hidden else "deleted or renamed out of collection"
-    if _is_off(_off_ci(test) if _has_streak(test, facts.failing) else test) or test.marked("hidden"):
+    if _is_off(_off_ci(test) if _has_streak(test, facts.failing) else test) or test.marked(
+        "hidden"
+    ):
         return
     if test.id in facts.commented_out:
         if not _has_record(test, facts.added_records, facts.mode):
-            yield finding("commented-out", "error", f"a running test is commented out. {_earn(test, facts)}")
+            yield finding(
+                "commented-out", "error", f"a running test is commented out. {_earn(test, facts)}"
+            )
     elif not _has_streak(test, facts.failing):
-        yield finding("deleted", "warning", f"a test was {what}. If that was not meant, restore it.")
+        yield finding(
+            "deleted", "warning", f"a test was {what}. If that was not meant, restore it."
+        )
     elif facts.removes_code:
         yield finding(
-            "deleted", "warning", f"a failing test was {what}, along with other code. Check that both should go."
+            "deleted",
+            "warning",
+            f"a failing test was {what}, along with other code. Check that both should go.",
         )
     else:
-        yield finding("deleted-failing", "error", f"this test is failing, and was {what}. {_earn(test, facts)}")
+        yield finding(
+            "deleted-failing",
+            "error",
+            f"this test is failing, and was {what}. {_earn(test, facts)}",
+        )
 
 
 def _is_case(test: TestCase) -> bool:
@@ -207,7 +261,9 @@ def _has_streak(test: TestCase, streaks: Collection[TestId]) -> bool:
 
 
 def _has_record(test: TestCase, records: Sequence[Record], mode: str) -> bool:
-    return any(is_recorded(test, record) and (mode != "people" or record.approved_by) for record in records)
+    return any(
+        is_recorded(test, record) and (mode != "people" or record.approved_by) for record in records
+    )
 
 
 def _may_be_disabled(test: TestCase, before: TestCase, facts: Facts) -> bool:
@@ -215,19 +271,28 @@ def _may_be_disabled(test: TestCase, before: TestCase, facts: Facts) -> bool:
         return True
     trusted = facts.mode == "issue" and not facts.by_agent
     return (
-        trusted and is_cited(test) and not _has_streak(test, facts.streaks) and not _has_streak(before, facts.streaks)
+        trusted
+        and is_cited(test)
+        and not _has_streak(test, facts.streaks)
+        and not _has_streak(before, facts.streaks)
     )
 
 
 def _may_start_disabled(test: TestCase, before: TestCase | None, facts: Facts) -> bool:
-    if test.id in facts.adopted or _has_record(test, facts.records, facts.mode) or (before and before.disabled):
+    if (
+        test.id in facts.adopted
+        or _has_record(test, facts.records, facts.mode)
+        or (before and before.disabled)
+    ):
         return True
     return facts.mode != "people" and is_cited(test) and not _has_streak(test, facts.streaks)
 
 
 def _new_soft_marks(before: TestCase, test: TestCase) -> list[Mark]:
     def key(mark: Mark) -> tuple[str, str]:
-        return mark.kind, "" if mark.kind == "return" else re.sub(r"[\s'\"(),;]", "", mark.condition)
+        return mark.kind, "" if mark.kind == "return" else re.sub(
+            r"[\s'\"(),;]", "", mark.condition
+        )
 
     gained = Counter(map(key, test.marks)) - Counter(map(key, before.marks))
     return [mark for mark in test.marks if mark.kind in _SOFT and key(mark) in gained]
@@ -236,7 +301,9 @@ def _new_soft_marks(before: TestCase, test: TestCase) -> list[Mark]:
 def _how(mark: Mark) -> str:
     if mark.kind == "config":
         return f"dropped by {mark.text}"
-    return "disabled on CI" if mark.kind == "ci" else "a todo" if mark.kind == "todo" else "disabled"
+    return (
+        "disabled on CI" if mark.kind == "ci" else "a todo" if mark.kind == "todo" else "disabled"
+    )
 
 
 def _earn(test: TestCase, facts: Facts) -> str:

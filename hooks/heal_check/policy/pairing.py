@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Sequence
 
-from heal_check.model import TestCase, TestId
+from heal_check.model.ids import TestId
+from heal_check.model.source import TestCase
 
 _ALIKE = 0.6
 _MAX_COMPARISONS = 250_000
@@ -21,7 +22,10 @@ def pair(old: Sequence[TestCase], new: Sequence[TestCase]) -> dict[TestId, TestC
         del right[after.id]
 
     keys: tuple[Callable[[TestCase], Hashable], ...] = (
-        lambda test: (test.id.partition("#")[0], test.body),  # Equal titles are told apart by their bodies first.
+        lambda test: (
+            test.id.partition("#")[0],
+            test.body,
+        ),  # Equal titles are told apart by their bodies first.
         lambda test: test.id,
         lambda test: (_title(test), _squeezed(test)),
         lambda test: test.id.partition("::")[2],
@@ -36,7 +40,10 @@ def pair(old: Sequence[TestCase], new: Sequence[TestCase]) -> dict[TestId, TestC
         for test in list(right.values()) if waiting else ():
             candidates = waiting.get(key(test), [])
             if candidates and _may_continue(candidates[0], test):
-                best = next((c for c in candidates if bool(c.disabled) == bool(test.disabled)), candidates[0])
+                best = next(
+                    (c for c in candidates if bool(c.disabled) == bool(test.disabled)),
+                    candidates[0],
+                )
                 candidates.remove(best)
                 join(best, test)
     if 0 < len(left) * len(right) <= _MAX_COMPARISONS:
@@ -51,7 +58,9 @@ def pair(old: Sequence[TestCase], new: Sequence[TestCase]) -> dict[TestId, TestC
             for before in left.values()
             for after in right.values()
         ]
-        for score, _, before_id, after_id in sorted((row for row in scores if row[0] >= _ALIKE), reverse=True):
+        for score, _, before_id, after_id in sorted(
+            (row for row in scores if row[0] >= _ALIKE), reverse=True
+        ):
             if before_id in left and after_id in right and score:
                 join(left[before_id], right[after_id])
     return pairs
@@ -59,7 +68,11 @@ def pair(old: Sequence[TestCase], new: Sequence[TestCase]) -> dict[TestId, TestC
 
 def _may_continue(before: TestCase, test: TestCase) -> bool:
     """A namesake in another file, with another body, is no excuse for a running test that has gone."""
-    return before.file == test.file or bool(before.disabled) or _likeness(_words(before), _words(test)) >= _ALIKE - 0.1
+    return (
+        before.file == test.file
+        or bool(before.disabled)
+        or _likeness(_words(before), _words(test)) >= _ALIKE - 0.1
+    )
 
 
 def _title(test: TestCase) -> str:
@@ -71,7 +84,9 @@ def _squeezed(test: TestCase) -> bytes:
 
 
 def _words(test: TestCase) -> tuple[set[bytes], set[str]]:
-    return set(re.findall(rb"\w+", test.body)), set(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", _title(test))) - {
+    return set(re.findall(rb"\w+", test.body)), set(
+        re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", _title(test))
+    ) - {
         "test",
         "Test",
     }

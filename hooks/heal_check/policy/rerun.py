@@ -4,7 +4,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from heal_check.errors import ESCALATE, NOT_RESET, UNCHANGED, USAGE
-from heal_check.model import Entry, Limits, State, Streak, TestId, Verdict, is_failure
+from heal_check.model.decisions import Ruling
+from heal_check.model.entries import Entry, is_failure
+from heal_check.model.ids import TestId
+from heal_check.model.limits import Limits
+from heal_check.model.state import State
+from heal_check.model.streak import Streak
 from heal_check.policy.state import differences
 
 BROKEN_BUILD = 5
@@ -27,39 +32,52 @@ class Request(NamedTuple):
         return all(name in but for name in differences(entry, self.state, self.worktree))
 
 
-def judge(streak: Streak, request: Request, limits: Limits) -> Verdict:
+def judge(streak: Streak, request: Request, limits: Limits) -> Ruling:
     """The first matching row decides."""
     failed, last = failure_on_state(streak, request), streak.failures[-1]
     others = [entry for entry in streak.events("reserve") if entry.get("run") in request.live]
     if twin := next(filter(request.matches, others), None):
-        return Verdict("attempt", "running", UNCHANGED, twin)
+        return Ruling("attempt", "running", UNCHANGED, twin)
     if not failed and not is_concerned(streak, request):
-        return Verdict("attempt", "elsewhere")
+        return Ruling("attempt", "elsewhere")
     if streak.charged >= limits.max_attempts and not request.person:
-        return Verdict("attempt", "cap", ESCALATE, last)
+        return Ruling("attempt", "cap", ESCALATE, last)
     if failed:
         return _unchanged(streak, request, failed, others)
     if request.state.database == "dirty":
-        return Verdict("attempt", "dirty", NOT_RESET, last)
-    if streak.charged + sum(e.get("rule") == "attempt" for e in others) >= limits.max_attempts and not request.person:
-        return Verdict("attempt", "reserved", ESCALATE, last)
+        return Ruling("attempt", "dirty", NOT_RESET, last)
+    if (
+        streak.charged + sum(e.get("rule") == "attempt" for e in others) >= limits.max_attempts
+        and not request.person
+    ):
+        return Ruling("attempt", "reserved", ESCALATE, last)
     if limits.require_hypothesis and not request.hypothesis:
-        return Verdict("attempt", "hypothesis", USAGE, last)
-    return Verdict("attempt", "attempt", 0, last)
+        return Ruling("attempt", "hypothesis", USAGE, last)
+    return Ruling("attempt", "attempt", 0, last)
 
 
-def _unchanged(streak: Streak, request: Request, failed: Entry, others: list[Entry]) -> Verdict:
-    here = [entry for entry in streak.entries if entry.get("result") != "refused" and request.matches(entry)]
+def _unchanged(streak: Streak, request: Request, failed: Entry, others: list[Entry]) -> Ruling:
+    here = [
+        entry
+        for entry in streak.entries
+        if entry.get("result") != "refused" and request.matches(entry)
+    ]
     ran_alone = any(
-        e["kind"] == "isolate" or (e["kind"] != "verify" and is_failure(e) and e.get("width", 1) <= 1) for e in here
+        e["kind"] == "isolate"
+        or (e["kind"] != "verify" and is_failure(e) and e.get("width", 1) <= 1)
+        for e in here
     )
     if request.alone and not ran_alone and any(entry.get("width", 1) > 1 for entry in here):
-        return Verdict("isolate", "isolate", 0, failed)
+        return Ruling("isolate", "isolate", 0, failed)
     if any(e["kind"] == "retry" and is_failure(e) and request.matches(e) for e in streak.budgeted):
-        return Verdict("attempt", "loop", ESCALATE, failed)
-    if request.cause and may_retry(streak) and not any(entry.get("rule") == "retry" for entry in others):
-        return Verdict("retry", "retry", 0, failed)
-    return Verdict("attempt", "unchanged", UNCHANGED, failed)
+        return Ruling("attempt", "loop", ESCALATE, failed)
+    if (
+        request.cause
+        and may_retry(streak)
+        and not any(entry.get("rule") == "retry" for entry in others)
+    ):
+        return Ruling("retry", "retry", 0, failed)
+    return Ruling("attempt", "unchanged", UNCHANGED, failed)
 
 
 def may_retry(streak: Streak) -> bool:
@@ -83,8 +101,12 @@ def is_concerned(streak: Streak, request: Request) -> bool:
     """
     if streak.failing_in(request.worktree):
         return True
-    fresh = not streak.events("quarantine") and all(entry.get("clone") != request.clone for entry in streak.entries)
-    return fresh and any(entry.get("pristine") and entry.get("head") == request.head for entry in streak.failures)
+    fresh = not streak.events("quarantine") and all(
+        entry.get("clone") != request.clone for entry in streak.entries
+    )
+    return fresh and any(
+        entry.get("pristine") and entry.get("head") == request.head for entry in streak.failures
+    )
 
 
 def assess_failure(
@@ -104,7 +126,8 @@ def assess_failure(
     if not is_attempt:
         return {"attempt": number, "charged": False, "greens": earlier[-1].get("greens", 0)}
     free_left = (
-        sum(entry.get("progress") in ("new error", "broken build") for entry in streak.budgeted) < limits.free_attempts
+        sum(entry.get("progress") in ("new error", "broken build") for entry in streak.budgeted)
+        < limits.free_attempts
     )
     progress = None
     if greens > earlier[-1].get("greens", 0):
@@ -113,7 +136,12 @@ def assess_failure(
         progress = "new error"
     elif free_left and failing > BROKEN_BUILD:
         progress = "broken build"
-    return {"attempt": number + 1, "charged": progress is None, "progress": progress, "greens": greens}
+    return {
+        "attempt": number + 1,
+        "charged": progress is None,
+        "progress": progress,
+        "greens": greens,
+    }
 
 
 def assess_pass(streak: Streak, request: Request, kind: str) -> Entry:
@@ -125,7 +153,11 @@ def assess_pass(streak: Streak, request: Request, kind: str) -> Entry:
 
 
 def may_release(streak: Streak, limits: Limits, *, person: bool) -> bool:
-    return person or sum(not entry.get("person") for entry in streak.events("release")) < limits.agent_releases
+    return (
+        person
+        or sum(not entry.get("person") for entry in streak.events("release"))
+        < limits.agent_releases
+    )
 
 
 def is_stopped(streak: Streak, limits: Limits) -> bool:

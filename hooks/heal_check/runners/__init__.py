@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Protocol
 
-from heal_check.model import TestId
+from heal_check.model.ids import TestId
 
 RUNNERS = {
     "pytest": "heal_check.runners.pytest",
@@ -35,11 +35,17 @@ class Runner(Protocol):
 class Flags:
     """A runner's options by meaning. A name that ends in `=` takes a value. Any other option may change results."""
 
-    def __init__(self, *, display: str, selection: str, idle: str, other: str = "", bundled: bool = False) -> None:
+    def __init__(
+        self, *, display: str, selection: str, idle: str, other: str = "", bundled: bool = False
+    ) -> None:
         groups = {"display": display, "selection": selection, "idle": idle, "other": other}
-        self.meaning = {flag.rstrip("="): kind for kind, flags in groups.items() for flag in flags.split()}
+        self.meaning = {
+            flag.rstrip("="): kind for kind, flags in groups.items() for flag in flags.split()
+        }
         """`idle` options make the runner do something else than run tests."""
-        self.valued = {flag[:-1] for flags in groups.values() for flag in flags.split() if flag.endswith("=")}
+        self.valued = {
+            flag[:-1] for flags in groups.values() for flag in flags.split() if flag.endswith("=")
+        }
         self.bundled = bundled
         """Whether `-xvv` means `-x -v -v`."""
 

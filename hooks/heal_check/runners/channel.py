@@ -26,7 +26,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from heal_check import system, text
-from heal_check.model import FAILURES, Outcome, TestId
+from heal_check.model.entries import FAILURES
+from heal_check.model.ids import TestId
+from heal_check.model.outcomes import Outcome
 from heal_check.runners import signature
 
 Event = dict[str, Any]
@@ -67,9 +69,13 @@ class Channel:
             reply = self._handlers[event["e"]](event) if event["e"] in self._handlers else None
             if "ask" in event and self._handlers:
                 try:
-                    system.write_file(f"{self.folder}/reply-{event['ask']}", json.dumps(reply or {}).encode())
+                    system.write_file(
+                        f"{self.folder}/reply-{event['ask']}", json.dumps(reply or {}).encode()
+                    )
                 except OSError:
-                    system.remove_file(f"{self.folder}/events")  # The probe takes that as "go on without heal".
+                    system.remove_file(
+                        f"{self.folder}/events"
+                    )  # The probe takes that as "go on without heal".
 
     def stop(self) -> None:
         """The command is about to be signalled. Whatever runs now is to blame, however the runner then reports it."""
@@ -79,15 +85,27 @@ class Channel:
 
     def outcomes(self, unfinished: str | None) -> list[Outcome]:
         """One for each test. Those that were left running get the result `unfinished`, or none."""
-        results = {t: o for t, o in self._results.items() if o.result != "passed" or o.session not in self.faults}
+        results = {
+            t: o
+            for t, o in self._results.items()
+            if o.result != "passed" or o.session not in self.faults
+        }
         running, now = self._running if self._stopped is None else self._stopped, time.monotonic()
         longest = max((now - since for _, since in running.values()), default=0)
         for test, (session, since) in running.items():
             results.pop(test, None)
             has_child = any(other.startswith(f"{test}::") for other in running)
             # Beside a test that hangs, other workers are in the middle of innocent ones.
-            if unfinished and not has_child and (self._stopped is None or now - since >= longest / 2):
-                why = "timed out" if unfinished == "timeout" else "the test process ended in the middle of this test"
+            if (
+                unfinished
+                and not has_child
+                and (self._stopped is None or now - since >= longest / 2)
+            ):
+                why = (
+                    "timed out"
+                    if unfinished == "timeout"
+                    else "the test process ended in the middle of this test"
+                )
                 results[test] = Outcome(test, unfinished, why, why, now - since, session=session)
         return list(results.values())
 
@@ -105,7 +123,9 @@ class Channel:
             self._running.pop(test, None)
             if "trace" in event and len(self.traces) < _MAX_TRACES:
                 self.traces[test] = event["trace"]
-        if kind == "result" and (self._stopped is None or event["result"] != "passed" or test not in self._stopped):
+        if kind == "result" and (
+            self._stopped is None or event["result"] != "passed" or test not in self._stopped
+        ):
             earlier = self._results.get(test)
             if earlier is None or _RANK.get(event["result"], 3) > _RANK.get(earlier.result, 3):
                 self._results[test] = _outcome(event)
@@ -120,12 +140,19 @@ def _events(lines: list[str]) -> list[Event]:
 
 
 def _outcome(event: Event) -> Outcome:
-    outcome = Outcome(event["test"], event["result"], seconds=event.get("seconds") or 0.0, session=event.get("s", ""))
+    outcome = Outcome(
+        event["test"],
+        event["result"],
+        seconds=event.get("seconds") or 0.0,
+        session=event.get("s", ""),
+    )
     if outcome.result not in FAILURES:
         return outcome
     message = text.plain(event.get("message", "")).strip()
     where = event.get("where")
-    statement = event.get("statement") or (signature.statement_at(*where) if where and os.path.isfile(where[0]) else "")
+    statement = event.get("statement") or (
+        signature.statement_at(*where) if where and os.path.isfile(where[0]) else ""
+    )
     if event.get("broken") or not statement:
         statement = message.partition("\n")[0] + statement
     return outcome._replace(

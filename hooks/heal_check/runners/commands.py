@@ -56,7 +56,9 @@ def unwrapped(words: Sequence[str]) -> Iterator[int]:
             if wrapper in (("python",), ("node",)) and words[index] in ("-c", "-e", "-p"):
                 return
             index += 2 if words[index] in _WRAPPERS[wrapper].split() else 1
-        index += wrapper == ("timeout",) or (wrapper == ("pnpm",) and words[index : index + 1] == ["exec"])
+        index += wrapper == ("timeout",) or (
+            wrapper == ("pnpm",) and words[index : index + 1] == ["exec"]
+        )
 
 
 def recognise(words: Sequence[str]) -> Command | None:
@@ -66,7 +68,9 @@ def recognise(words: Sequence[str]) -> Command | None:
             for program in runner(known).PROGRAMS:
                 end = index + len(program)
                 if [name, *words[index + 1 : end]] == list(program):
-                    return Command(known, list(words[:end]), split(runner(known).FLAGS, words[end:]))
+                    return Command(
+                        known, list(words[:end]), split(runner(known).FLAGS, words[end:])
+                    )
     return None
 
 
@@ -81,12 +85,22 @@ def split(flags: Flags, args: Sequence[str]) -> Arguments:
             continue
         flag, joined, value = word.partition("=")
         if flags.bundled and word[1:2] != "-" and len(word) > 2 and word[:2] in flags.meaning:
-            flag, joined, value = word[:2], "=" * (word[:2] in flags.valued), word[2:].removeprefix("=")
+            flag, joined, value = (
+                word[:2],
+                "=" * (word[:2] in flags.valued),
+                word[2:].removeprefix("="),
+            )
             pending += [f"-{value}"] * (not joined)
         unknown_pair = flag not in flags.meaning and pending and not _is_path_or_flag(pending[-1])
         if not joined and pending and (flag in flags.valued or unknown_pair):
             joined, value = "=", pending.pop()
-        words = [flag] if not joined else [f"{flag}={value}"] if word[1] == "-" or not flags.bundled else [flag, value]
+        words = (
+            [flag]
+            if not joined
+            else [f"{flag}={value}"]
+            if word[1] == "-" or not flags.bundled
+            else [flag, value]
+        )
         groups[flags.meaning.get(flag, "other")] += words
     return Arguments(groups["selection"], groups["other"], bool(groups["idle"]))
 

@@ -2,7 +2,7 @@
 
 import os
 
-from heal_check.model import TestId, literal_pattern
+from heal_check.model.ids import TestId, literal_pattern
 from heal_check.runners import Flags
 
 PROGRAMS = (("go", "test"),)

@@ -12,7 +12,9 @@ from heal_check import system, text
 
 _SOURCE = os.path.join(os.path.dirname(__file__), "probes")
 _PYTHON_FILES = ("heal_check_probe.py", "heal_check_channel.py", "heal_check_tox.py")
-_ENTRY_POINTS = b"[pytest11]\nheal_check_probe = heal_check_probe\n[tox]\nheal_check_tox = heal_check_tox\n"
+_ENTRY_POINTS = (
+    b"[pytest11]\nheal_check_probe = heal_check_probe\n[tox]\nheal_check_tox = heal_check_tox\n"
+)
 VARIABLE = "HEAL_PROBE"
 
 
@@ -23,9 +25,17 @@ def inject(
     env, words = {**environ, VARIABLE: run_folder}, list(command)
     plugin = _python_plugins(f"{cache}/probe")
     env["PYTHONPATH"] = ":".join(filter(None, (environ.get("PYTHONPATH"), plugin)))
-    isolated = {"-I", "-E"} & {*words} or not any("pytest" in os.path.basename(word) for word in words)
-    if environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") and not isolated and words[0] not in ("make", "sh", "bash", "env"):
-        env["PYTEST_PLUGINS"] = ",".join(filter(None, (environ.get("PYTEST_PLUGINS"), "heal_check_probe")))
+    isolated = {"-I", "-E"} & {*words} or not any(
+        "pytest" in os.path.basename(word) for word in words
+    )
+    if (
+        environ.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+        and not isolated
+        and words[0] not in ("make", "sh", "bash", "env")
+    ):
+        env["PYTEST_PLUGINS"] = ",".join(
+            filter(None, (environ.get("PYTEST_PLUGINS"), "heal_check_probe"))
+        )
     preload = f"--require {json.dumps(f'{_SOURCE}/preload.cjs', ensure_ascii=False)}"
     env["NODE_OPTIONS"] = f"{environ.get('NODE_OPTIONS', '')} {preload}".strip()
     by_path = os.path.basename(words[0]) == "go"
@@ -42,7 +52,9 @@ def _python_plugins(folder: str) -> str:
     Naming one in PYTEST_PLUGINS would stop pytest where it is lost.
     """
     files = {name: system.read_file(f"{_SOURCE}/{name}") or b"" for name in _PYTHON_FILES}
-    files["heal_check_probe-1.dist-info/METADATA"] = b"Metadata-Version: 2.1\nName: heal-check-probe\nVersion: 1\n"
+    files["heal_check_probe-1.dist-info/METADATA"] = (
+        b"Metadata-Version: 2.1\nName: heal-check-probe\nVersion: 1\n"
+    )
     files["heal_check_probe-1.dist-info/entry_points.txt"] = _ENTRY_POINTS
     for name, content in files.items():
         if system.read_file(f"{folder}/{name}") != content:

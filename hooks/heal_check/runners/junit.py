@@ -14,7 +14,8 @@ from defusedxml.ElementTree import iterparse
 
 from heal_check import text
 from heal_check.errors import Refused
-from heal_check.model import FAILURES, Outcome
+from heal_check.model.entries import FAILURES
+from heal_check.model.outcomes import Outcome
 from heal_check.runners import signature
 
 MAX_BYTES = 64 << 20
@@ -38,7 +39,10 @@ def read(pattern: str, before: Stamps, root: str) -> list[Outcome]:
     now = stamps(pattern)
     fresh = [path for path, stamp in now.items() if before.get(path) != stamp]
     if not fresh:
-        raise Refused(f"the JUnit report {pattern} is " + ("stale: this run did not write it" if now else "missing"))
+        raise Refused(
+            f"the JUnit report {pattern} is "
+            + ("stale: this run did not write it" if now else "missing")
+        )
     outcomes: dict[str, Outcome] = {}
     for path in fresh:
         if now[path][1] > MAX_BYTES:
@@ -49,10 +53,18 @@ def read(pattern: str, before: Stamps, root: str) -> list[Outcome]:
                     # Some plugins write one element for each retry, and the failed ones read as passes.
                     earlier = outcomes.get(outcome.test)
                     if earlier and earlier.result not in FAILURES:
-                        outcome = outcome._replace(result="flaky") if outcome.result == "passed" else outcome
-                    outcomes[outcome.test] = earlier if earlier and earlier.result in FAILURES else outcome
+                        outcome = (
+                            outcome._replace(result="flaky")
+                            if outcome.result == "passed"
+                            else outcome
+                        )
+                    outcomes[outcome.test] = (
+                        earlier if earlier and earlier.result in FAILURES else outcome
+                    )
         except DefusedXmlException:
-            raise Refused(f"the JUnit report {path} declares entities, which heal does not expand") from None
+            raise Refused(
+                f"the JUnit report {path} declares entities, which heal does not expand"
+            ) from None
         except (ParseError, ValueError, LookupError, OSError) as error:
             raise Refused(f"the JUnit report {path} is malformed: {error}") from None
     if not outcomes:
@@ -62,7 +74,11 @@ def read(pattern: str, before: Stamps, root: str) -> list[Outcome]:
 
 def _cases(file: IO[bytes], root: str) -> Iterator[Outcome]:
     start = file.read(256)
-    file.seek(max(start.find(b"<"), 0) if not start.partition(b"<")[0].removeprefix(b"\xef\xbb\xbf").strip() else 0)
+    file.seek(
+        max(start.find(b"<"), 0)
+        if not start.partition(b"<")[0].removeprefix(b"\xef\xbb\xbf").strip()
+        else 0
+    )
     suites: list[Element] = []
     for event, element in iterparse(file, ("start", "end")):
         element.tag = element.tag.rpartition("}")[2]
@@ -89,10 +105,18 @@ def _outcome(case: Element, suite: Element, root: str) -> Outcome:
         if (problem := children.get(tag)) is not None:
             message = text.plain(problem.get("message") or problem.text or tag).strip()[:1000]
             found = signature.of(problem.get("type") or tag, message.partition("\n")[0])
-            return Outcome(test, result, message, found, seconds, broken=message == "collection failure")
-    skipped = "skipped" in children or case.get("status", "").lower() in ("notrun", "disabled", "skipped")
+            return Outcome(
+                test, result, message, found, seconds, broken=message == "collection failure"
+            )
+    skipped = "skipped" in children or case.get("status", "").lower() in (
+        "notrun",
+        "disabled",
+        "skipped",
+    )
     retried = any(tag.startswith(("flaky", "rerun")) for tag in children)
-    return Outcome(test, "skipped" if skipped else "flaky" if retried else "passed", seconds=seconds)
+    return Outcome(
+        test, "skipped" if skipped else "flaky" if retried else "passed", seconds=seconds
+    )
 
 
 def _test_id(case: Element, suite: Element, root: str) -> str:

@@ -1,6 +1,6 @@
 """Mocha."""
 
-from heal_check.model import TestId
+from heal_check.model.ids import TestId
 from heal_check.runners import Flags, node
 
 PROGRAMS = (("mocha",),)

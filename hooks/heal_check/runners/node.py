@@ -4,7 +4,7 @@ import json
 import os
 
 from heal_check import system, text
-from heal_check.model import TestId, title_pattern
+from heal_check.model.ids import TestId, title_pattern
 
 SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 
@@ -27,7 +27,11 @@ def locate(root: str, place: str, program: str, package: str) -> tuple[list[str]
     folders = [os.path.dirname(f"{root}/{place}")]
     while folders[-1] != root and folders[-1].startswith(root):
         folders.append(os.path.dirname(folders[-1]))
-    programs = [path for folder in folders if os.path.exists(path := f"{folder}/node_modules/.bin/{program}")]
+    programs = [
+        path
+        for folder in folders
+        if os.path.exists(path := f"{folder}/node_modules/.bin/{program}")
+    ]
     for folder in folders if programs else ():
         used = _runners_of(folder)
         if program in used or (imported and os.path.exists(f"{folder}/package.json")):
@@ -44,8 +48,12 @@ def _runners_of(folder: str) -> list[str]:
         script = str(manifest.get("scripts", {}).get("test", ""))
     except (ValueError, AttributeError):
         manifest, script = {}, ""
-    configs = " ".join(name for name in system.list_folder(folder) if ".config." in name or "mocharc" in name)
+    configs = " ".join(
+        name for name in system.list_folder(folder) if ".config." in name or "mocharc" in name
+    )
     for evidence in (script, configs, str(manifest)):
-        if found := [name for name in ("vitest", "jest", "mocha", "playwright") if name in evidence]:
+        if found := [
+            name for name in ("vitest", "jest", "mocha", "playwright") if name in evidence
+        ]:
             return found
     return []

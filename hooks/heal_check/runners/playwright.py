@@ -1,6 +1,6 @@
 """Playwright Test."""
 
-from heal_check.model import TestId, literal_pattern
+from heal_check.model.ids import TestId, literal_pattern
 from heal_check.runners import Flags, node
 
 PROGRAMS = (("playwright", "test"),)

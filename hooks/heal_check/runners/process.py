@@ -39,8 +39,12 @@ class _Copy:
 
     def text(self) -> str:
         head, tail = bytes(self._head), bytes(self._tail)
-        if self._dropped:  # Whole lines only, so that no secret is cut into halves that redaction would miss.
-            head = head.rpartition(b"\n")[0] + b"\n[heal: about %d bytes left out]\n" % self._dropped
+        if (
+            self._dropped
+        ):  # Whole lines only, so that no secret is cut into halves that redaction would miss.
+            head = (
+                head.rpartition(b"\n")[0] + b"\n[heal: about %d bytes left out]\n" % self._dropped
+            )
             tail = tail.partition(b"\n")[2]
         return text.plain((head + tail).decode(errors="replace"))
 
@@ -66,11 +70,18 @@ def supervise(
     with system.OnDeath(system.KILL_GROUP) as watchdog, _signals() as received:
         try:
             process = subprocess.Popen(
-                command, env=env, cwd=cwd, stdout=child_ends[0], stderr=child_ends[-1], start_new_session=True
+                command,
+                env=env,
+                cwd=cwd,
+                stdout=child_ends[0],
+                stderr=child_ends[-1],
+                start_new_session=True,
             )
         except OSError as error:
             system.close(*routes)
-            raise Unreachable(f"cannot run {text.name(command[0])}: {error.strerror}. {_remedy(command)}") from None
+            raise Unreachable(
+                f"cannot run {text.name(command[0])}: {error.strerror}. {_remedy(command)}"
+            ) from None
         finally:
             system.close(*child_ends)
         watchdog.tell(process.pid)
@@ -83,13 +94,18 @@ def supervise(
                 if 0 < _pump(routes, copy) < _TRICKLE:
                     time.sleep(_POLL)  # Waking for each of a runner's dots would slow it down.
                 tick()
-                now, overdue = time.monotonic(), timeout is not None and time.monotonic() > started + timeout
+                now, overdue = (
+                    time.monotonic(),
+                    timeout is not None and time.monotonic() > started + timeout,
+                )
                 if ended_at is None and (received or (overdue and not timed_out)):
                     on_stop()
                     number = received.pop() if received else signal.SIGTERM
                     timed_out, interrupted = overdue, not overdue
                     system.signal_group(process.pid, number)
-                    if kill_at is None and not (number == signal.SIGINT and os.isatty(0)):  # It may be a debugger's.
+                    if kill_at is None and not (
+                        number == signal.SIGINT and os.isatty(0)
+                    ):  # It may be a debugger's.
                         kill_at = now + _GRACE
                 if kill_at is not None and now > kill_at:
                     system.signal_group(process.pid, signal.SIGKILL)
@@ -102,7 +118,13 @@ def supervise(
                 system.signal_group(process.pid, signal.SIGKILL)
             code = process.wait()
             system.close(*routes)
-    return Finished(128 - code if code < 0 else code, copy.text(), time.monotonic() - started, timed_out, interrupted)
+    return Finished(
+        128 - code if code < 0 else code,
+        copy.text(),
+        time.monotonic() - started,
+        timed_out,
+        interrupted,
+    )
 
 
 def _remedy(command: Sequence[str]) -> str:
@@ -119,7 +141,9 @@ def _streams(echo: tuple[int, int] | None) -> tuple[dict[int, int | None], list[
         pairs = [system.open_terminal(), *([] if os.isatty(2) else [os.pipe()])]
     else:
         pairs = [os.pipe()] if echo is None or _same_file(*echo) else [os.pipe(), os.pipe()]
-    return {ours: echo[index] if echo else None for index, (ours, _) in enumerate(pairs)}, [end for _, end in pairs]
+    return {ours: echo[index] if echo else None for index, (ours, _) in enumerate(pairs)}, [
+        end for _, end in pairs
+    ]
 
 
 def _same_file(first: int, second: int) -> bool:
@@ -161,7 +185,9 @@ def _signals() -> Iterator[list[int]]:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:
                 previous[number] = signal.signal(number, lambda number, _: received.append(number))
-    except ValueError:  # Not the main thread. The watchdog still ends the command if this process dies.
+    except (
+        ValueError
+    ):  # Not the main thread. The watchdog still ends the command if this process dies.
         pass
     try:
         yield received

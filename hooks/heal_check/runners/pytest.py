@@ -3,7 +3,7 @@
 import os
 
 from heal_check import system
-from heal_check.model import TestId
+from heal_check.model.ids import TestId
 from heal_check.runners import Flags
 
 PROGRAMS = (("pytest",), ("py.test",))
@@ -30,7 +30,11 @@ def single(test: TestId, path: str) -> list[str]:
 
 def detect(root: str, place: str) -> tuple[list[str], str] | None:
     """The project's own interpreter: an active environment, one in the repository, or what PATH has."""
-    local = [f"{root}/{name}/bin/python" for name in (".venv", "venv") if os.path.exists(f"{root}/{name}/bin/pytest")]
+    local = [
+        f"{root}/{name}/bin/python"
+        for name in (".venv", "venv")
+        if os.path.exists(f"{root}/{name}/bin/pytest")
+    ]
     if local and not os.environ.get("VIRTUAL_ENV"):
         return [local[0], "-m", "pytest"], root
     if program := system.find_program("pytest", os.environ):

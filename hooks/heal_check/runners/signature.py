@@ -28,9 +28,13 @@ def from_output(output: str, code: int) -> tuple[str, str]:
     """A message and a signature for a command that gives no per-test results."""
     lines = [line.strip() for line in output[-20_000:].splitlines() if line.strip()]
     telling = [
-        line for line in lines if re.search(_TROUBLE, line) and not re.match(r"make(\[\d+\])?: \*\*\*|npm ", line)
+        line
+        for line in lines
+        if re.search(_TROUBLE, line) and not re.match(r"make(\[\d+\])?: \*\*\*|npm ", line)
     ][-3:] or lines[-1:]
-    return text.line(" | ".join(telling)) or f"exit code {code}", of(f"exit {code}", "\n".join(telling))
+    return text.line(" | ".join(telling)) or f"exit code {code}", of(
+        f"exit {code}", "\n".join(telling)
+    )
 
 
 def is_about_text(output: str) -> bool:

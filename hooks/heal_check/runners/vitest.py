@@ -1,6 +1,6 @@
 """Vitest."""
 
-from heal_check.model import TestId
+from heal_check.model.ids import TestId
 from heal_check.runners import Flags, node
 
 PROGRAMS = (("vitest", "run"), ("vitest",))

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from heal_check.stores.copies import Copies
 
 ENGINES = {
-    "sqlite": "heal_check.stores.sqlite",
-    "postgres": "heal_check.stores.postgres",
-    "mysql": "heal_check.stores.mysql",
-    "redis": "heal_check.stores.redis",
-    "s3": "heal_check.stores.s3",
-    "sqs": "heal_check.stores.sqs",
+    "sqlite": "heal_check.stores.engines.sqlite",
+    "postgres": "heal_check.stores.engines.postgres",
+    "mysql": "heal_check.stores.engines.mysql",
+    "redis": "heal_check.stores.engines.redis",
+    "s3": "heal_check.stores.engines.s3",
+    "sqs": "heal_check.stores.engines.sqs",
 }
 _EXTRAS = {"s3": "aws", "sqs": "aws"}
 
@@ -42,7 +42,11 @@ class Report(NamedTuple):
     problem: str = ""
 
     def lines(self) -> list[str]:
-        return [line for d in self.differences for line in (d.message, *(f"  {sample}" for sample in d.samples))]
+        return [
+            line
+            for d in self.differences
+            for line in (d.message, *(f"  {sample}" for sample in d.samples))
+        ]
 
 
 class Store(Protocol):

@@ -39,7 +39,9 @@ def run_shell(command: str, repo: Repo, variables: Mapping[str, str], what: str)
             system.signal_group(process.pid, 9)
             raise
     if process.returncode:
-        tail = "".join(f"\n  {line}" for line in text.plain(text.decode(output[-20_000:])).splitlines()[-15:])
+        tail = "".join(
+            f"\n  {line}" for line in text.plain(text.decode(output[-20_000:])).splitlines()[-15:]
+        )
         message = f"{what} failed with exit code {process.returncode}. Fix it and try again.\n  $ {command}{tail}"
         raise Unreachable(Redactor(env, repo.root)(message))
 
@@ -55,12 +57,16 @@ class CommandStore:
         if system.read_file(self._clean) == self._command.encode():
             return Report(self.name, "clean")
         return Report(
-            self.name, "dirty", (Difference("changed", self.name, "it has not been reset since the last run"),)
+            self.name,
+            "dirty",
+            (Difference("changed", self.name, "it has not been reset since the last run"),),
         )
 
     def reset(self, *, undo: bool = False) -> str:
         if undo:
-            raise Refused(f"{self.name} is reset by your own command, so heal has no earlier contents to bring back.")
+            raise Refused(
+                f"{self.name} is reset by your own command, so heal has no earlier contents to bring back."
+            )
         self._repo.home.prepare()
         system.remove_file(self._clean)
         run_shell(self._command, self._repo, {}, f"the reset command of {self.name}")

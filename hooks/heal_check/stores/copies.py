@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from heal_check import system
 from heal_check.errors import Unreachable
-from heal_check.stores import Difference, survey
+from heal_check.stores import Difference, fingerprints
 from heal_check.stores.progress import step
 from heal_check.stores.seeds import Seed, fresh_tag
 
@@ -31,7 +31,7 @@ class Copies:
         self._given: dict[str, str] = {}
         self._used: dict[str, str] = {}
         self._visits: dict[str, object] = {}
-        self._surveys: dict[str, survey.Survey] = {}
+        self._surveys: dict[str, fingerprints.Survey] = {}
         self._shared: object = None
         self._opened: set[str] = set()
         self._confirmed = False
@@ -66,8 +66,8 @@ class Copies:
         if not engine.exists(name):
             return origin
         with engine.read(name) as reader:
-            now = survey.take(reader, engine.database.ignore, origin.survey)
-        if survey.content(now) == survey.content(origin.survey):
+            now = fingerprints.take(reader, engine.database.ignore, origin.survey)
+        if fingerprints.content(now) == fingerprints.content(origin.survey):
             return origin
         if not engine.is_free_to_copy(name):
             system.say(
@@ -99,10 +99,10 @@ class Copies:
         self._tested.add(worker)
         for name, expected in wiring.values(given).items():
             value = values.get(name) or ""
-            if value != expected and not any(self._engine.locate(value) == other for other in self._given.values()):
-                self._diverted = (
-                    f"something replaced heal's {name} before the tests ran: a .env override, a Makefile or a conftest"
-                )
+            if value != expected and not any(
+                self._engine.locate(value) == other for other in self._given.values()
+            ):
+                self._diverted = f"something replaced heal's {name} before the tests ran: a .env override, a Makefile or a conftest"
                 if value and wiring.is_shared(value):
                     return (
                         f"{self._diverted}. It now points at the shared database. "
@@ -145,9 +145,14 @@ class Copies:
             used_copy = self._were_used(visited)
             if not used_copy and not self._confirmed:
                 return self._no_sign()
-            may_have_read = engine.shared in visited or (self._visits[engine.shared] is None and not used_copy)
+            may_have_read = engine.shared in visited or (
+                self._visits[engine.shared] is None and not used_copy
+            )
             if self._shared is not None and may_have_read:
-                if any(d.kind != "sequence" for d in self._store.differences(engine.shared, self._seed, detail=False)):
+                if any(
+                    d.kind != "sequence"
+                    for d in self._store.differences(engine.shared, self._seed, detail=False)
+                ):
                     return f"the test may have read the shared database {name}, which is dirty"
         return None
 
@@ -156,11 +161,17 @@ class Copies:
             self._visits[name] = self._engine.visits(name)
 
     def _visited(self) -> set[str]:
-        return {name for name, was in self._visits.items() if name in self._opened or self._engine.visits(name) != was}
+        return {
+            name
+            for name, was in self._visits.items()
+            if name in self._opened or self._engine.visits(name) != was
+        }
 
     def _were_used(self, visited: set[str]) -> bool:
-        clean, look = survey.content(self._seed.survey), self._store.seeds.fingerprint
-        return bool(visited - {self._engine.shared}) or any(look(name) != clean for name in self._used.values())
+        clean, look = fingerprints.content(self._seed.survey), self._store.seeds.fingerprint
+        return bool(visited - {self._engine.shared}) or any(
+            look(name) != clean for name in self._used.values()
+        )
 
     def _no_sign(self) -> str:
         return (
@@ -176,18 +187,22 @@ class Copies:
             if not self._engine.exists(name):
                 return []
             with self._engine.read(name) as reader:
-                now = survey.take(reader, self._engine.database.ignore, first)
+                now = fingerprints.take(reader, self._engine.database.ignore, first)
         before, self._surveys[name] = self._surveys.get(name, first), now
 
-        def digest(taken: survey.Survey, table: str) -> object:
+        def digest(taken: fingerprints.Survey, table: str) -> object:
             return taken["tables"].get(table, {}).get("digest")
 
-        return [t for t in now["tables"] if digest(now, t) not in (digest(before, t), digest(first, t))]
+        return [
+            t for t in now["tables"] if digest(now, t) not in (digest(before, t), digest(first, t))
+        ]
 
     def leftovers(self) -> list[Difference]:
         engine = self._engine
         with self._store.locked():
-            origins = {name: origin for name, origin in self._origins.items() if engine.exists(name)}
+            origins = {
+                name: origin for name, origin in self._origins.items() if engine.exists(name)
+            }
             if engine.is_dropped_by_tests():
                 if origins != self._origins or not all(map(engine.marker, origins)):
                     raise Unreachable(
@@ -195,7 +210,17 @@ class Copies:
                         "Run it again with --reuse-db and no --create-db, or with --keepdb for manage.py test."
                     )
                 prefix = f"{self._used['']}_"  # Django's own runner makes a numbered copy for each process.
-                origins |= {name: self._source for name in engine.names() if name.removeprefix(prefix).isdigit()}
-            found = [d for name, origin in origins.items() for d in self._store.differences(name, origin, copied=True)]
-        sequences = {d.subject: d for d in found if d.kind == "sequence"}  # Each worker moves the same ones.
+                origins |= {
+                    name: self._source
+                    for name in engine.names()
+                    if name.removeprefix(prefix).isdigit()
+                }
+            found = [
+                d
+                for name, origin in origins.items()
+                for d in self._store.differences(name, origin, copied=True)
+            ]
+        sequences = {
+            d.subject: d for d in found if d.kind == "sequence"
+        }  # Each worker moves the same ones.
         return [*(d for d in found if d.kind != "sequence"), *sequences.values()]

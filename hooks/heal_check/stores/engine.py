@@ -168,8 +168,12 @@ class ServerEngine(Engine):
     def __init__(self, database: Database, repo: Repo) -> None:
         self.address = urls.ServerUrl.parse(database.url)
         if not (name := self.address.database):
-            raise UsageError(f"databases.{database.name}.url names no database. Add its name: heal never guesses one.")
-        self._django = database.framework == "django" or (not database.framework and repo.read("manage.py") is not None)
+            raise UsageError(
+                f"databases.{database.name}.url names no database. Add its name: heal never guesses one."
+            )
+        self._django = database.framework == "django" or (
+            not database.framework and repo.read("manage.py") is not None
+        )
         super().__init__(database, repo, self.for_tests(name, ""), (self.address.server, name))
         # Short, since PostgreSQL cuts names at 63 bytes, and starting like the user's, so that a wildcard grant fits.
         self.prefix = f"{name.encode()[:20].decode(errors='ignore')}_heal_{self.key}_"
@@ -194,7 +198,9 @@ class ServerEngine(Engine):
         """Every database on the server that this user can see."""
 
     def names(self) -> list[str]:
-        return [name for name in self.listing() if name.startswith((self.prefix, f"test_{self.prefix}"))]
+        return [
+            name for name in self.listing() if name.startswith((self.prefix, f"test_{self.prefix}"))
+        ]
 
     def exists(self, name: str) -> bool:
         return name in self.listing()

@@ -7,14 +7,15 @@ from heal_check import text
 from heal_check.git.repo import Repo
 
 _LOOKUP = r"""[\w.]*(?:env|config)[\w.]*[(\[]\s*["'](\w+)"""
-_DJANGO_URL = (
-    r"""(?:\.(?:db|db_url|dj_db_url)|dj_database_url\.\w+)\(\s*(?:env\s*=\s*|[\w.]+[(\[]\s*)?["']([A-Z][A-Z\d_]*)["']"""
-)
-_DJANGO_DEFAULT_URL = (
-    r"""["']DATABASE_URL["']|dj_database_url\.config\((?!\s*(?:env\s*=\s*)?["'])|\.db(?:_url)?\((?!\s*["'])"""
-)
+_DJANGO_URL = r"""(?:\.(?:db|db_url|dj_db_url)|dj_database_url\.\w+)\(\s*(?:env\s*=\s*|[\w.]+[(\[]\s*)?["']([A-Z][A-Z\d_]*)["']"""
+_DJANGO_DEFAULT_URL = r"""["']DATABASE_URL["']|dj_database_url\.config\((?!\s*(?:env\s*=\s*)?["'])|\.db(?:_url)?\((?!\s*["'])"""
 _PRISMA_URL = r"""(?m)^(?!\s*//).*?\b(url|directUrl)\s*[=:]\s*(?:env\(\s*["']|process\.env(?:\.|\[["']))(\w+)"""
-_PRISMA_FILES = (":(glob)schema.prisma", ":(glob)prisma/**/*.prisma", ":(glob)prisma.config.*", ".config/prisma.*")
+_PRISMA_FILES = (
+    ":(glob)schema.prisma",
+    ":(glob)prisma/**/*.prisma",
+    ":(glob)prisma.config.*",
+    ".config/prisma.*",
+)
 
 
 class Django(NamedTuple):
@@ -27,22 +28,37 @@ class Django(NamedTuple):
     @property
     def is_fixed(self) -> bool:
         """Whether the name is a literal, or a path as `startproject` writes it."""
-        return bool(re.search(r"""["']NAME["']\s*:\s*(?:BASE_DIR / |os\.path\.join\(BASE_DIR, )?["']""", self.settings))
+        return bool(
+            re.search(
+                r"""["']NAME["']\s*:\s*(?:BASE_DIR / |os\.path\.join\(BASE_DIR, )?["']""",
+                self.settings,
+            )
+        )
 
 
 def django(repo: Repo) -> Django:
-    settings = re.sub(r"(?m)^\s*#.*", "", _sources(repo, r"^[[:space:]]*DATABASES[[:space:]]*[=:[]", "*settings*.py"))
+    settings = re.sub(
+        r"(?m)^\s*#.*",
+        "",
+        _sources(repo, r"^[[:space:]]*DATABASES[[:space:]]*[=:[]", "*settings*.py"),
+    )
     names = re.findall(rf"""["']NAME["']\s*:\s*{_LOOKUP}""", settings)
     for constant in re.findall(r"""["']NAME["']\s*:\s*(\w+)\s*[,}]""", settings):
         names += re.findall(rf"(?m)^\s*{constant}\s*=\s*{_LOOKUP}", settings)
-    urls = re.findall(_DJANGO_URL, settings) + ["DATABASE_URL"] * bool(re.search(_DJANGO_DEFAULT_URL, settings))
+    urls = re.findall(_DJANGO_URL, settings) + ["DATABASE_URL"] * bool(
+        re.search(_DJANGO_DEFAULT_URL, settings)
+    )
     return Django(settings, list(dict.fromkeys(urls)), list(dict.fromkeys(names)))
 
 
 def prisma(repo: Repo) -> dict[str, str] | None:
     """Each variable, with the setting that reads it: `url` or `directUrl`. None if the project has no Prisma."""
-    files = repo.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *_PRISMA_FILES)
-    return {name: key for key, name in re.findall(_PRISMA_URL, _read(repo, files))} if files else None
+    files = repo.ask(
+        "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *_PRISMA_FILES
+    )
+    return (
+        {name: key for key, name in re.findall(_PRISMA_URL, _read(repo, files))} if files else None
+    )
 
 
 def _sources(repo: Repo, pattern: str, glob: str) -> str:

@@ -10,7 +10,7 @@ from heal_check.config.schema import Database
 from heal_check.errors import Refused, Unreachable
 from heal_check.git.repo import Repo
 from heal_check.redact import Redactor
-from heal_check.stores import Difference, Report, survey
+from heal_check.stores import Difference, Report, fingerprints
 from heal_check.stores.copies import Copies
 from heal_check.stores.engine import Engine, Marker
 from heal_check.stores.progress import step
@@ -50,16 +50,27 @@ class ManagedStore:
             seed, found = self.seeds.current(), []
             for name in names:
                 prefix = f"{name}: " * (name != engine.shared)
-                found += [d._replace(message=prefix + d.message) for d in self.differences(name, seed, detail=detail)]
-            state = "clean" if not found else "drifted" if all(d.kind == "sequence" for d in found) else "dirty"
+                found += [
+                    d._replace(message=prefix + d.message)
+                    for d in self.differences(name, seed, detail=detail)
+                ]
+            state = (
+                "clean"
+                if not found
+                else "drifted"
+                if all(d.kind == "sequence" for d in found)
+                else "dirty"
+            )
             return Report(self.name, state, tuple(found), all(map(self._owns, names)))
 
-    def differences(self, name: str, seed: Seed, *, detail: bool = True, copied: bool = False) -> list[Difference]:
+    def differences(
+        self, name: str, seed: Seed, *, detail: bool = True, copied: bool = False
+    ) -> list[Difference]:
         engine = self.engine
         with step(f"comparing {self.name} with its seed"), engine.read(name) as reader:
-            live = survey.take(reader, engine.database.ignore, seed.survey)
-        tables = survey.differing(seed.survey, live)
-        found = list(survey.structure(seed.survey, live))
+            live = fingerprints.take(reader, engine.database.ignore, seed.survey)
+        tables = fingerprints.differing(seed.survey, live)
+        found = list(fingerprints.structure(seed.survey, live))
         copied = copied or (engine.marker(name) or {}).get("seed") == seed.name
         masks = {} if copied or not tables else self.seeds.masks(seed)
         if not detail and not any(masks.get(table) for table in tables):
@@ -70,12 +81,21 @@ class ManagedStore:
             if table not in seed.survey["tables"] and facts["digest"][0]
         ]
         if tables:
-            with step(f"listing what differs in {self.name}"), engine.read(seed.name) as old, engine.read(name) as new:
+            with (
+                step(f"listing what differs in {self.name}"),
+                engine.read(seed.name) as old,
+                engine.read(name) as new,
+            ):
                 found[:0] = [
-                    d for t in tables for d in survey.rows(t, (old, new), seed.survey, live, masks, engine.noun)
+                    d
+                    for t in tables
+                    for d in fingerprints.rows(t, (old, new), seed.survey, live, masks, engine.noun)
                 ]
         hide = Redactor(self.repo.env, self.repo.root) if found else str
-        return [d._replace(message=text.name(d.message), samples=tuple(map(hide, d.samples))) for d in found]
+        return [
+            d._replace(message=text.name(d.message), samples=tuple(map(hide, d.samples)))
+            for d in found
+        ]
 
     def reset(self, *, undo: bool = False) -> str:
         engine = self.engine
@@ -134,7 +154,10 @@ class ManagedStore:
         """Finish a reset that was killed, and drop the scratch databases that nothing needs any more."""
         engine, kept = self.engine, set[object]()
         for name in self._shared_names():
-            if "pending" in (marker := engine.marker(name) or {}) and marker.get("role") == "shared":
+            if (
+                "pending" in (marker := engine.marker(name) or {})
+                and marker.get("role") == "shared"
+            ):
                 engine.mark(name, marker := self._settle(name, marker))
             kept |= {marker.get("undo"), marker.get("spare")}
         for name in engine.names():
@@ -174,7 +197,9 @@ class ManagedStore:
 
     def _require_seed(self, names: list[str]) -> None:
         """Where no scratch database can be made, the seed is built in the shared one, which must then be heal's."""
-        if not self.engine.can_clone and not (self.engine.builds_in_place and all(map(self._owns, names))):
+        if not self.engine.can_clone and not (
+            self.engine.builds_in_place and all(map(self._owns, names))
+        ):
             borrow = (
                 "a person can run `heal db adopt`, so that heal may build it in place"
                 if self.engine.builds_in_place
@@ -186,7 +211,9 @@ class ManagedStore:
             )
 
     def _shared_names(self) -> list[str]:
-        return [self.engine.shared] * self.engine.exists(self.engine.shared) + self.engine.worker_databases()
+        return [self.engine.shared] * self.engine.exists(
+            self.engine.shared
+        ) + self.engine.worker_databases()
 
     def _owns(self, name: str) -> bool:
         return (self.engine.marker(name) or {}).get("role") == "shared"
@@ -197,17 +224,25 @@ class ManagedStore:
             self.engine.mark(name, {"role": "shared", "seed": seed.name})
 
     def _replace(self, name: str, source: str, seed: str | None) -> None:
-        earlier, keep = (self.engine.marker(name) or {}).get("undo"), self.engine.scratch(fresh_tag("undo"))
+        earlier, keep = (
+            (self.engine.marker(name) or {}).get("undo"),
+            self.engine.scratch(fresh_tag("undo")),
+        )
         with step(f"resetting {self.name}"):
             self.engine.replace(source, name, keep, {"role": "shared", "seed": seed, "undo": keep})
-        if earlier in self.engine.names() and (self.engine.marker(earlier) or {}).get("role") == "undo":
+        if (
+            earlier in self.engine.names()
+            and (self.engine.marker(earlier) or {}).get("role") == "undo"
+        ):
             self.engine.drop(earlier)
 
     def _undo(self, names: list[str]) -> str:
         kept = {name: (self.engine.marker(name) or {}).get("undo") for name in names}
         sources = {name: source for name, source in kept.items() if source in self.engine.names()}
         if not sources:
-            raise Refused(f"no reset of {self.name} was made from this checkout, so there is nothing to bring back.")
+            raise Refused(
+                f"no reset of {self.name} was made from this checkout, so there is nothing to bring back."
+            )
         for name, source in sources.items():
             self._replace(name, str(source), None)
         return "has its contents from before the last reset again"

@@ -19,7 +19,12 @@ def step(label: str) -> Iterator[None]:
         shown = False
         while not done.wait(0.5):
             shown = True
-            print(f"\rheal: {label}... {time.monotonic() - started:.0f} s\x1b[K", end="", file=sys.stderr, flush=True)
+            print(
+                f"\rheal: {label}... {time.monotonic() - started:.0f} s\x1b[K",
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
         print("\r\x1b[K" * shown, end="", file=sys.stderr, flush=True)
 
     thread = threading.Thread(target=show, daemon=True)

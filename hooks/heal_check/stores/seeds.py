@@ -8,7 +8,7 @@ from typing import NamedTuple
 from heal_check import cache, text
 from heal_check.errors import Unreachable, UsageError
 from heal_check.git.repo import Repo
-from heal_check.stores import survey
+from heal_check.stores import fingerprints
 from heal_check.stores.engine import Engine
 from heal_check.stores.progress import step
 from heal_check.stores.wiring import Wiring
@@ -19,7 +19,7 @@ _KEEP = 3
 
 class Seed(NamedTuple):
     name: str
-    survey: survey.Survey
+    survey: fingerprints.Survey
 
 
 def fresh_tag(role: str) -> str:
@@ -31,36 +31,54 @@ class Seeds:
     """The caller holds the store's lock."""
 
     def __init__(self, engine: Engine, repo: Repo, wiring: Wiring) -> None:
-        self._engine, self._repo, self._wiring, self._database = engine, repo, wiring, engine.database
+        self._engine, self._repo, self._wiring, self._database = (
+            engine,
+            repo,
+            wiring,
+            engine.database,
+        )
 
     def current(self) -> Seed:
         engine, inputs = self._engine, self._inputs()
-        seeds = {name: marker for name in engine.names() if (marker := engine.marker(name) or {}).get("role") == "seed"}
+        seeds = {
+            name: marker
+            for name in engine.names()
+            if (marker := engine.marker(name) or {}).get("role") == "seed"
+        }
         name = next((name for name, marker in seeds.items() if marker["inputs"] == inputs), None)
         if name is None:
             name = self._build()
             engine.seal(name)
             engine.mark(name, {"role": "seed", "inputs": inputs, "built": time.time()})
-            pending = (engine.marker(engine.shared) or {}).get("pending") if engine.exists(engine.shared) else None
-            for old in sorted(seeds.keys() - {pending}, key=lambda old: -seeds[old]["built"])[_KEEP - 1 :]:
+            pending = (
+                (engine.marker(engine.shared) or {}).get("pending")
+                if engine.exists(engine.shared)
+                else None
+            )
+            for old in sorted(seeds.keys() - {pending}, key=lambda old: -seeds[old]["built"])[
+                _KEEP - 1 :
+            ]:
                 engine.drop(old)
         known = cache.load(self._cache(name, "survey"), self._database.ignore)
         if known is None:
             with step(f"reading the seed of {self._database.name}"), engine.read(name) as reader:
-                known = survey.take(reader, self._database.ignore)
+                known = fingerprints.take(reader, self._database.ignore)
             cache.save(self._cache(name, "survey"), known, self._database.ignore)
         return Seed(name, known)
 
-    def masks(self, seed: Seed) -> survey.Masks:
+    def masks(self, seed: Seed) -> fingerprints.Masks:
         """Found by running `setup` a second time, so only when a database that is no copy of the seed differs
         from it.
         """
-        masks: survey.Masks | None = cache.load(self._cache(seed.name, "masks"))
+        masks: fingerprints.Masks | None = cache.load(self._cache(seed.name, "masks"))
         if masks is None and self._database.setup and self._engine.can_clone:
             built, twin = (self._engine.marker(seed.name) or {})["built"], self._build()
-            days = [time.strftime("%Y-%m-%d", convert(built)) for convert in (time.gmtime, time.localtime)]
+            days = [
+                time.strftime("%Y-%m-%d", convert(built))
+                for convert in (time.gmtime, time.localtime)
+            ]
             with self._engine.read(seed.name) as first, self._engine.read(twin) as second:
-                masks = survey.volatile_columns(first, second, days)
+                masks = fingerprints.volatile_columns(first, second, days)
             self._engine.drop(twin)
             cache.save(self._cache(seed.name, "masks"), masks)
         return masks or {}
@@ -69,7 +87,7 @@ class Seeds:
         if not self._engine.exists(name):
             return None
         with self._engine.read(name) as reader:
-            return survey.content(survey.take(reader, self._database.ignore))
+            return fingerprints.content(fingerprints.take(reader, self._database.ignore))
 
     def _cache(self, seed: str, kind: str) -> str:
         return f"{self._engine.folder}/{text.digest(seed)}.{kind}"
@@ -109,19 +127,36 @@ class Seeds:
         engine, database = self._engine, self._database
         if not engine.can_clone:
             with engine.borrow(name) as target:
-                run_shell(database.setup, self._repo, self._wiring.values(target), f"the setup of {database.name}")
+                run_shell(
+                    database.setup,
+                    self._repo,
+                    self._wiring.values(target),
+                    f"the setup of {database.name}",
+                )
             return
         watched = dict.fromkeys((engine.shared, engine.given(engine.shared)))
-        before, empty = {other: self.fingerprint(other) for other in watched}, self.fingerprint(name)
+        before, empty = (
+            {other: self.fingerprint(other) for other in watched},
+            self.fingerprint(name),
+        )
         advice = (
             f"Make it use {' and '.join(dict(database.env))}, and list every other way to it in "
             f"databases.{database.name}.env."
         )
         try:
-            run_shell(database.setup, self._repo, self._wiring.values(name), f"the setup of {database.name}")
+            run_shell(
+                database.setup,
+                self._repo,
+                self._wiring.values(name),
+                f"the setup of {database.name}",
+            )
         finally:
             if changed := [other for other in watched if self.fingerprint(other) != before[other]]:
-                which = f"shared database {engine.shown()}" if engine.shared in changed else f"database {changed[0]}"
+                which = (
+                    f"shared database {engine.shown()}"
+                    if engine.shared in changed
+                    else f"database {changed[0]}"
+                )
                 raise Unreachable(f"the {which} changed while setup ran on a scratch one. {advice}")
         if self.fingerprint(name) == empty and engine.noun == "row":
             raise UsageError(

@@ -38,7 +38,11 @@ class FileUrl(NamedTuple):
         match = re.fullmatch(_FILE, url)
         assert match
         beside_schema = match[1] == "file:" and os.path.exists(f"{root}/prisma/schema.prisma")
-        base = f"{root}/prisma" if beside_schema and not os.path.exists(f"{root}/prisma.config.ts") else root
+        base = (
+            f"{root}/prisma"
+            if beside_schema and not os.path.exists(f"{root}/prisma.config.ts")
+            else root
+        )
         return cls(match[1], os.path.realpath(os.path.join(base, match[2])), match[3] or "")
 
     def at(self, path: str) -> str:
@@ -60,7 +64,9 @@ class ServerUrl(NamedTuple):
                 "a database url must look like scheme://user:password@host/name. Correct it in the config."
             )
         pairs = (pair.partition("=") for pair in (match[5] or "").split("&") if pair)
-        return cls(match[1], match[2], match[3], match[4], tuple((key, value) for key, _, value in pairs))
+        return cls(
+            match[1], match[2], match[3], match[4], tuple((key, value) for key, _, value in pairs)
+        )
 
     @property
     def options(self) -> dict[str, str]:
@@ -104,7 +110,9 @@ class ServerUrl(NamedTuple):
 
     def shown(self) -> str:
         """The URL without its password."""
-        query = tuple((key, "***" if "password" in key.lower() else value) for key, value in self.query)
+        query = tuple(
+            (key, "***" if "password" in key.lower() else value) for key, value in self.query
+        )
         login = f"{self.login.partition(':')[0]}:***@" if ":" in self.login else self.login
         return self._replace(login=login, query=query).at(self.database)
 

@@ -13,8 +13,12 @@ from heal_check.stores.engine import Engine
 
 _BY_NAME = ("_NAME", "_DB", "DATABASE", "_BUCKET", "_QUEUE", "_PATH", "_FILE")
 _DIRECT = r"(?:^|_)(?:DIRECT|UNPOOLED|NON_POOLING)(?:_|$)"
-_FORCED_DOTENV = r"dotenv.*override *[=:] *[Tt]rue|godotenv\.Overload|read_env\(.*(overwrite|override) *= *True"
-_SOURCED = r"(?m)(?:^[ \t]*-?include|\bsource|(?:^|[\s;&(@])\.)[ \t]+\S*\.env|\$\((?:cat|grep) [^)]*\.env"
+_FORCED_DOTENV = (
+    r"dotenv.*override *[=:] *[Tt]rue|godotenv\.Overload|read_env\(.*(overwrite|override) *= *True"
+)
+_SOURCED = (
+    r"(?m)(?:^[ \t]*-?include|\bsource|(?:^|[\s;&(@])\.)[ \t]+\S*\.env|\$\((?:cat|grep) [^)]*\.env"
+)
 _DJANGO = r"(?m)^[^#\n]*?(?:manage\.py|django-admin|-m django)[ \t]+"
 _DJANGO_MIGRATE = _DJANGO + r"migrate\b(?!.*--settings)"
 _DJANGO_TEST = _DJANGO + r"test\b"
@@ -27,9 +31,15 @@ _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-
 class Wiring:
     def __init__(self, engine: Engine, repo: Repo) -> None:
         self._engine, self._repo = engine, repo
-        self._dotenv = {name: value for file in redact.dotenv_files(repo.root).values() for name, value in file.items()}
+        self._dotenv = {
+            name: value
+            for file in redact.dotenv_files(repo.root).values()
+            for name, value in file.items()
+        }
         self._current = self._dotenv | repo.env
-        aliases = [name for name, value in self._current.items() if ":" in value and self.is_shared(value)]
+        aliases = [
+            name for name, value in self._current.items() if ":" in value and self.is_shared(value)
+        ]
         self.templates = dict.fromkeys(aliases, "") | dict(engine.database.env)
         """The configured variables, and every other that points at the shared store."""
 
@@ -41,14 +51,18 @@ class Wiring:
         result = {}
         for variable, template in self.templates.items():
             now = self._current.get(variable, "")
-            url = self._engine.url(name, now if ":" in now and self.is_shared(now) else self._engine.database.url)
+            url = self._engine.url(
+                name, now if ":" in now and self.is_shared(now) else self._engine.database.url
+            )
             by_name = (
                 self.is_shared(now) and ":" not in now
                 if now and not variable.endswith(_BY_NAME)
                 else variable.endswith(_BY_NAME) and ":" not in now
             )
             result[variable] = (
-                (template or ("{name}" if by_name else "{url}")).replace("{name}", name).replace("{url}", url)
+                (template or ("{name}" if by_name else "{url}"))
+                .replace("{name}", name)
+                .replace("{url}", url)
             )
         return result
 
@@ -78,14 +92,24 @@ class Wiring:
 
     def _unlisted(self, command: str, scripts: str) -> Iterator[str]:
         """The variables that a migration tool reads, and heal does not set."""
-        kind, listed = urls.kind_of(self._engine.database.url), f"databases.{self._engine.database.name}.env"
+        kind, listed = (
+            urls.kind_of(self._engine.database.url),
+            f"databases.{self._engine.database.name}.env",
+        )
         prisma = frameworks.prisma(self._repo) or {}
         for name, value in self._current.items():
-            if name in self.templates or f"{name}=" in command or ":" not in value or urls.kind_of(value) != kind:
+            if (
+                name in self.templates
+                or f"{name}=" in command
+                or ":" not in value
+                or urls.kind_of(value) != kind
+            ):
                 continue
             if prisma.get(name) == "directUrl" or re.search(_DIRECT, name):
                 yield f"{name} is a second way to a database, and migration tools prefer it. Add it to {listed}"
-            elif name in prisma and re.search(r"\bprisma (?:migrate|db)\b(?!.*--(?:schema|config))", scripts):
+            elif name in prisma and re.search(
+                r"\bprisma (?:migrate|db)\b(?!.*--(?:schema|config))", scripts
+            ):
                 yield f"Prisma finds its database through {name}. Add it to {listed}"
         if kind in ("postgres", "mysql", "sqlite") and re.search(_DJANGO_MIGRATE, scripts):
             django = frameworks.django(self._repo)
@@ -108,7 +132,9 @@ class Wiring:
             if not probed and re.search(r"\btox\b", command):
                 settings = self._read(*_TOX_FILES)
                 patterns = re.findall(r"[\w*?]+", " ".join(re.findall(_PASS_ENV, settings)))
-                if variable not in settings and not any(fnmatchcase(variable, each.upper()) for each in patterns):
+                if variable not in settings and not any(
+                    fnmatchcase(variable, each.upper()) for each in patterns
+                ):
                     yield f"tox does not pass {variable} on. Add it to pass_env"
             if container := re.search(r"\b(docker|podman)\b", command):
                 if variable not in self._read(*_COMPOSE_FILES):

@@ -8,10 +8,18 @@ from heal_check.tickets import Ticket, program
 
 
 def send(ticket: Ticket, settings: Mapping[str, Any], root: str) -> str:
-    fields = {"v": 1, "key": ticket.key, "test": ticket.test, "title": ticket.title, "body": ticket.body}
+    fields = {
+        "v": 1,
+        "key": ticket.key,
+        "test": ticket.test,
+        "title": ticket.title,
+        "body": ticket.body,
+    }
     fields |= {
         "state": "open" if ticket.open else "closed",
         "url": ticket.url or None,
         "labels": settings.get("labels", []),
     }
-    return program.address(program.call(["/bin/sh", "-c", settings["command"]], root, json.dumps(fields)))
+    return program.address(
+        program.call(["/bin/sh", "-c", settings["command"]], root, json.dumps(fields))
+    )

@@ -25,7 +25,10 @@ class Tickets:
         key = f"heal-{text.digest(test, size=10)}"
         title = f"Failing test: {text.line(test, 150)} [{key}]".replace("@", "(at)")
         while len(body := "\n\n".join(sections)) > _MAX_BODY and len(sections) > 2:
-            sections = [*sections[:1], *sections[2:]]  # Whole sections, so that no fence is left open.
+            sections = [
+                *sections[:1],
+                *sections[2:],
+            ]  # Whole sections, so that no fence is left open.
         earlier = self._load(test)
         self._save(Ticket(test, key, title, body, url=earlier.url if earlier else ""))
         self.flush()
@@ -33,7 +36,9 @@ class Tickets:
 
     def close(self, test: str, why: str) -> None:
         if (ticket := self._load(test)) and ticket.open:
-            self._save(ticket._replace(body=f"Closed: {why}\n\n{ticket.body}", open=False, sent=False))
+            self._save(
+                ticket._replace(body=f"Closed: {why}\n\n{ticket.body}", open=False, sent=False)
+            )
 
     def address(self, test: str) -> str | None:
         ticket = self._load(test)
@@ -55,7 +60,9 @@ class Tickets:
                 try:
                     url = tracker(name).send(waiting[0], self._settings, self._repo.root)
                 except Unreachable as error:
-                    system.say(f"a ticket is saved in {self._folder}, and will be sent after a later run: {error}")
+                    system.say(
+                        f"a ticket is saved in {self._folder}, and will be sent after a later run: {error}"
+                    )
                     break
                 ticket = waiting.pop(0)
                 now = self._load(ticket.test) or ticket
@@ -67,10 +74,13 @@ class Tickets:
 
     def _save(self, ticket: Ticket) -> None:
         self._repo.home.prepare()
-        system.write_file(self._path(ticket), f"# {ticket.title}\n\n{ticket.body}\n".encode(errors="replace"))
+        system.write_file(
+            self._path(ticket), f"# {ticket.title}\n\n{ticket.body}\n".encode(errors="replace")
+        )
         system.remove_file(self._path(ticket._replace(open=not ticket.open)))
         system.write_file(
-            f"{self._states}/{text.slug(ticket.test)}.json", json.dumps({"v": 1, **ticket._asdict()}).encode()
+            f"{self._states}/{text.slug(ticket.test)}.json",
+            json.dumps({"v": 1, **ticket._asdict()}).encode(),
         )
 
     def _load(self, test: str) -> Ticket | None:

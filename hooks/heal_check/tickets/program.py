@@ -15,14 +15,20 @@ _PATIENCE = 30
 def call(command: Sequence[str], root: str, data: str = "") -> str:
     try:
         done = subprocess.run(
-            command, cwd=root, input=data.encode(errors="replace"), capture_output=True, timeout=_PATIENCE
+            command,
+            cwd=root,
+            input=data.encode(errors="replace"),
+            capture_output=True,
+            timeout=_PATIENCE,
         )
     except subprocess.TimeoutExpired:
         raise Unreachable(f"{command[0]} gave no answer in {_PATIENCE} s") from None
     except OSError as error:
         raise Unreachable(f"cannot run {command[0]}: {error.strerror}") from None
     if done.returncode:
-        raise Unreachable(f"{command[0]} failed: {text.line(hide_credentials(text.decode(done.stderr)))}")
+        raise Unreachable(
+            f"{command[0]} failed: {text.line(hide_credentials(text.decode(done.stderr)))}"
+        )
     return text.decode(done.stdout)
 
 
@@ -38,4 +44,6 @@ def find(output: str, key: str, field: str) -> str:
         issues: list[dict[str, Any]] = json.loads(output or "[]")
         return next((str(issue[field]) for issue in issues if key in issue["title"]), "")
     except (ValueError, KeyError, TypeError):
-        raise Unreachable("the tracker's list of issues is not the JSON that heal expects") from None
+        raise Unreachable(
+            "the tracker's list of issues is not the JSON that heal expects"
+        ) from None

@@ -8,7 +8,7 @@ from heal_check import text
 from heal_check.languages.conditions import ALWAYS, NEVER, SOMETIMES, When, every
 from heal_check.languages.project import Project, ancestors
 from heal_check.languages.source import Source
-from heal_check.model import Mark
+from heal_check.model.source import Mark
 
 _PLATFORMS = (
     "aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris|wasip1|windows|zos"
@@ -18,15 +18,29 @@ _DEPENDS = rf"{_PLATFORMS}|unix|cgo|race|msan|asan|gc|gccgo|boringcrypto|go1\.\d
 
 
 def file_marks(path: str, source: Source, project: Project) -> list[Mark]:
-    marks = [Mark("conditional", 0, path, None, m[1])] if (m := re.search(rf"_({_PLATFORMS})_test\.go$", path)) else []
+    marks = (
+        [Mark("conditional", 0, path, None, m[1])]
+        if (m := re.search(rf"_({_PLATFORMS})_test\.go$", path))
+        else []
+    )
     header = re.split(rb"(?m)^package ", source.data, maxsplit=1)[0]
-    match = re.search(rb"(?m)^//go:build (.*)", header) or re.search(rb"(?m)^//\s*\+build (.*)", header)
+    match = re.search(rb"(?m)^//go:build (.*)", header) or re.search(
+        rb"(?m)^//\s*\+build (.*)", header
+    )
     if match:
         expression = match[1].decode(errors="replace").strip()
         if b"+build" in match[0]:
-            expression = " || ".join(option.replace(",", " && ") for option in expression.partition("//")[0].split())
-        makefiles = " ".join(text.decode(project.peek(f"{folder}Makefile")) for folder in ancestors(path))
-        asked = set(re.findall(r"\w+", " ".join(re.findall(r"-tags[= ](\"[^\"]*\"|'[^']*'|\S+)", makefiles))))
+            expression = " || ".join(
+                option.replace(",", " && ") for option in expression.partition("//")[0].split()
+            )
+        makefiles = " ".join(
+            text.decode(project.peek(f"{folder}Makefile")) for folder in ancestors(path)
+        )
+        asked = set(
+            re.findall(
+                r"\w+", " ".join(re.findall(r"-tags[= ](\"[^\"]*\"|'[^']*'|\S+)", makefiles))
+            )
+        )
         if kind := _built(expression, asked).negated().kind:
             line, cause = source.line_at(match.start()), f"the build constraint {expression}"
             marks.append(Mark("config" if kind == "skip" else kind, line, cause, None, expression))
@@ -40,7 +54,11 @@ def _built(expression: str, asked: set[str]) -> When:
     def value(node: ast.expr) -> When:
         if isinstance(node, ast.BoolOp):
             sides = list(map(value, node.values))
-            return every(sides) if isinstance(node.op, ast.And) else every(side.negated() for side in sides).negated()
+            return (
+                every(sides)
+                if isinstance(node.op, ast.And)
+                else every(side.negated() for side in sides).negated()
+            )
         return (
             value(node.operand).negated()
             if isinstance(node, ast.UnaryOp)
@@ -49,11 +67,16 @@ def _built(expression: str, asked: set[str]) -> When:
             else NEVER
         )
 
-    logic = re.sub(r"[\w.]+", lambda tag: "1" if tag[0] in asked or re.fullmatch(_DEPENDS, tag[0]) else "0", expression)
+    logic = re.sub(
+        r"[\w.]+",
+        lambda tag: "1" if tag[0] in asked or re.fullmatch(_DEPENDS, tag[0]) else "0",
+        expression,
+    )
     try:
         return value(
             ast.parse(
-                logic.replace("&&", " and ").replace("||", " or ").replace("!", " not ").strip(), mode="eval"
+                logic.replace("&&", " and ").replace("||", " or ").replace("!", " not ").strip(),
+                mode="eval",
             ).body
         )
     except (SyntaxError, RecursionError, MemoryError):
@@ -72,13 +95,19 @@ def skip_patterns(makefile: str, project: Project) -> list[str]:
         ]
         found = [(line, re.search(r"-skip[= ]['\"]?([^\s'\"]+)", line)) for line in lines]
         everywhere = all(match for line, match in found if "GOFLAGS" not in line or " test" in line)
-        return [match[1].replace("$$", "$") for line, match in found if match and (everywhere or " test" not in line)]
+        return [
+            match[1].replace("$$", "$")
+            for line, match in found
+            if match and (everywhere or " test" not in line)
+        ]
 
     return project.once(("go skips", makefile), read)
 
 
 def flag_marks(path: str, name: str, project: Project) -> list[Mark]:
-    for makefile in (f"{folder}{file}" for folder in ancestors(path) for file in ("Makefile", "GNUmakefile")):
+    for makefile in (
+        f"{folder}{file}" for folder in ancestors(path) for file in ("Makefile", "GNUmakefile")
+    ):
         for pattern in skip_patterns(makefile, project):
             try:
                 if "/" not in pattern and re.search(pattern, name):

@@ -10,7 +10,7 @@ from heal_check.languages.go.scan import declarations
 from heal_check.languages.project import Project
 from heal_check.languages.source import Source
 from heal_check.languages.treesitter import field, line_of, parts, raw
-from heal_check.model import TestCase
+from heal_check.model.source import TestCase
 
 
 def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> bytes:
@@ -27,7 +27,11 @@ def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> by
             f"other subtests run the function at line {test.line} of {test.file}, so a marker would stop them too. "
             "Give this one a function literal that calls it, and try again. Otherwise fix it, or stop and report it."
         )
-    receiver, parameters, body = parts(field(node, "receiver")), parts(field(node, "parameters")), field(node, "body")
+    receiver, parameters, body = (
+        parts(field(node, "receiver")),
+        parts(field(node, "parameters")),
+        field(node, "body"),
+    )
     handle = raw(field(next(iter(parameters or receiver), None), "name"))
     if body is None or handle in (b"", b"_"):
         raise Refused(
@@ -43,7 +47,14 @@ def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> by
     opening = body.start_byte + 1
     end_of_line = lines.start(line_of(body) + 1)
     if re.fullmatch(rb"\s*(?://.*)?\s*", source[opening:end_of_line]):
-        return source[:end_of_line] + lines.indent(line_of(body)) + b"\t" + call + lines.newline + source[end_of_line:]
+        return (
+            source[:end_of_line]
+            + lines.indent(line_of(body))
+            + b"\t"
+            + call
+            + lines.newline
+            + source[end_of_line:]
+        )
     return source[:opening] + b" " + call + b";" + source[opening:]
 
 

@@ -24,7 +24,7 @@ from heal_check.languages.go import syntax
 from heal_check.languages.project import Project
 from heal_check.languages.source import Source
 from heal_check.languages.treesitter import descendants, field, line_of, parts, raw, text_of
-from heal_check.model import Mark
+from heal_check.model.source import Mark
 
 _SKIPS = ("Skip", "Skipf", "SkipNow")
 _BRANCHES = (
@@ -66,7 +66,9 @@ class Walk:
         self._block(statements, ALWAYS, "", None)
         return self
 
-    def _block(self, statements: list[Node], when: When, condition: str, whole: Node | None) -> When:
+    def _block(
+        self, statements: list[Node], when: When, condition: str, whole: Node | None
+    ) -> When:
         """Returns when the block runs to its end. `whole` is an `if` that holds nothing but this block."""
         for node in statements:
             outer = whole if whole and len(statements) == 1 else node
@@ -81,7 +83,11 @@ class Walk:
                 if node != self._last and not self._depth:
                     self._add(outer, "return", when, condition)
                 return NEVER
-            elif node.type in ("expression_statement", "short_var_declaration", "assignment_statement"):
+            elif node.type in (
+                "expression_statement",
+                "short_var_declaration",
+                "assignment_statement",
+            ):
                 self._simple(node, when, condition, outer)
         return when
 
@@ -92,7 +98,9 @@ class Walk:
         holds, inner = self._when(test), condition + text_of(test)
         entries = when.both(holds), when.both(holds.negated())
         ends = (
-            self._block(_statements(field(node, "consequence")), entries[0], inner, None if other else node),
+            self._block(
+                _statements(field(node, "consequence")), entries[0], inner, None if other else node
+            ),
             self._block([other] if other else [], entries[1], inner, None),
         )
         return when if ends == entries else ends[0].either(ends[1])
@@ -100,8 +108,12 @@ class Walk:
     def _simple(self, node: Node, when: When, condition: str, whole: Node) -> None:
         names, values = parts(field(node, "left")), parts(field(node, "right") or node)
         for target in names:
-            known = node.type == "short_var_declaration" and target == names[-1] and len(values) == 1
-            self._locals[text_of(target)] = self._when(values[0]) if known and self._when(values[0]).ci else SOMETIMES
+            known = (
+                node.type == "short_var_declaration" and target == names[-1] and len(values) == 1
+            )
+            self._locals[text_of(target)] = (
+                self._when(values[0]) if known and self._when(values[0]).ci else SOMETIMES
+            )
         call = values[0] if values and values[0].type == "call_expression" else None
         callee, arguments = field(call, "function"), parts(field(call, "arguments"))
         owner, name = text_of(field(callee, "operand")), text_of(field(callee, "field") or callee)
@@ -112,27 +124,46 @@ class Walk:
             or text_of(callee) in self._project.markers
         ):
             self._add(whole, "skip", when, condition)
-        elif name == "Exit" and owner == "os" and raw(field(call, "arguments")) == b"(0)" and node != self._last:
+        elif (
+            name == "Exit"
+            and owner == "os"
+            and raw(field(call, "arguments")) == b"(0)"
+            and node != self._last
+        ):
             self._add(whole, "return", when, condition)
         elif ours and name == "Run" and len(arguments) == 2:
-            title = text_of(arguments[0])[1:-1] if "string_literal" in arguments[0].type else "${name}"
-            self.subtests.append(Subtest(re.sub(r"\s", "_", title).replace("/", "::"), arguments[1]))
+            title = (
+                text_of(arguments[0])[1:-1] if "string_literal" in arguments[0].type else "${name}"
+            )
+            self.subtests.append(
+                Subtest(re.sub(r"\s", "_", title).replace("/", "::"), arguments[1])
+            )
         elif (
             arguments
             and arguments[-1].type == "func_literal"
             and b"*testing.T" in raw(field(arguments[-1], "parameters"))
         ):
-            self.subtests.append(Subtest("${name}", arguments[-1]))  # A helper runs it, under a name of its own.
-        elif call and arguments and text_of(arguments[0]).removesuffix(".T()") in self._handles and self._depth < 3:
+            self.subtests.append(
+                Subtest("${name}", arguments[-1])
+            )  # A helper runs it, under a name of its own.
+        elif (
+            call
+            and arguments
+            and text_of(arguments[0]).removesuffix(".T()") in self._handles
+            and self._depth < 3
+        ):
             for mark in self._helper_marks(owner, name, arguments, bool(names)):
                 self._add(whole, mark.kind, when, condition + name, mark.text)
 
-    def _helper_marks(self, owner: str, name: str, arguments: list[Node], assigns: bool) -> Iterator[Mark]:
+    def _helper_marks(
+        self, owner: str, name: str, arguments: list[Node], assigns: bool
+    ) -> Iterator[Mark]:
         if owner:  # Another package's. Its name is all there is to go by.
             yield from [Mark("conditional", 0, "")] * name.startswith("Skip")
             return
         plain = not assigns and all(
-            "literal" in argument.type and argument.type != "func_literal" for argument in arguments[1:]
+            "literal" in argument.type and argument.type != "func_literal"
+            for argument in arguments[1:]
         )
         found = definition(self._source.data, name)
         if found is None and (plain or "skip" in name.lower()):
@@ -145,21 +176,34 @@ class Walk:
             function = parts(syntax.parse(found))[0]
         except Unparsed:
             return
-        walk = Walk(self._path, Source(found, b"//"), self._project, self._depth + 1).function(function)
+        walk = Walk(self._path, Source(found, b"//"), self._project, self._depth + 1).function(
+            function
+        )
         yield from (mark for mark in walk.marks if mark.kind != "return")
 
     def _in_package(self, name: str) -> bytes | None:
-        files = [path for path in self._project.folder(self._path.rpartition("/")[0]) if path.endswith(".go")]
+        files = [
+            path
+            for path in self._project.folder(self._path.rpartition("/")[0])
+            if path.endswith(".go")
+        ]
         files.sort(
-            key=lambda path: (not path.endswith("_test.go"), not re.search(r"help|util|common|main|/test_", path))
+            key=lambda path: (
+                not path.endswith("_test.go"),
+                not re.search(r"help|util|common|main|/test_", path),
+            )
         )
-        return next(filter(None, (definition(self._project.peek(path), name) for path in files)), None)
+        return next(
+            filter(None, (definition(self._project.peek(path), name) for path in files)), None
+        )
 
     def _when(self, node: Node | None) -> When:
         if node is None:
             return SOMETIMES
         operator, inner, spelled = text_of(field(node, "operator")), parts(node), text_of(node)
-        if node.type == "parenthesized_expression" or (node.type == "unary_expression" and operator == "!"):
+        if node.type == "parenthesized_expression" or (
+            node.type == "unary_expression" and operator == "!"
+        ):
             return self._when(inner[0]).negated() if operator else self._when(inner[0])
         if operator in ("&&", "||"):
             left, right = map(self._when, inner)
@@ -177,7 +221,9 @@ class Walk:
         if spelled in self._locals:
             return self._locals[spelled]
         if node.type == "identifier" and (
-            constant := re.search(rb"\bconst %s(?: bool)? = (true|false)\b" % raw(node), self._source.data)
+            constant := re.search(
+                rb"\bconst %s(?: bool)? = (true|false)\b" % raw(node), self._source.data
+            )
         ):
             return When(constant[1] == b"true")
         name = spelled.removesuffix("()")
@@ -190,13 +236,19 @@ class Walk:
             content = self._source.with_comments(line, min(node.end_point[0] + 1, line + 6))
             self.exits |= {line: when} if kind == "return" else {}
             edit = (
-                self._source.removal(node.start_byte, node.end_byte) if node.type != "short_var_declaration" else None
+                self._source.removal(node.start_byte, node.end_byte)
+                if node.type != "short_var_declaration"
+                else None
             )
             self.marks.append(Mark(narrow, line, content + cited, edit, condition))
 
 
 def _statements(node: Node | None) -> list[Node]:
-    return [inner for child in parts(node) for inner in (parts(child) if child.type == "statement_list" else [child])]
+    return [
+        inner
+        for child in parts(node)
+        for inner in (parts(child) if child.type == "statement_list" else [child])
+    ]
 
 
 def definition(source: bytes, name: str) -> bytes | None:
@@ -205,7 +257,11 @@ def definition(source: bytes, name: str) -> bytes | None:
         if (start := source.find(opening % name.encode())) >= 0:
             rest = source[start + len(opening % name.encode()) :][:50_000]
             first = rest.partition(b"\n")[0]
-            return b"func helper(" + (first if first.rstrip().endswith(b"}") else rest[: rest.find(b"\n}") + 2]) + b"\n"
+            return (
+                b"func helper("
+                + (first if first.rstrip().endswith(b"}") else rest[: rest.find(b"\n}") + 2])
+                + b"\n"
+            )
     return None
 
 

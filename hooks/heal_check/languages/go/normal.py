@@ -18,7 +18,9 @@ _CONTINUING = frozenset(
         b"switch type var"
     ).split()
 )
-_DIRECTIVE = rb"//(?:go:|line |export |extern |nolint|lint:)|/\*line |//\s*(?:Deprecated:|\+(?!build)\w)"
+_DIRECTIVE = (
+    rb"//(?:go:|line |export |extern |nolint|lint:)|/\*line |//\s*(?:Deprecated:|\+(?!build)\w)"
+)
 _HEADERS = ("if_statement", "expression_switch_statement", "for_statement")
 
 
@@ -45,11 +47,20 @@ def normal_form(path: str, source: bytes) -> object:
             continue
         previous = node
         if node.type == "import_declaration":
-            imports += (b" ".join(raw(spec).split()) for spec in descendants(node) if spec.type == "import_spec")
+            imports += (
+                b" ".join(raw(spec).split())
+                for spec in descendants(node)
+                if spec.type == "import_spec"
+            )
             previous = None
         elif not _is_header_parenthesis(node):
             _append(form, node, token)
-    return form[: -1 if form[-1:] == [b";"] else None], sorted(imports), expected, _constraint(source)
+    return (
+        form[: -1 if form[-1:] == [b";"] else None],
+        sorted(imports),
+        expected,
+        _constraint(source),
+    )
 
 
 def _append(form: list[bytes], node: Node, token: bytes) -> None:
@@ -64,7 +75,10 @@ def _append(form: list[bytes], node: Node, token: bytes) -> None:
         if form[-1] == b"," or (form[-1] == b";" and not in_list and token != b"]"):
             form.pop()
     repeated = (
-        token == b";" and form[-1:] in ([b";"], [b"{"]) and node.parent is not None and node.parent.type != "for_clause"
+        token == b";"
+        and form[-1:] in ([b";"], [b"{"])
+        and node.parent is not None
+        and node.parent.type != "for_clause"
     )
     if not repeated:
         form.append(token.lower() if node.type in _NUMBERS else token.replace(b"\r", b""))
@@ -93,7 +107,15 @@ def _constraint(source: bytes) -> bytes:
         return b"".join(match[1].split())
     lines = [line.split() for line in re.findall(rb"(?m)^//\s*\+build (.*)", header)]
     options = [
-        [b"(%s)" % o.replace(b",", b"&&") if b"," in o and len(line) > 1 else o.replace(b",", b"&&") for o in line]
+        [
+            b"(%s)" % o.replace(b",", b"&&")
+            if b"," in o and len(line) > 1
+            else o.replace(b",", b"&&")
+            for o in line
+        ]
         for line in lines
     ]
-    return b"&&".join((b"(%s)" if len(line) > 1 and len(lines) > 1 else b"%s") % b"||".join(line) for line in options)
+    return b"&&".join(
+        (b"(%s)" if len(line) > 1 and len(lines) > 1 else b"%s") % b"||".join(line)
+        for line in options
+    )

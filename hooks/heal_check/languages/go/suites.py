@@ -22,7 +22,9 @@ def method_name(path: str, suite: str, method: Node, project: Project) -> str:
     runner, body = project.once(("go suite", path, suite), lambda: _runner(path, suite, project))
     if not parts(parameters):
         return f"{runner or f'Test{suite}'}::{name}"
-    keeps = project.once(("go suite names", path, suite), lambda: _keeps_prefix(path, body, project))
+    keeps = project.once(
+        ("go suite names", path, suite), lambda: _keeps_prefix(path, body, project)
+    )
     return f"{runner or 'Test'}::{name if keeps else name.removeprefix('Test')}"
 
 
@@ -44,7 +46,11 @@ def _keeps_prefix(path: str, body: bytes, project: Project) -> bool:
         for name in re.findall(rb"(?<![.\w])(\w+)\(\w+, ", body)
         for source in _sources(path, project)
     )
-    loop = body if b"NumMethod(" in body else next((helper for helper in helpers if b"NumMethod(" in helper), None)
+    loop = (
+        body
+        if b"NumMethod(" in body
+        else next((helper for helper in helpers if b"NumMethod(" in helper), None)
+    )
     return loop is not None and not re.search(_DROPS_PREFIX, loop)
 
 
@@ -52,4 +58,6 @@ def _sources(path: str, project: Project) -> Iterator[bytes]:
     """A file's text, then that of the other test files of its package."""
     yield project.peek(path)
     others = project.folder(path.rpartition("/")[0])
-    yield from (project.peek(other) for other in others if other != path and other.endswith("_test.go"))
+    yield from (
+        project.peek(other) for other in others if other != path and other.endswith("_test.go")
+    )

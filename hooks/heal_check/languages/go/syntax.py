@@ -21,7 +21,9 @@ def parse(source: bytes) -> Node:
         broken = treesitter.parse(language, source, lambda node: True)
         for node in treesitter.descendants(broken, lambda node: node.has_error):
             if node.end_byte - node.start_byte == 3 and _NEW_VALUE.match(source, node.start_byte):
-                renamed[node.start_byte : node.end_byte] = "ñw".encode()  # As many bytes, and nobody's function.
+                renamed[node.start_byte : node.end_byte] = (
+                    "ñw".encode()
+                )  # As many bytes, and nobody's function.
         if renamed == source:
             raise
     return parse(bytes(renamed))  # One such call may hide another.

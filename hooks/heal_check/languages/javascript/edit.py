@@ -8,7 +8,7 @@ from heal_check.errors import Refused
 from heal_check.languages.javascript.scan import declarations
 from heal_check.languages.project import Project, numbered
 from heal_check.languages.source import Source
-from heal_check.model import TestCase
+from heal_check.model.source import TestCase
 
 _NOTE = rb"(?m)^[ \t]*// heal: [^\n]*\(\.heal/quarantine/[^\n]*\n"
 
@@ -16,7 +16,9 @@ _NOTE = rb"(?m)^[ \t]*// heal: [^\n]*\(\.heal/quarantine/[^\n]*\n"
 def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> bytes:
     found = declarations(test.file, source, project)
     chain = next(
-        chain for case, (_, chain) in zip(numbered(case for case, _ in found), found, strict=True) if case.id == test.id
+        chain
+        for case, (_, chain) in zip(numbered(case for case, _ in found), found, strict=True)
+        if case.id == test.id
     )
     if chain.root.type == "parenthesized_expression" or chain.guessed:
         raise Refused(

@@ -45,36 +45,68 @@ def reach(
         for statement in statements:
             chains.learn(statement)
         for statement in statements:
-            when = yield from reach(statement, chains, when, condition, whole if len(statements) == 1 else None)
+            when = yield from reach(
+                statement, chains, when, condition, whole if len(statements) == 1 else None
+            )
         return when
     if node.type == "if_statement":
         test, first, *second = parts(node)
         holds, inner = chains.when(test), condition + text_of(test)
-        ends = [(yield from reach(first, chains, when.both(holds), inner, None if second else whole or node))]
+        ends = [
+            (
+                yield from reach(
+                    first, chains, when.both(holds), inner, None if second else whole or node
+                )
+            )
+        ]
         ends.append(
             (yield from reach(second[0], chains, when.both(holds.negated()), inner))
             if second
             else when.both(holds.negated())
         )
-        return when if ends == [when.both(holds), when.both(holds.negated())] else ends[0].either(ends[1])
+        return (
+            when
+            if ends == [when.both(holds), when.both(holds.negated())]
+            else ends[0].either(ends[1])
+        )
     if node.type == "try_statement":
         yield Reached(node, when, condition, node)
         for index, part in enumerate(parts(node)):
-            yield from reach(field(part, "body") or part, chains, when.both(SOMETIMES) if index else when, condition)
+            yield from reach(
+                field(part, "body") or part,
+                chains,
+                when.both(SOMETIMES) if index else when,
+                condition,
+            )
         return when
     if node.type in _LOOPS:
         for part in parts(node):
-            yield from reach(part, chains, when.both(SOMETIMES) if not node.type.startswith("for") else when, condition)
+            yield from reach(
+                part,
+                chains,
+                when.both(SOMETIMES) if not node.type.startswith("for") else when,
+                condition,
+            )
         return (
-            when.both(SOMETIMES) if b"return" in raw(node) and when.holds and not node.type.startswith("for") else when
+            when.both(SOMETIMES)
+            if b"return" in raw(node) and when.holds and not node.type.startswith("for")
+            else when
         )
     yield Reached(node, when, condition, whole or node)
-    return NEVER if node.type in ("return_statement", "continue_statement", "break_statement") else when
+    return (
+        NEVER
+        if node.type in ("return_statement", "continue_statement", "break_statement")
+        else when
+    )
 
 
 def called(statement: Node) -> tuple[Node, list[Node]] | None:
     """The callee and arguments of a statement that is one call."""
-    inner = parts(statement) if statement.type in ("expression_statement", "return_statement") else [statement]
+    inner = (
+        parts(statement)
+        if statement.type in ("expression_statement", "return_statement")
+        else [statement]
+    )
     call = syntax.bare(inner[0]) if inner else None
     callee = field(call, "function") if call and call.type == "call_expression" else None
     return (callee, parts(field(call, "arguments"))) if callee else None
@@ -84,15 +116,22 @@ def modifiers(
     block: Node, function: Node | None, chains: Chains, source: Source, *, is_test: bool
 ) -> Iterator[tuple[Node, Modifier]]:
     """What the statements of a test's or a suite's own block do to it."""
-    context = re.findall(r"[\w$]+", text_of(field(function, "parameters") or field(function, "parameter")))
+    context = re.findall(
+        r"[\w$]+", text_of(field(function, "parameters") or field(function, "parameter"))
+    )
     last = next(reversed(parts(block)), None)
     for node, when, condition, whole in reach(block, chains):
-        filler = b"" if whole.parent and whole.parent.type in ("statement_block", "program") else b"{}"
+        filler = (
+            b"" if whole.parent and whole.parent.type in ("statement_block", "program") else b"{}"
+        )
         edit = source.removal(whole.start_byte, whole.end_byte, filler) if whole != block else None
         when = when.both(SOMETIMES) if _in_loop(node, block) else when
         call = called(node)
         if call and (found := _call_modifier(*call, context, chains)):
-            yield whole, Modifier(found.kind, found.when.both(when), edit, condition + found.condition)
+            yield (
+                whole,
+                Modifier(found.kind, found.when.both(when), edit, condition + found.condition),
+            )
         elif (
             call
             and not is_test
@@ -120,7 +159,9 @@ def _in_loop(node: Node, block: Node) -> bool:
     return False
 
 
-def _call_modifier(callee: Node, arguments: list[Node], context: list[str], chains: Chains) -> Modifier | None:
+def _call_modifier(
+    callee: Node, arguments: list[Node], context: list[str], chains: Chains
+) -> Modifier | None:
     owner, name = syntax.member(callee) or (None, text_of(callee))
     subject = text_of(owner)
     if name in ("retryTimes", "retries") or (
@@ -132,9 +173,15 @@ def _call_modifier(callee: Node, arguments: list[Node], context: list[str], chai
     titled = bool(arguments) and syntax.string(arguments[0]) is not None
     if owner is None:
         skips = (
-            (name == "skip" and name in context) or name == "pending" or (name in chains.markers and len(arguments) < 2)
+            (name == "skip" and name in context)
+            or name == "pending"
+            or (name in chains.markers and len(arguments) < 2)
         )
-    elif subject in ("test", "test.info()", "it"):  # Playwright. With a title, it declares a test instead.
+    elif subject in (
+        "test",
+        "test.info()",
+        "it",
+    ):  # Playwright. With a title, it declares a test instead.
         skips = (
             name in ("skip", "fixme", "fail")
             and not titled

@@ -28,7 +28,13 @@ _KEYED = (
     "enum_assignment",
     "enum_body",
 )
-_ACCESS = ("member_expression", "subscript_expression", "call_expression", "non_null_expression", "new_expression")
+_ACCESS = (
+    "member_expression",
+    "subscript_expression",
+    "call_expression",
+    "non_null_expression",
+    "new_expression",
+)
 # A line break after these ends the statement. tree-sitter joins the lines again before `(`, `[`, `<` or a backtick.
 _RESTRICTED = (
     "return",
@@ -43,7 +49,17 @@ _RESTRICTED = (
     "namespace",
     "accessor",
 )
-_MODIFIERS = (b"static", b"get", b"set", b"async", b"abstract", b"declare", b"readonly", b"accessor", b"override")
+_MODIFIERS = (
+    b"static",
+    b"get",
+    b"set",
+    b"async",
+    b"abstract",
+    b"declare",
+    b"readonly",
+    b"accessor",
+    b"override",
+)
 Item = Node | bytes | str
 
 
@@ -98,21 +114,50 @@ def _children(node: Node) -> Iterator[Item]:
         if index is None:
             yield child
             continue
-        before, after = tokens[index - 1] if index else None, tokens[index + 1] if index + 1 < len(tokens) else None
-        if child.type == ";" and kind not in ("for_statement", "empty_statement") and raw(before) not in _MODIFIERS:
+        before, after = (
+            tokens[index - 1] if index else None,
+            tokens[index + 1] if index + 1 < len(tokens) else None,
+        )
+        if (
+            child.type == ";"
+            and kind not in ("for_statement", "empty_statement")
+            and raw(before) not in _MODIFIERS
+        ):
             continue
-        if (child.type == "empty_statement" and kind in _LISTS) or (child.type == "," and kind in _MEMBER_LISTS):
+        if (child.type == "empty_statement" and kind in _LISTS) or (
+            child.type == "," and kind in _MEMBER_LISTS
+        ):
             continue
-        if child.type == "," and before and before.is_named and after and after.type in (")", "]", "}", ">"):
-            if not raw(before).startswith(b"...") or kind in ("array", "object", "arguments", "tuple_type"):
+        if (
+            child.type == ","
+            and before
+            and before.is_named
+            and after
+            and after.type in (")", "]", "}", ">")
+        ):
+            if not raw(before).startswith(b"...") or kind in (
+                "array",
+                "object",
+                "arguments",
+                "tuple_type",
+            ):
                 continue
         if kind == "arrow_function" and child == field(node, "parameter"):
             yield from ("formal_parameters", b"(", child, b")", "end")
             continue
-        if child.type in ("!", "++", "--", "as", "satisfies") and before and child.start_point[0] > before.end_point[0]:
+        if (
+            child.type in ("!", "++", "--", "as", "satisfies")
+            and before
+            and child.start_point[0] > before.end_point[0]
+        ):
             yield "line break"
         yield child
-        if child.type in _RESTRICTED and after and after.type != ";" and after.start_point[0] > child.end_point[0]:
+        if (
+            child.type in _RESTRICTED
+            and after
+            and after.type != ";"
+            and after.start_point[0] > child.end_point[0]
+        ):
             yield "line break"
     if kind == "new_expression" and not field(node, "arguments"):
         yield from ("arguments", b"(", b")", "end")
@@ -125,14 +170,21 @@ def _parentheses_matter(node: Node) -> bool:
     first = parts(parent)[0] == node
     if parent.type == "expression_statement":
         return inner.type == "string"  # ("use strict") is no directive.
-    if parent.type == "non_null_expression" and parts(node)[0].type in ("as_expression", "satisfies_expression"):
+    if parent.type == "non_null_expression" and parts(node)[0].type in (
+        "as_expression",
+        "satisfies_expression",
+    ):
         return True
     if parent.type in _ACCESS and first:
         # (a?.b).c throws where a?.b.c does not, and tree-sitter binds `await f<T>()` and `!f<T>()` the wrong way.
         return (b"?." in raw(node) and inner.type in _ACCESS) or (
-            bool(field(parent, "type_arguments")) and parts(node)[0].type in ("await_expression", "unary_expression")
+            bool(field(parent, "type_arguments"))
+            and parts(node)[0].type in ("await_expression", "unary_expression")
         )
-    if parent.type == "binary_expression" and inner.type in ("binary_expression", "unary_expression"):
+    if parent.type == "binary_expression" and inner.type in (
+        "binary_expression",
+        "unary_expression",
+    ):
         operators = {raw(field(parent, "operator")), raw(field(inner, "operator"))}
         return (b"??" in operators and bool(operators & {b"||", b"&&"})) or (
             raw(field(parent, "operator")) == b"**" and inner.type == "unary_expression"
@@ -145,21 +197,29 @@ def _string(node: Node) -> Iterator[Item]:
     if parent and parent.type == "jsx_attribute":
         content = content.replace(b"&quot;", b'"').replace(b"&apos;", b"'")
     else:
-        content = re.sub(rb"(?s)\\(.)", lambda match: match[1] if match[1] in b"'\"" else match[0], content)
+        content = re.sub(
+            rb"(?s)\\(.)", lambda match: match[1] if match[1] in b"'\"" else match[0], content
+        )
     is_key = (
         parent
         and parent.type in _KEYED
         and node in (field(parent, "key"), field(parent, "name"), field(parent, "property"))
     )
     yield from (
-        [content] if is_key and re.fullmatch(rb"[A-Za-z_$][\w$]*|[1-9]\d{0,8}|0", content) else ("string", content)
+        [content]
+        if is_key and re.fullmatch(rb"[A-Za-z_$][\w$]*|[1-9]\d{0,8}|0", content)
+        else ("string", content)
     )
 
 
 def _number(spelling: bytes) -> bytes:
     spelling = spelling.lower()
     if match := re.fullmatch(rb"(\d*)(?:\.(\d*?)0*)?(?:e\+?(-?\d+))?", spelling):
-        return (match[1] or b"0") + (b"." + match[2] if match[2] else b"") + (b"e" + match[3] if match[3] else b"")
+        return (
+            (match[1] or b"0")
+            + (b"." + match[2] if match[2] else b"")
+            + (b"e" + match[3] if match[3] else b"")
+        )
     return spelling
 
 
@@ -168,7 +228,10 @@ def _verbatim(node: Node) -> Iterator[Item]:
     content, position = raw(node), 0
     for child in node.children:
         if child.type in ("template_substitution", "template_type", "regex_flags"):
-            yield from (content[position : child.start_byte - node.start_byte].replace(b"\r\n", b"\n"), child)
+            yield from (
+                content[position : child.start_byte - node.start_byte].replace(b"\r\n", b"\n"),
+                child,
+            )
             position = child.end_byte - node.start_byte
     yield content[position:].replace(b"\r\n", b"\n")
 
@@ -179,7 +242,9 @@ def _jsx(node: Node) -> Iterator[Item]:
     for child in node.children:
         if child.type in ("jsx_text", "html_character_reference", "comment"):
             continue
-        lines = re.split(rb"[ \t]*\r?\n[ \t\r\n]*", content[position : child.start_byte - node.start_byte])
+        lines = re.split(
+            rb"[ \t]*\r?\n[ \t\r\n]*", content[position : child.start_byte - node.start_byte]
+        )
         pending += b" ".join(filter(None, lines))
         position = child.end_byte - node.start_byte
         if child.type == "jsx_expression" and raw(child) in (b'{" "}', b"{' '}"):

@@ -22,7 +22,10 @@ _OWN_TEST = rb"(?m)^\s*(?:import|const|let|var)\s[^;'\"(=]{0,2000}\b(?:test|it)\
 def runners_of(source: bytes) -> tuple[str, ...]:
     """Those that may run a file. Playwright has no globals, but its `test` often comes through a file of fixtures."""
     for modules, runners in _IMPORTS.items():
-        if any(re.search(rb"\b(?:test|it|describe)\b", names) for names in re.findall(_IMPORT % modules, source)):
+        if any(
+            re.search(rb"\b(?:test|it|describe)\b", names)
+            for names in re.findall(_IMPORT % modules, source)
+        ):
             return runners
     return ANY if re.search(_OWN_TEST, source) or b"playwright" in source else _GLOBAL_RUNNERS
 

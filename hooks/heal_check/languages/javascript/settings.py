@@ -13,7 +13,7 @@ from heal_check import text
 from heal_check.languages.javascript import ownership, syntax
 from heal_check.languages.project import Project, ancestors
 from heal_check.languages.treesitter import descendants, parts, text_of
-from heal_check.model import Mark
+from heal_check.model.source import Mark
 
 Unit = dict[str, list[str | None]]
 """One runner or project: for each key, its patterns as regular expressions, with None for one that is not literal."""
@@ -26,7 +26,9 @@ _IGNORE_REGEX, _IGNORE_GLOB = (
 _INCLUDE = ("testMatch", "include", "testRegex", "roots", "testDir", "spec")
 _NAME, _NOT_NAME = ("testNamePattern", "grep"), ("grepInvert",)
 _KEYS = (*_IGNORE_REGEX, *_IGNORE_GLOB, *_INCLUDE, *_NAME, *_NOT_NAME, "retry", "retries", "invert")
-_FLAGS = {"-t": "testNamePattern", "-g": "grep", "--grep-invert": "grepInvert"} | {f"--{key}": key for key in _KEYS}
+_FLAGS = {"-t": "testNamePattern", "-g": "grep", "--grep-invert": "grepInvert"} | {
+    f"--{key}": key for key in _KEYS
+}
 
 
 def is_config(path: str) -> bool:
@@ -38,22 +40,34 @@ def marks(path: str, names: Sequence[str], project: Project) -> list[Mark]:
     folder, title = path.rpartition("/")[0], " ".join(names)
 
     def nearest(runners: tuple[str, ...]) -> tuple[str, list[tuple[str, Unit]]]:
-        return project.once(("js settings", folder, runners), lambda: _nearest(path, runners, project))
+        return project.once(
+            ("js settings", folder, runners), lambda: _nearest(path, runners, project)
+        )
 
     if not nearest(ownership.ANY)[1]:
         return []
-    top, found = nearest(project.once(("js runners", path), lambda: ownership.runners_of(project.peek(path))))
+    top, found = nearest(
+        project.once(("js runners", path), lambda: ownership.runners_of(project.peek(path)))
+    )
     retries = [(file, unit.get("retry") or unit.get("retries")) for file, unit in found]
-    result = [Mark("retry", 0, f"retries in {file}", None, str(value)) for file, value in retries if value]
+    result = [
+        Mark("retry", 0, f"retries in {file}", None, str(value)) for file, value in retries if value
+    ]
     causes = [(file, _cause(unit, "/" + path.removeprefix(top), title)) for file, unit in found]
     if causes and all(cause for _, cause in causes):
         result.append(Mark("config", 0, f"{causes[0][1]} in {causes[0][0]}"))
     return result
 
 
-def _nearest(path: str, runners: Sequence[str], project: Project) -> tuple[str, list[tuple[str, Unit]]]:
+def _nearest(
+    path: str, runners: Sequence[str], project: Project
+) -> tuple[str, list[tuple[str, Unit]]]:
     for folder in ancestors(path):
-        files = [file for file in project.folder(folder[:-1]) if is_config(file) and ownership.is_for(file, runners)]
+        files = [
+            file
+            for file in project.folder(folder[:-1])
+            if is_config(file) and ownership.is_for(file, runners)
+        ]
         found = [(file, unit) for file in files for unit in units(file, project) or _unread(file)]
         script = next((unit for file, unit in found if "script" in unit), None)
         configs = [(file, unit | (script or {})) for file, unit in found if "script" not in unit]
@@ -71,14 +85,18 @@ def _unread(file: str) -> list[Unit]:
 
 def _cause(unit: Unit, path: str, title: str) -> str | None:
     def hits(key: str, subject: str) -> list[bool | None]:
-        return [None if pattern is None else _search(pattern, subject) for pattern in unit.get(key, ())]
+        return [
+            None if pattern is None else _search(pattern, subject) for pattern in unit.get(key, ())
+        ]
 
     inverted = unit.get("invert")
     for key in (*_IGNORE_REGEX, *_IGNORE_GLOB, *_NOT_NAME, *(_NAME if inverted else ())):
         if any(hits(key, path if key in (*_IGNORE_REGEX, *_IGNORE_GLOB) else title)):
             return key
     for key in (*_INCLUDE, *(() if inverted else _NAME)):
-        if (found := hits(key, path if key in _INCLUDE else title)) and all(hit is False for hit in found):
+        if (found := hits(key, path if key in _INCLUDE else title)) and all(
+            hit is False for hit in found
+        ):
             return key
     return None
 
@@ -105,16 +123,26 @@ def _units(file: str, data: bytes) -> Iterator[Unit]:
         elif name.endswith((".yml", ".yaml")):
             import yaml
 
-            data = json.dumps(yaml.safe_load(data), default=str).encode() if not re.search(rb"&\w", data) else b"{}"
+            data = (
+                json.dumps(yaml.safe_load(data), default=str).encode()
+                if not re.search(rb"&\w", data)
+                else b"{}"
+            )
         if not data.strip():
             return
         is_code = name.endswith(("js", "ts"))
         root = syntax.parse(
-            name if is_code else "config.js", data if is_code else b"x = " + text.decode(data).encode(), lenient=True
+            name if is_code else "config.js",
+            data if is_code else b"x = " + text.decode(data).encode(),
+            lenient=True,
         )
     except Exception:  # Not JavaScript, JSON or YAML of the expected shape: the runner will say so.
         return
-    tops = [node for node in descendants(root, lambda node: node.type != "object") if node.type == "object"]
+    tops = [
+        node
+        for node in descendants(root, lambda node: node.type != "object")
+        if node.type == "object"
+    ]
     for top in tops:
         table = syntax.pairs(top)
         if name.startswith("vite"):
@@ -159,7 +187,9 @@ def _add(unit: Unit, key: str, value: str | None) -> None:
     elif value.startswith("!"):
         key, pattern = "exclude", _glob(value[1:], anywhere=False)
     else:
-        pattern = _glob(value, anywhere=key in ("testIgnore", "testMatch") and "<rootDir>" not in value)
+        pattern = _glob(
+            value, anywhere=key in ("testIgnore", "testMatch") and "<rootDir>" not in value
+        )
     unit.setdefault(key, []).append(pattern)
 
 
@@ -168,11 +198,17 @@ def _script_unit(script: str) -> Unit:
 
     unit: Unit = {"script": []}
     words = iter(shlex.split(script) if "--" in script or " -" in script else ())
-    for word in words if not re.search(r"&&|;", script) else ():  # Another command may run what this one leaves out.
+    for word in (
+        words if not re.search(r"&&|;", script) else ()
+    ):  # Another command may run what this one leaves out.
         flag, joined, value = word.partition("=")
         if flag in ("--invert", "-i") and "mocha" in script:
             unit["invert"] = ["true"]
-        elif flag in _FLAGS and not (flag == "-t" and "mocha" in script) and _FLAGS[flag] not in _INCLUDE:
+        elif (
+            flag in _FLAGS
+            and not (flag == "-t" and "mocha" in script)
+            and _FLAGS[flag] not in _INCLUDE
+        ):
             _add(unit, _FLAGS[flag], value if joined else next(words, ""))
     return unit
 

@@ -8,7 +8,16 @@ from collections.abc import Mapping
 from tree_sitter import Node
 
 from heal_check.languages import Unparsed, treesitter
-from heal_check.languages.conditions import ALWAYS, NEVER, ON_CI, SOMETIMES, When, ci_equals, is_ci_name, is_ci_variable
+from heal_check.languages.conditions import (
+    ALWAYS,
+    NEVER,
+    ON_CI,
+    SOMETIMES,
+    When,
+    ci_equals,
+    is_ci_name,
+    is_ci_variable,
+)
 from heal_check.languages.treesitter import field, parts, raw, text_of
 
 FUNCTIONS = (
@@ -46,8 +55,14 @@ def parse(path: str, source: bytes, *, lenient: bool = False) -> Node:
 
 def _is_small(error: Node) -> bool:
     content = error.type.encode() if error.is_missing else raw(error)
-    balanced = all(content.count(pair[:1]) == content.count(pair[1:]) for pair in (b"()", b"[]", b"{}"))
-    return balanced and len(content) < 200 and not re.search(rb"\b(?:it|test|describe|skip|only)\b|['`]", content)
+    balanced = all(
+        content.count(pair[:1]) == content.count(pair[1:]) for pair in (b"()", b"[]", b"{}")
+    )
+    return (
+        balanced
+        and len(content) < 200
+        and not re.search(rb"\b(?:it|test|describe|skip|only)\b|['`]", content)
+    )
 
 
 def bare(node: Node) -> Node:
@@ -75,21 +90,39 @@ def string(node: Node | None) -> str | None:
         digits = match[1] or match[2] or match[3]
         return chr(min(int(digits, 16), 0x10FFFF)) if digits else _ESCAPES.get(match[4], match[4])
 
-    value = re.sub(r"(?s)\\(?:u\{([\da-fA-F]+)\}|u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))", unescape, text_of(node)[1:-1])
-    return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    value = re.sub(
+        r"(?s)\\(?:u\{([\da-fA-F]+)\}|u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))",
+        unescape,
+        text_of(node)[1:-1],
+    )
+    return (
+        value
+        if value.isascii()
+        else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
 
 
 def member(node: Node) -> tuple[Node, str] | None:
     """The object and the name in `a.b` or `a["b"]`."""
     owner = field(node, "object")
-    name = text_of(field(node, "property")) if node.type == "member_expression" else string(field(node, "index"))
+    name = (
+        text_of(field(node, "property"))
+        if node.type == "member_expression"
+        else string(field(node, "index"))
+    )
     return (owner, name) if owner and name else None
 
 
 def pairs(node: Node) -> dict[str, Node]:
     """An object literal's plain properties."""
-    found = ((field(pair, "key"), field(pair, "value")) for pair in parts(node) if pair.type == "pair")
-    return {string(key) or text_of(key): bare(value) for key, value in found if value} if node.type == "object" else {}
+    found = (
+        (field(pair, "key"), field(pair, "value")) for pair in parts(node) if pair.type == "pair"
+    )
+    return (
+        {string(key) or text_of(key): bare(value) for key, value in found if value}
+        if node.type == "object"
+        else {}
+    )
 
 
 def when(node: Node, constants: Mapping[str, Node | None], depth: int = 0) -> When:
@@ -129,4 +162,10 @@ def when(node: Node, constants: Mapping[str, Node | None], depth: int = 0) -> Wh
     if node.type != "identifier":
         return SOMETIMES
     value = constants.get(text_of(node))
-    return when(value, constants, depth + 1) if value else ON_CI if is_ci_name(text_of(node)) else SOMETIMES
+    return (
+        when(value, constants, depth + 1)
+        if value
+        else ON_CI
+        if is_ci_name(text_of(node))
+        else SOMETIMES
+    )

@@ -25,12 +25,17 @@ def decorator_rules(
     own = walk.function(function)
     if outer is not None:
         yield from (("skip", _SKIPS[mark.kind]) for mark in own if mark.kind in _SKIPS)
-    inner = {node.name: node for node in statements(function.body) if isinstance(node, syntax.Function)}
+    inner = {
+        node.name: node for node in statements(function.body) if isinstance(node, syntax.Function)
+    }
     for result, when in walk.results if depth <= MAX_DEPTH else ():
         name = result.id if isinstance(result, ast.Name) else ""
         returned = inner.get(name) or (None if name in walk.known else module.definitions.get(name))
         if not isinstance(returned, syntax.Function):
-            yield from ((kind, applies.both(when)) for kind, applies, _ in rules_of(module, result, depth + 1))
+            yield from (
+                (kind, applies.both(when))
+                for kind, applies, _ in rules_of(module, result, depth + 1)
+            )
         elif name in inner or mentions_skipping(module.source.data[slice(*module.span(returned))]):
             rules = decorator_rules(module, returned, walk.known, depth + 1)
             yield from ((kind, applies.both(when)) for kind, applies in rules)

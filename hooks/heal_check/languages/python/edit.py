@@ -12,13 +12,15 @@ from heal_check.languages.python import syntax
 from heal_check.languages.python.cases import cases, is_param
 from heal_check.languages.python.module import Module
 from heal_check.languages.source import Source
-from heal_check.model import TestCase
+from heal_check.model.source import TestCase
 
 
 def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> bytes:
     """`test.id` may name one case of the declaration at `test.line`."""
     module = Module(test.file, source, project)
-    function = next(n for n in ast.walk(module.tree) if isinstance(n, syntax.Function) and n.lineno == test.line)
+    function = next(
+        n for n in ast.walk(module.tree) if isinstance(n, syntax.Function) and n.lineno == test.line
+    )
     declared, bracket, label = test.id.removeprefix(test.file).partition("[")
     owner = _owner(module, declared.split("::")[1:-1])
     if owner and function not in ast.walk(owner):
@@ -27,15 +29,21 @@ def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> by
             f"Override it in {owner.name}, then quarantine it again."
         )
     # unittest ignores pytest's marks, and pytest honours unittest's.
-    by_unittest = owner and not bracket and any("TestCase" in ast.unparse(base) for base in owner.bases)
+    by_unittest = (
+        owner and not bracket and any("TestCase" in ast.unparse(base) for base in owner.bases)
+    )
     package = "unittest" if by_unittest else "pytest"
     reason = json.dumps(note, ensure_ascii=False).encode(module.encoding, "backslashreplace")
-    marker = b"unittest.skip(%s)" % reason if by_unittest else b"pytest.mark.skip(reason=%s)" % reason
+    marker = (
+        b"unittest.skip(%s)" % reason if by_unittest else b"pytest.mark.skip(reason=%s)" % reason
+    )
     if bracket:
         start, end, replacement = _mark_case(module, function, label[:-1], marker)
     else:
         line = (
-            module.source.line_at(source.rindex(b"@", 0, module.span(function.decorator_list[0])[0]))
+            module.source.line_at(
+                source.rindex(b"@", 0, module.span(function.decorator_list[0])[0])
+            )
             if function.decorator_list
             else function.lineno
         )
@@ -43,7 +51,8 @@ def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> by
         replacement = module.source.indent(line) + b"@" + marker + module.source.newline
     marked = source[:start] + replacement + source[end:]
     imported = any(
-        isinstance(n, ast.Import) and n.lineno < function.lineno and _imports(n, package) for n in module.tree.body
+        isinstance(n, ast.Import) and n.lineno < function.lineno and _imports(n, package)
+        for n in module.tree.body
     )
     return marked if imported else _add_import(module, marked, package)
 
@@ -57,21 +66,33 @@ def _imports(node: ast.Import, package: str) -> bool:
     return any(alias.name == package and not alias.asname for alias in node.names)
 
 
-def _mark_case(module: Module, function: syntax.Function, label: str, marker: bytes) -> tuple[int, int, bytes]:
+def _mark_case(
+    module: Module, function: syntax.Function, label: str, marker: bytes
+) -> tuple[int, int, bytes]:
     inline = [
-        case for case in cases(module, function) if any(case.node in ast.walk(d) for d in function.decorator_list)
+        case
+        for case in cases(module, function)
+        if any(case.node in ast.walk(d) for d in function.decorator_list)
     ]
     case = next((case for case in inline if label in (case.label, case.numbered)), None)
-    if case is None or (case.width > 1 and not isinstance(case.node, ast.Tuple | ast.List | ast.Call)):
+    if case is None or (
+        case.width > 1 and not isinstance(case.node, ast.Tuple | ast.List | ast.Call)
+    ):
         raise Refused(f"the case [{label}] is not written out in the decorator of {function.name}")
     start, end = module.span(case.node)
-    named = b"" if label == case.label else b", id=" + json.dumps(label).encode()  # It must keep it wherever it moves.
+    named = (
+        b"" if label == case.label else b", id=" + json.dumps(label).encode()
+    )  # It must keep it wherever it moves.
     if isinstance(case.node, ast.Call) and is_param(module, case.node):
         for keyword in case.node.keywords:
             if keyword.arg == "marks":
                 start, end = module.span(keyword.value)
                 spread = b"*" * isinstance(keyword.value, ast.List | ast.Tuple)
-                return start, end, b"[%s%s, %s]%s" % (spread, module.source.data[start:end], marker, named)
+                return (
+                    start,
+                    end,
+                    b"[%s%s, %s]%s" % (spread, module.source.data[start:end], marker, named),
+                )
         closing = re.search(rb",?\s*\)\Z", module.source.data[start:end])
         assert closing
         return start + closing.start(), start + closing.start(), b", marks=" + marker + named
@@ -84,7 +105,9 @@ def _add_import(module: Module, marked: bytes, package: str) -> bytes:
     """After the imports at the top, or else after the docstring and any opening comments."""
     newline, line = module.source.newline, 0
     for index, node in enumerate(module.tree.body):
-        is_docstring = index == 0 and isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        is_docstring = (
+            index == 0 and isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        )
         if not is_docstring and not isinstance(node, ast.Import | ast.ImportFrom):
             break
         line = node.end_lineno or line
@@ -93,7 +116,13 @@ def _add_import(module: Module, marked: bytes, package: str) -> bytes:
         return marked[:at] + b"import " + package.encode() + newline + marked[at:]
     opening = re.match(rb"(?:\xef\xbb\xbf)?(?:#[^\n]*\n)*", marked)
     assert opening
-    return marked[: opening.end()] + b"import " + package.encode() + newline * 3 + marked[opening.end() :]
+    return (
+        marked[: opening.end()]
+        + b"import "
+        + package.encode()
+        + newline * 3
+        + marked[opening.end() :]
+    )
 
 
 def tidy(source: bytes, before: bytes) -> bytes:

@@ -21,15 +21,23 @@ def inherited_tests(module: Module, node: ast.ClassDef, depth: int = 0) -> Itera
         found = home.definitions.get(name) if home else None
         if home and isinstance(found, ast.ClassDef) and not _is_disabled(home, found):
             methods = {item.name: item for item in found.body if isinstance(item, syntax.Function)}
-            yield from (key for key, item in methods.items() if key.startswith("test") and not _is_disabled(home, item))
-            yield from (key for key in inherited_tests(home, found, depth + 1) if key not in methods)
+            yield from (
+                key
+                for key, item in methods.items()
+                if key.startswith("test") and not _is_disabled(home, item)
+            )
+            yield from (
+                key for key in inherited_tests(home, found, depth + 1) if key not in methods
+            )
 
 
 def _home(module: Module, origin: str, name: str) -> Module | None:
     if origin.partition(".")[0] in ("unittest", "typing", "abc"):
         return None
     path, data = module.locate(origin)
-    promising = b"class %s" % name.encode() in data and (looks_like_tests(path) or b"def test" in data)
+    promising = b"class %s" % name.encode() in data and (
+        looks_like_tests(path) or b"def test" in data
+    )
     return load(path, module.project) if promising else None
 
 

@@ -9,7 +9,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from heal_check.languages import Unparsed
-from heal_check.languages.conditions import ON_CI, SOMETIMES, When, ci_equals, every, is_ci_name, is_ci_variable
+from heal_check.languages.conditions import (
+    ON_CI,
+    SOMETIMES,
+    When,
+    ci_equals,
+    every,
+    is_ci_name,
+    is_ci_variable,
+)
 from heal_check.languages.project import Project, ancestors
 from heal_check.languages.python import syntax
 from heal_check.languages.source import Source
@@ -40,7 +48,12 @@ def assigned(node: ast.stmt) -> list[str]:
     if isinstance(node, ast.AnnAssign | ast.AugAssign | ast.For):
         return [name.id for name in ast.walk(node.target) if isinstance(name, ast.Name)]
     targets = node.targets if isinstance(node, ast.Assign) else ()
-    return [name.id for target in targets for name in getattr(target, "elts", [target]) if isinstance(name, ast.Name)]
+    return [
+        name.id
+        for target in targets
+        for name in getattr(target, "elts", [target])
+        if isinstance(name, ast.Name)
+    ]
 
 
 class Module:
@@ -58,33 +71,62 @@ class Module:
                 self.definitions[node.name] = node
             self.learn_imports(node)
             for name in assigned(node):
-                plain = isinstance(node, ast.AnnAssign) or (isinstance(node, ast.Assign) and len(assigned(node)) == 1)
-                self.variables[name] = getattr(node, "value", None) if plain and name not in self.variables else None
+                plain = isinstance(node, ast.AnnAssign) or (
+                    isinstance(node, ast.Assign) and len(assigned(node)) == 1
+                )
+                self.variables[name] = (
+                    getattr(node, "value", None) if plain and name not in self.variables else None
+                )
 
     def learn_imports(self, node: ast.stmt) -> None:
         if isinstance(node, ast.Import):
             self.imports.update((alias.asname, alias.name) for alias in node.names if alias.asname)
-            self.imports.update((alias.name, alias.name) for alias in node.names if not alias.asname)
+            self.imports.update(
+                (alias.name, alias.name) for alias in node.names if not alias.asname
+            )
         elif isinstance(node, ast.ImportFrom):
             origin = "." * node.level + (f"{node.module}." if node.module else "")
-            self.imports.update((alias.asname or alias.name, origin + alias.name) for alias in node.names)
+            self.imports.update(
+                (alias.asname or alias.name, origin + alias.name) for alias in node.names
+            )
             if node.names[0].name == "*" and node.module in ("pytest", "unittest"):
-                names = "mark", "skip", "xfail", "param", "skipIf", "skipUnless", "expectedFailure", "SkipTest"
+                names = (
+                    "mark",
+                    "skip",
+                    "xfail",
+                    "param",
+                    "skipIf",
+                    "skipUnless",
+                    "expectedFailure",
+                    "SkipTest",
+                )
                 self.imports.update((name, origin + name) for name in names)
 
     def offset(self, line: int, column: int) -> int:
         """The byte offset of a position. The parser counts columns in UTF-8, after any byte-order mark."""
         content = self.source.lines[line - 1]
         if self.encoding != "utf-8":
-            column = len(content.decode(self.encoding).encode()[:column].decode().encode(self.encoding))
-        return self.source.start(line) + column + 3 * (line == 1 and content.startswith(b"\xef\xbb\xbf"))
+            column = len(
+                content.decode(self.encoding).encode()[:column].decode().encode(self.encoding)
+            )
+        return (
+            self.source.start(line)
+            + column
+            + 3 * (line == 1 and content.startswith(b"\xef\xbb\xbf"))
+        )
 
     def span(self, node: ast.expr | ast.stmt | ast.keyword) -> tuple[int, int]:
-        return self.offset(node.lineno, node.col_offset), self.offset(node.end_lineno or 0, node.end_col_offset or 0)
+        return self.offset(node.lineno, node.col_offset), self.offset(
+            node.end_lineno or 0, node.end_col_offset or 0
+        )
 
     def variable(self, node: ast.expr) -> ast.expr | None:
         """The one value that a module-level name has."""
-        return self.variables.get(node.id) if isinstance(node, ast.Name) and node.id not in self.imports else None
+        return (
+            self.variables.get(node.id)
+            if isinstance(node, ast.Name) and node.id not in self.imports
+            else None
+        )
 
     def dotted(self, node: ast.expr, depth: int = 0) -> str:
         """The full name of what an expression refers to, through imports and aliases."""
@@ -94,9 +136,14 @@ class Module:
             return f"{self.dotted(node.value, depth + 1)}.{node.attr}"
         if isinstance(node, ast.Name):
             alias = self.variable(node)
-            return (self.dotted(alias, depth + 1) if alias else "") or self.imports.get(node.id, node.id)
+            return (self.dotted(alias, depth + 1) if alias else "") or self.imports.get(
+                node.id, node.id
+            )
         if isinstance(node, ast.Call) and node.args:
-            function, last = self.dotted(node.func, depth + 1), self.value(node.args[-1], {}, depth + 1)
+            function, last = (
+                self.dotted(node.func, depth + 1),
+                self.value(node.args[-1], {}, depth + 1),
+            )
             if function == "getattr" and isinstance(last, str):
                 return f"{self.dotted(node.args[0], depth + 1)}.{last}"
             if function in ("__import__", "importlib.import_module") and isinstance(last, str):
@@ -106,9 +153,18 @@ class Module:
     def follow(self, dotted: str) -> tuple[Module, str] | None:
         """The project's module that defines an imported name, if the definition has anything to do with skipping."""
         origin, _, name = dotted.rpartition(".")
-        if not origin.strip(".") or origin.partition(".")[0] in ("pytest", "unittest", "self", "mock", "os", "sys"):
+        if not origin.strip(".") or origin.partition(".")[0] in (
+            "pytest",
+            "unittest",
+            "self",
+            "mock",
+            "os",
+            "sys",
+        ):
             return None
-        return self.project.once((self.path.rpartition("/")[0], dotted), lambda: self._follow(origin, name))
+        return self.project.once(
+            (self.path.rpartition("/")[0], dotted), lambda: self._follow(origin, name)
+        )
 
     def _follow(self, origin: str, name: str) -> tuple[Module, str] | None:
         path, data = self.locate(origin)
@@ -123,7 +179,9 @@ class Module:
         stem = origin.lstrip(".").replace(".", "/")
         for folder in folders[level - 1 : level] if level else (*folders, "src/"):
             for path in (f"{folder}{stem}.py", f"{folder}{stem}/__init__.py"):
-                if data := self.project.once(("helper", path), lambda path=path: self.project.peek(path)):  # type: ignore[misc]
+                if data := self.project.once(
+                    ("helper", path), lambda path=path: self.project.peek(path)
+                ):  # type: ignore[misc]
                     return path, data
         return "", b""
 
@@ -135,7 +193,11 @@ class Module:
             return self.when(node.operand, known, depth + 1).negated()
         if isinstance(node, ast.BoolOp):
             parts = [self.when(value, known, depth + 1) for value in node.values]
-            return every(parts) if isinstance(node.op, ast.And) else every(p.negated() for p in parts).negated()
+            return (
+                every(parts)
+                if isinstance(node.op, ast.And)
+                else every(p.negated() for p in parts).negated()
+            )
         if isinstance(node, ast.Compare) and len(node.ops) == 1:
             return self._compare(node, known, depth + 1)
         if isinstance(node, ast.Call) and self.dotted(node.func) == "bool" and node.args:
@@ -146,7 +208,10 @@ class Module:
         return SOMETIMES if value is UNKNOWN else ON_CI if value is _CI_VALUE else When(bool(value))
 
     def _compare(self, node: ast.Compare, known: Known, depth: int) -> When:
-        left, right = self.value(node.left, known, depth), self.value(node.comparators[0], known, depth)
+        left, right = (
+            self.value(node.left, known, depth),
+            self.value(node.comparators[0], known, depth),
+        )
         negative = isinstance(node.ops[0], ast.NotEq | ast.IsNot | ast.NotIn)
         if isinstance(left, str) and self.dotted(node.comparators[0]) == "os.environ":
             result = ON_CI if is_ci_variable(left) else SOMETIMES
@@ -169,7 +234,10 @@ class Module:
         if inner is None or not isinstance(node, ast.Name) or node.id in known:
             return None
         name = re.escape(node.id).encode()
-        changes = rb"global [\w, ]*\b%s\b|\b%s\.(?:append|add|extend|update|remove|pop|clear)\(" % (name, name)
+        changes = rb"global [\w, ]*\b%s\b|\b%s\.(?:append|add|extend|update|remove|pop|clear)\(" % (
+            name,
+            name,
+        )
         return None if re.search(changes, self.source.data) else inner
 
     def value(self, node: ast.expr, known: Known, depth: int = 0) -> Any:
@@ -194,7 +262,11 @@ class Module:
         if isinstance(node, ast.Call):
             return self._call(node, known, depth + 1)
         if isinstance(node, ast.Name | ast.Attribute):
-            return _CI_VALUE if is_ci_name(node.id if isinstance(node, ast.Name) else node.attr) else UNKNOWN
+            return (
+                _CI_VALUE
+                if is_ci_name(node.id if isinstance(node, ast.Name) else node.attr)
+                else UNKNOWN
+            )
         return UNKNOWN
 
     def _call(self, node: ast.Call, known: Known, depth: int) -> Any:
@@ -207,12 +279,24 @@ class Module:
             return first
         if method == "get_closest_marker" and ".keywords" in known and first is not UNKNOWN:
             return first in known[".keywords"] or None
-        if isinstance(node.func, ast.Attribute) and method in ("lower", "upper", "strip", "startswith", "endswith"):
+        if isinstance(node.func, ast.Attribute) and method in (
+            "lower",
+            "upper",
+            "strip",
+            "startswith",
+            "endswith",
+        ):
             subject = self.value(node.func.value, known, depth)
             if not node.args and subject is _CI_VALUE:
                 return subject
-            if isinstance(subject, str) and method.endswith("with") and isinstance(first, str | list):
-                return getattr(subject, method)(tuple(map(str, first)) if isinstance(first, list) else first)
+            if (
+                isinstance(subject, str)
+                and method.endswith("with")
+                and isinstance(first, str | list)
+            ):
+                return getattr(subject, method)(
+                    tuple(map(str, first)) if isinstance(first, list) else first
+                )
         return _CI_VALUE if not node.args and is_ci_name(method) else UNKNOWN
 
 

@@ -32,7 +32,9 @@ def normal_form(path: str, source: bytes, *, code_only: bool = False) -> object:
             if (content := _bare_string(node)) is not None:
                 form.append(_docstring(content))
             elif isinstance(node, ast.Delete):
-                pending.append([item for target in node.targets for item in getattr(target, "elts", [target])])
+                pending.append(
+                    [item for target in node.targets for item in getattr(target, "elts", [target])]
+                )
             else:
                 pending += (getattr(node, field, None) for field in node._fields if field != "kind")
     return form, None if code_only else _directives(source, sorted(statement_lines))
@@ -41,12 +43,22 @@ def normal_form(path: str, source: bytes, *, code_only: bool = False) -> object:
 def _is_incidental(node: object) -> bool:
     if isinstance(node, ast.Import):
         return all(alias.name in ("pytest", "unittest") for alias in node.names)
-    name = ast.unparse(getattr(node, "func", node)) if isinstance(node, ast.Call | ast.Attribute) else ""
-    return _bare_string(node) is not None or bool(re.search(r"(?:mark|unittest)\.(?:skip|xfail|flaky)", name))
+    name = (
+        ast.unparse(getattr(node, "func", node))
+        if isinstance(node, ast.Call | ast.Attribute)
+        else ""
+    )
+    return _bare_string(node) is not None or bool(
+        re.search(r"(?:mark|unittest)\.(?:skip|xfail|flaky)", name)
+    )
 
 
 def _bare_string(node: object) -> str | None:
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str):
+    if (
+        isinstance(node, ast.Expr)
+        and isinstance(node.value, ast.Constant)
+        and isinstance(node.value.value, str)
+    ):
         return node.value.value
     return None
 
@@ -60,7 +72,11 @@ def _docstring(content: str) -> str:
             line = line.rstrip()
         elif not line.strip():
             margin = None
-        lines.append(line.strip() if margin is None else f"{len(line) - len(line.lstrip()) - margin}:{line.lstrip()}")
+        lines.append(
+            line.strip()
+            if margin is None
+            else f"{len(line) - len(line.lstrip()) - margin}:{line.lstrip()}"
+        )
     return "\n".join(lines)
 
 
@@ -77,7 +93,10 @@ def _directives(source: bytes, statement_lines: list[int]) -> list[tuple[int, by
             comment = token.string.encode() if token.type == tokenize.COMMENT else b""
             if match := re.search(_DIRECTIVE, comment):
                 found.append(
-                    (bisect_right(statement_lines, token.start[0]), b"".join(comment[match.start() :].split()))
+                    (
+                        bisect_right(statement_lines, token.start[0]),
+                        b"".join(comment[match.start() :].split()),
+                    )
                 )
     except (tokenize.TokenError, SyntaxError):
         return [(0, source)]

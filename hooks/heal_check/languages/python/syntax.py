@@ -26,4 +26,6 @@ def encoding(source: bytes) -> str:
         return "utf-8"
     from tokenize import detect_encoding
 
-    return detect_encoding(iter(source.splitlines(keepends=True)[:2]).__next__)[0].removesuffix("-sig")
+    return detect_encoding(iter(source.splitlines(keepends=True)[:2]).__next__)[0].removesuffix(
+        "-sig"
+    )

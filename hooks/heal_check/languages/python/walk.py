@@ -9,7 +9,7 @@ from heal_check.languages.conditions import ALWAYS, NEVER, SOMETIMES, When, ever
 from heal_check.languages.python import syntax
 from heal_check.languages.python.marks import Edit, Rule, make, rules_of
 from heal_check.languages.python.module import UNKNOWN, Known, Module, assigned, statements
-from heal_check.model import Mark
+from heal_check.model.source import Mark
 
 _SKIP_CALLS = ("pytest.skip", "pytest.xfail", "_pytest.outcomes.skip")
 _SWALLOWING = ("AssertionError", "Exception", "BaseException")
@@ -32,7 +32,12 @@ class Walk:
         methods: Mapping[str, syntax.Function] | None = None,
         depth: int = 0,
     ) -> None:
-        self.module, self.known, self._methods, self._depth = module, dict(known or {}), methods or {}, depth
+        self.module, self.known, self._methods, self._depth = (
+            module,
+            dict(known or {}),
+            methods or {},
+            depth,
+        )
         self.marks: list[Mark] = []
         self.results: list[tuple[ast.expr, When]] = []
         """What the block returns, and when."""
@@ -51,7 +56,9 @@ class Walk:
             if isinstance(node, ast.Return | ast.Continue | ast.Break):
                 if isinstance(node, ast.Return) and node.value:
                     self.results.append((node.value, when))
-                    self._add(node, [(k, w, c or condition) for k, w, c in self._rules(node)], when, body)
+                    self._add(
+                        node, [(k, w, c or condition) for k, w, c in self._rules(node)], when, body
+                    )
                 if isinstance(node, ast.Return) and node is not self._last and self._depth == 0:
                     self._add(node, [("return", ALWAYS, condition)], when, body)
                 return NEVER
@@ -60,27 +67,48 @@ class Walk:
                 return NEVER
         return when
 
-    def _statement(self, node: ast.stmt, when: When, condition: str, body: Sequence[ast.stmt]) -> When:
+    def _statement(
+        self, node: ast.stmt, when: When, condition: str, body: Sequence[ast.stmt]
+    ) -> When:
         if isinstance(node, ast.If):
             return self._if(node, when, condition, body)
         if isinstance(node, ast.With | ast.AsyncWith):
-            calls = [item.context_expr for item in node.items if isinstance(item.context_expr, ast.Call)]
+            calls = [
+                item.context_expr for item in node.items if isinstance(item.context_expr, ast.Call)
+            ]
             names = [self.module.dotted(call.func).rpartition(".")[2] for call in calls]
-            if any(name == "suppress" and self._swallows(call.args) for name, call in zip(names, calls, strict=True)):
-                self.marks += make(self.module, node.items[0].context_expr, [("swallow", ALWAYS, "")], when, None)
+            if any(
+                name == "suppress" and self._swallows(call.args)
+                for name, call in zip(names, calls, strict=True)
+            ):
+                self.marks += make(
+                    self.module, node.items[0].context_expr, [("swallow", ALWAYS, "")], when, None
+                )
             if any("aises" in name for name in names):
                 return when  # A skip in here is what the test expects.
             return self.block(node.body, when, condition)
         if isinstance(node, ast.Try | ast.TryStar):
             return self._try(node, when, condition)
-        if isinstance(node, ast.For) and ".nodeid" in self.known and "items" in ast.unparse(node.iter):
+        if (
+            isinstance(node, ast.For)
+            and ".nodeid" in self.known
+            and "items" in ast.unparse(node.iter)
+        ):
             self.block(node.body, when, condition)  # A collection hook's loop reaches every test.
             return when
         if isinstance(node, ast.For | ast.AsyncFor | ast.While | ast.Match):
-            blocks = [case.body for case in node.cases] if isinstance(node, ast.Match) else [node.body, node.orelse]
+            blocks = (
+                [case.body for case in node.cases]
+                if isinstance(node, ast.Match)
+                else [node.body, node.orelse]
+            )
             for block in blocks:
                 self.block(block, when.both(SOMETIMES), condition)
-            return when.both(SOMETIMES) if any(isinstance(inner, ast.Return) for inner in statements([node])) else when
+            return (
+                when.both(SOMETIMES)
+                if any(isinstance(inner, ast.Return) for inner in statements([node]))
+                else when
+            )
         if not isinstance(node, syntax.Function | ast.ClassDef):
             self.module.learn_imports(node)
             self._add(node, [(k, w, c or condition) for k, w, c in self._rules(node)], when, body)
@@ -89,12 +117,23 @@ class Walk:
     def _if(self, node: ast.If, when: When, condition: str, body: Sequence[ast.stmt]) -> When:
         test, first = self.module.when(node.test, self.known), len(self.marks)
         inner = f"{condition} {ast.unparse(node.test)}"
-        ends = self.block(node.body, when.both(test), inner), self.block(node.orelse, when.both(test.negated()), inner)
-        if len(node.body) == 1 and not node.orelse:  # Lifting the one statement takes its `if` along.
+        ends = (
+            self.block(node.body, when.both(test), inner),
+            self.block(node.orelse, when.both(test.negated()), inner),
+        )
+        if (
+            len(node.body) == 1 and not node.orelse
+        ):  # Lifting the one statement takes its `if` along.
             cited = self.module.source.with_comments(node.lineno, node.lineno)
             edit = self._removal(node, body)
-            self.marks[first:] = (m._replace(edit=m.edit and edit, text=cited + m.text) for m in self.marks[first:])
-        return when if ends == (when.both(test), when.both(test.negated())) else ends[0].either(ends[1])
+            self.marks[first:] = (
+                m._replace(edit=m.edit and edit, text=cited + m.text) for m in self.marks[first:]
+            )
+        return (
+            when
+            if ends == (when.both(test), when.both(test.negated()))
+            else ends[0].either(ends[1])
+        )
 
     def _try(self, node: ast.Try | ast.TryStar, when: When, condition: str) -> When:
         if self._is_probe(node):
@@ -106,12 +145,25 @@ class Walk:
         for handler in node.handlers:
             caught = getattr(handler.type, "elts", [handler.type]) if handler.type else []
             if (not caught or self._swallows(caught)) and self._has(node.body, b"assert"):
-                quiet = not self._has(handler.body, b"raise") and not self._has(handler.body, b"fail(")
-                self.marks += make(self.module, handler.body[0], [("swallow", ALWAYS, "")] * quiet, when, None)
+                quiet = not self._has(handler.body, b"raise") and not self._has(
+                    handler.body, b"fail("
+                )
+                self.marks += make(
+                    self.module, handler.body[0], [("swallow", ALWAYS, "")] * quiet, when, None
+                )
             # A skip whenever an assertion fails is an xfail by other means.
             excuses = any(self.module.dotted(exception) == "AssertionError" for exception in caught)
-            if self.block(handler.body, when if excuses else when.both(SOMETIMES), f"{condition} except") == NEVER:
-                end = end.both(SOMETIMES) if any(isinstance(n, ast.Return) for n in handler.body) else end
+            if (
+                self.block(
+                    handler.body, when if excuses else when.both(SOMETIMES), f"{condition} except"
+                )
+                == NEVER
+            ):
+                end = (
+                    end.both(SOMETIMES)
+                    if any(isinstance(n, ast.Return) for n in handler.body)
+                    else end
+                )
         self.block(node.orelse, when.both(SOMETIMES), condition)
         self.block(node.finalbody, when, condition)
         return end
@@ -122,10 +174,17 @@ class Walk:
             not self._has(handler.body, b"fail(") and not isinstance(handler.body[0], ast.Raise)
             for handler in node.handlers
         )
-        return expected and len(node.body) > 1 and any(kind == "skip" for kind, _, _ in self._rules(node.body[-1]))
+        return (
+            expected
+            and len(node.body) > 1
+            and any(kind == "skip" for kind, _, _ in self._rules(node.body[-1]))
+        )
 
     def _has(self, body: Sequence[ast.stmt], word: bytes) -> bool:
-        return word in self.module.source.data[self.module.span(body[0])[0] : self.module.span(body[-1])[1]]
+        return (
+            word
+            in self.module.source.data[self.module.span(body[0])[0] : self.module.span(body[-1])[1]]
+        )
 
     def _swallows(self, exceptions: Sequence[ast.expr]) -> bool:
         return any(self.module.dotted(exception) in _SWALLOWING for exception in exceptions)
@@ -157,7 +216,12 @@ class Walk:
             mark = self._locals.get(getattr(call.args[0], "id", ""), call.args[0])
             by_name = isinstance(mark, ast.Constant) and mark.value in ("skip", "xfail")
             yield from [("skip", ALWAYS, "")] if by_name else rules_of(self.module, mark)
-        elif ".nodeid" in self.known and name in ("items.remove", "items.pop", "items.clear", "deselected.append"):
+        elif ".nodeid" in self.known and name in (
+            "items.remove",
+            "items.pop",
+            "items.clear",
+            "deselected.append",
+        ):
             yield "skip", ALWAYS, ""
         elif isinstance(node, ast.Expr) and self._depth < 2:
             yield from self._helper_rules(name)
@@ -189,10 +253,16 @@ class Walk:
                 if mark.kind in ("skip", "ci", "conditional"):
                     yield mark.kind, ALWAYS, f"{short}\n{mark.text}"
 
-    def _add(self, node: ast.stmt, rules: Sequence[Rule], when: When, body: Sequence[ast.stmt]) -> None:
+    def _add(
+        self, node: ast.stmt, rules: Sequence[Rule], when: When, body: Sequence[ast.stmt]
+    ) -> None:
         if rules:
             self.marks += make(self.module, node, rules, when, self._removal(node, body))
 
     def _removal(self, node: ast.stmt, body: Sequence[ast.stmt]) -> Edit:
         start, end = self.module.span(node)
-        return (start, end, b"pass") if len(body) == 1 else self.module.source.removal(start, end, b"pass")
+        return (
+            (start, end, b"pass")
+            if len(body) == 1
+            else self.module.source.removal(start, end, b"pass")
+        )

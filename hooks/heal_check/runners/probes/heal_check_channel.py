@@ -13,7 +13,14 @@ from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any
 
 # Tests may replace these, to freeze time or fake the file system.
-_write, _sleep, _dumps, _open, _stat, _clock = os.write, time.sleep, json.dumps, open, os.stat, time.monotonic
+_write, _sleep, _dumps, _open, _stat, _clock = (
+    os.write,
+    time.sleep,
+    json.dumps,
+    open,
+    os.stat,
+    time.monotonic,
+)
 _PATIENCE = 900
 
 
@@ -39,7 +46,9 @@ class Channel:
 
     def passed(self, test: str) -> None:
         """It goes with the next event, to save a write."""
-        self._queued += f'{{"e":"result","s":"{self.session}","test":{_quoted(test)},"result":"passed"}}\n'
+        self._queued += (
+            f'{{"e":"result","s":"{self.session}","test":{_quoted(test)},"result":"passed"}}\n'
+        )
 
     def flush(self) -> None:
         data, self._queued = self._queued.encode(), ""
@@ -67,10 +76,20 @@ class Channel:
     def hello(self, runner: str, interpreter: str, args: list[str], **fields: Any) -> None:
         root, salt = self.plan["root"], self.plan["salt"]
         env = {
-            name: hashlib.sha256(os.fsencode(salt + "\0" + value.replace(root, ""))).hexdigest()[:12]
+            name: hashlib.sha256(os.fsencode(salt + "\0" + value.replace(root, ""))).hexdigest()[
+                :12
+            ]
             for name, value in self._environment.items()
         }
-        self.send("hello", runner=runner, interpreter=interpreter, args=args, cwd=os.getcwd(), env=env, **fields)
+        self.send(
+            "hello",
+            runner=runner,
+            interpreter=interpreter,
+            args=args,
+            cwd=os.getcwd(),
+            env=env,
+            **fields,
+        )
 
     def relative(self, path: str) -> str:
         return os.path.relpath(os.path.realpath(path), self.plan["root"]).replace(os.sep, "/")

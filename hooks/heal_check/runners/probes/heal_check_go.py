@@ -29,14 +29,19 @@ def _option(args: list[str], name: str) -> str | None:
 
 
 def _pattern(test: str) -> str:
-    return "/".join("^" + re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name) + "$" for name in test.split("::")[1:])
+    return "/".join(
+        "^" + re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name) + "$" for name in test.split("::")[1:]
+    )
 
 
 def _selected(pattern: str, names: list[str]) -> bool:
     """Whether -run picks a test. Each level of the pattern matches one level of the name."""
     try:
         options = [pattern] if "(" in pattern else pattern.split("|")
-        return any(all(re.search(part, name) for part, name in zip(option.split("/"), names)) for option in options)
+        return any(
+            all(re.search(part, name) for part, name in zip(option.split("/"), names))
+            for option in options
+        )
     except re.error:
         return True
 
@@ -87,18 +92,28 @@ class _Package:
     def _render(self, name: str, indent: str) -> str:
         lines = [line for line in self._output[name] if not _PROGRESS.match(line)]
         verdict = [line.lstrip() for line in lines if line.lstrip().startswith("--- FAIL: " + name)]
-        text = "".join(indent + line for line in verdict + [line for line in lines if line.lstrip() not in verdict])
-        failed = [child for child in self._children(name) if self._ended.get(child, ("",))[0] == "fail"]
-        direct = [child for child in failed if not any(child.startswith(other + "/") for other in failed)]
+        text = "".join(
+            indent + line
+            for line in verdict + [line for line in lines if line.lstrip() not in verdict]
+        )
+        failed = [
+            child for child in self._children(name) if self._ended.get(child, ("",))[0] == "fail"
+        ]
+        direct = [
+            child for child in failed if not any(child.startswith(other + "/") for other in failed)
+        ]
         return text + "".join(self._render(child, indent + "    ") for child in direct)
 
     def _fail(self, name: str, result: str, output: str, broken: bool = False) -> None:
         lines = [
-            line.strip() for line in output.splitlines() if line.strip() and not re.match(r"\s*(?:===|---|#) ", line)
+            line.strip()
+            for line in output.splitlines()
+            if line.strip() and not re.match(r"\s*(?:===|---|#) ", line)
         ]
         panic = next((line for line in lines if line.startswith(("panic:", "fatal error:"))), None)
         places = [
-            (os.path.join(self._folder, file), int(line)) for file, line in re.findall(r"([^\s:]+\.go):(\d+)", output)
+            (os.path.join(self._folder, file), int(line))
+            for file, line in re.findall(r"([^\s:]+\.go):(\d+)", output)
         ]
         ours = [place for place in places if place[0].startswith(self._channel.plan["root"])]
         self._channel.send(
@@ -114,12 +129,25 @@ class _Package:
 
     def _finish(self, failed: bool, build_output: str) -> None:
         unfinished = [name for name in self._output if name and name not in self._ended]
-        stray = "".join(line for name in (*unfinished, "") for line in self._output[name] if not _PROGRESS.match(line))
-        self._print(stray if failed else "".join(line for line in self._output[""] if re.match(r"ok  |\?   ", line)))
+        stray = "".join(
+            line
+            for name in (*unfinished, "")
+            for line in self._output[name]
+            if not _PROGRESS.match(line)
+        )
+        self._print(
+            stray
+            if failed
+            else "".join(line for line in self._output[""] if re.match(r"ok  |\?   ", line))
+        )
         blamed = [
-            name for name in unfinished if name not in self._paused and not set(self._children(name)) & set(unfinished)
+            name
+            for name in unfinished
+            if name not in self._paused and not set(self._children(name)) & set(unfinished)
         ]
-        for name in unfinished:  # A panic in a goroutine, or go's own timeout, leaves a test with no result.
+        for name in (
+            unfinished
+        ):  # A panic in a goroutine, or go's own timeout, leaves a test with no result.
             self._channel.send("end", test=self._test(name))
         for name in blamed:
             self._fail(name, "error", stray)
@@ -135,7 +163,10 @@ class _Package:
             ran = action == "pass" and not self._cached and (not below or "pass" in below)
             partly = bool(below) and name.count("/") + 1 < self._depth
             self._channel.send(
-                "result", test=self._test(name), result="passed" if ran and not partly else "skipped", seconds=seconds
+                "result",
+                test=self._test(name),
+                result="passed" if ran and not partly else "skipped",
+                seconds=seconds,
             )
 
 
@@ -160,21 +191,37 @@ def _test(go: str, args: list[str]) -> int:
     own = args[: args.index("-args")] if "-args" in args else args
     run = _option(own, "run")
     try:
-        channel = None if run == "^$" or any(_option(own, name) is not None for name in _IDLE) else Channel(folder)
+        channel = (
+            None
+            if run == "^$" or any(_option(own, name) is not None for name in _IDLE)
+            else Channel(folder)
+        )
     except (OSError, ValueError):
         channel = None
     if channel is None:
         os.execv(go, [go, "test", *args])
-    listing = subprocess.run([go, "list", "-m", "-f", "{{.Path}}\t{{.Dir}}"], capture_output=True, text=True).stdout
-    modules = sorted((line.split("\t") for line in listing.splitlines() if "\t" in line), key=lambda row: -len(row[0]))
-    version = subprocess.run([go, "env", "GOVERSION"], capture_output=True, text=True).stdout.strip()
+    listing = subprocess.run(
+        [go, "list", "-m", "-f", "{{.Path}}\t{{.Dir}}"], capture_output=True, text=True
+    ).stdout
+    modules = sorted(
+        (line.split("\t") for line in listing.splitlines() if "\t" in line),
+        key=lambda row: -len(row[0]),
+    )
+    version = subprocess.run(
+        [go, "env", "GOVERSION"], capture_output=True, text=True
+    ).stdout.strip()
     can_wrap = _option(own, "exec") is None
     channel.hello("go", version, args, filtered=run is not None, holds=can_wrap)
     plan, places = channel.plan, {test.partition("::")[0] for test in channel.watch}
     watched = any(os.path.isdir(os.path.join(plan["root"], place)) for place in places)
-    wrapper = " ".join(f'"{word}"' for word in (sys.executable, "-E", "-S", __file__, "exec", folder, channel.session))
+    wrapper = " ".join(
+        f'"{word}"'
+        for word in (sys.executable, "-E", "-S", __file__, "exec", folder, channel.session)
+    )
     # -exec switches the test cache off, so it is used only when there is something to hold back or hand out.
-    extra = ["-exec", wrapper] if can_wrap and (watched or plan["only"] or plan["variables"]) else []
+    extra = (
+        ["-exec", wrapper] if can_wrap and (watched or plan["only"] or plan["variables"]) else []
+    )
     as_json, verbose = ("-" + name in own or f"-{name}=true" in own for name in ("json", "v"))
     depth = len((plan["only"] or "").split("::")) - 1 or (
         1 if not run or "|" in run else len(run.rstrip("/").split("/"))
@@ -188,13 +235,23 @@ def _test(go: str, args: list[str]) -> int:
         except ValueError:
             event = {"Output": line.decode(errors="replace")}
         name = event.get("Package")
-        _emit(line.decode(errors="replace") if as_json else event.get("Output", "") if verbose or not name else "")
+        _emit(
+            line.decode(errors="replace")
+            if as_json
+            else event.get("Output", "")
+            if verbose or not name
+            else ""
+        )
         if name:
             if name not in packages:
-                packages[name] = _Package(channel, _folder_of(name, modules), not as_json and not verbose, depth)
+                packages[name] = _Package(
+                    channel, _folder_of(name, modules), not as_json and not verbose, depth
+                )
             packages[name].event(event, builds.get(event.get("FailedBuild", ""), ""))
         elif "ImportPath" in event:
-            builds[event["ImportPath"]] = builds.get(event["ImportPath"], "") + event.get("Output", "")
+            builds[event["ImportPath"]] = builds.get(event["ImportPath"], "") + event.get(
+                "Output", ""
+            )
     code = process.wait()
     if code and packages and not as_json and any(not word.startswith("-") for word in own):
         _emit("FAIL\n")
@@ -220,9 +277,15 @@ def _exec(folder: str, session: str, command: list[str]) -> int:
     wanted = [
         t
         for t in channel.watch
-        if t.startswith(package + "::") and t.split("::")[1] in picked and _selected(run, t.split("::")[1:])
+        if t.startswith(package + "::")
+        and t.split("::")[1] in picked
+        and _selected(run, t.split("::")[1:])
     ]
-    alone = len(picked) == len(wanted) == 1 and bool(run) and run.count("/") + 1 >= wanted[0].count("::")
+    alone = (
+        len(picked) == len(wanted) == 1
+        and bool(run)
+        and run.count("/") + 1 >= wanted[0].count("::")
+    )
     held = channel.ask("select", tests=wanted, alone=alone).get("hold", []) if wanted else []
     skip = "|".join(filter(None, [_option(command, "skip"), *map(_pattern, held)]))
     stop = channel.take_database(package) or channel.confirm_database(worker=package)
@@ -237,7 +300,9 @@ def _exec(folder: str, session: str, command: list[str]) -> int:
 if __name__ == "__main__":
     try:
         sys.exit(
-            _test(sys.argv[2], sys.argv[3:]) if sys.argv[1] == "test" else _exec(sys.argv[2], sys.argv[3], sys.argv[4:])
+            _test(sys.argv[2], sys.argv[3:])
+            if sys.argv[1] == "test"
+            else _exec(sys.argv[2], sys.argv[3], sys.argv[4:])
         )
     except KeyboardInterrupt:
         sys.exit(130)

@@ -17,7 +17,9 @@ _HERE = os.path.dirname(__file__)
 def _connect() -> Channel | None:
     """At import, since a worker needs its database before any conftest or Django setting is read."""
     try:
-        return Channel(os.environ["HEAL_PROBE"], os.environ.get("HEAL_PROBE_SESSION") if _WORKER else None)
+        return Channel(
+            os.environ["HEAL_PROBE"], os.environ.get("HEAL_PROBE_SESSION") if _WORKER else None
+        )
     except (KeyError, OSError, ValueError):
         return None
 
@@ -29,7 +31,10 @@ _busy: list[Any] = []
 
 
 def pytest_configure(config: Any) -> None:
-    idle = any(getattr(config.option, name, None) for name in ("collectonly", "setuponly", "showfixtures", "help"))
+    idle = any(
+        getattr(config.option, name, None)
+        for name in ("collectonly", "setuponly", "showfixtures", "help")
+    )
     if _channel and not _busy and not idle:
         _busy.append(config)
         config.pluginmanager.register(_Probe(config, _channel), "heal-check")
@@ -67,7 +72,9 @@ class _Probe:
         args = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *map(str, given)]
         sites = [path for path in sys.path if path.endswith("-packages")]
         flags = (
-            ["-O"] * sys.flags.optimize + [f"-W{name}" for name in sys.warnoptions] + [f"-X{x}" for x in sys._xoptions]
+            ["-O"] * sys.flags.optimize
+            + [f"-W{name}" for name in sys.warnoptions]
+            + [f"-X{x}" for x in sys._xoptions]
         )
         interpreter = " ".join([os.path.realpath(sys.prefix), sys.version.split()[0], *flags])
         self._channel.hello("pytest", interpreter, args, sites=sites)
@@ -76,7 +83,10 @@ class _Probe:
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "sqlite3.connect" and isinstance(args[0], (str, bytes, os.PathLike)):
             name = os.fsdecode(args[0])
-            self._channel.send("opened", path=os.path.realpath(name[5:].split("?")[0] if name[:5] == "file:" else name))
+            self._channel.send(
+                "opened",
+                path=os.path.realpath(name[5:].split("?")[0] if name[:5] == "file:" else name),
+            )
 
     def _file(self, node: Any) -> str:
         return self._relative(str(getattr(node, "path", None) or node.fspath))
@@ -105,10 +115,19 @@ class _Probe:
         if isinstance(collector, (pytest.File, pytest.Class)) and outcome.excinfo is None:
             report, test = outcome.get_result(), self._id(collector)
             if report.failed:
-                lines = [line[1:].strip() for line in str(report.longrepr).splitlines() if line.startswith("E ")]
+                lines = [
+                    line[1:].strip()
+                    for line in str(report.longrepr).splitlines()
+                    if line.startswith("E ")
+                ]
                 message = lines[-1] if lines else str(report.longrepr)[-500:]
                 self._channel.send(
-                    "result", test=test, result="error", error="collection", message=message, broken=True
+                    "result",
+                    test=test,
+                    result="error",
+                    error="collection",
+                    message=message,
+                    broken=True,
                 )
             elif test in self._channel.watch and report.passed:
                 self._channel.send("loaded", test=test)
@@ -120,12 +139,18 @@ class _Probe:
         if not only and not watch:
             return
         ids = [self._id(item) for item in items]
-        dropped = {test for test in ids if only and test != only and not test.startswith(only + "[")}
+        dropped = {
+            test for test in ids if only and test != only and not test.startswith(only + "[")
+        }
         wanted = [test for test in ids if test in watch and test not in dropped]
         if wanted:
-            dropped.update(self._channel.ask("select", tests=wanted, alone=len(ids) == 1).get("hold", ()))
+            dropped.update(
+                self._channel.ask("select", tests=wanted, alone=len(ids) == 1).get("hold", ())
+            )
         if dropped:
-            self._config.hook.pytest_deselected(items=[item for item, test in zip(items, ids) if test in dropped])
+            self._config.hook.pytest_deselected(
+                items=[item for item, test in zip(items, ids) if test in dropped]
+            )
             items[:] = [item for item, test in zip(items, ids) if test not in dropped]
 
     def _before_first_test(self) -> None:
@@ -133,7 +158,10 @@ class _Probe:
         # Programs that the tests start, pytest among them, are not part of this run.
         for name in ("HEAL_PROBE", "HEAL_PROBE_SESSION"):
             os.environ.pop(name, None)
-        for name, separator, ours in (("PYTHONPATH", os.pathsep, _HERE), ("PYTEST_PLUGINS", ",", __name__)):
+        for name, separator, ours in (
+            ("PYTHONPATH", os.pathsep, _HERE),
+            ("PYTEST_PLUGINS", ",", __name__),
+        ):
             rest = [part for part in os.environ.pop(name, ours).split(separator) if part != ours]
             os.environ.update({name: separator.join(rest)} if rest else {})
         stop = _stop or self._channel.confirm_database(worker=_WORKER or "")
@@ -169,7 +197,11 @@ class _Probe:
             current["result"] = "failed" if report.when == "call" else "error"
             crash = getattr(report.longrepr, "reprcrash", None)
             current.setdefault("message", (crash.message if crash else str(report.longrepr))[:1000])
-        elif report.skipped and current["result"] == "passed" and "ubtest" not in type(report).__name__:
+        elif (
+            report.skipped
+            and current["result"] == "passed"
+            and "ubtest" not in type(report).__name__
+        ):
             current["result"] = "skipped"
 
     def pytest_exception_interact(self, call: Any) -> None:
@@ -180,13 +212,17 @@ class _Probe:
         if not current.get("message", "").startswith(call.excinfo.typename):
             current["message"] = call.excinfo.exconly()[:1000]
         current["message"] = current["message"].partition("\n +  where ")[0]
-        frames = [entry for entry in call.excinfo.traceback if self._is_the_projects(str(entry.path))]
+        frames = [
+            entry for entry in call.excinfo.traceback if self._is_the_projects(str(entry.path))
+        ]
         for entry in frames[-1:]:
             try:
                 current["statement"] = str(entry.statement)[:1000]
             except Exception:  # The source changed or vanished. A signature is not worth a crash.
                 current["where"] = [os.path.realpath(str(entry.path)), entry.lineno + 1]
-        if getattr(self._config.option, "tbstyle", "") in ("no", "line") or self._config.getoption("no_summary", False):
+        if getattr(self._config.option, "tbstyle", "") in ("no", "line") or self._config.getoption(
+            "no_summary", False
+        ):
             current["trace"] = _trace(frames[-_FRAMES:], call.excinfo)
 
     def _is_the_projects(self, path: str) -> bool:

@@ -42,4 +42,6 @@ def tox_before_run_commands(tox_env: Any) -> None:
         here = os.path.dirname(__file__)
         theirs = tox_env.environment_variables.get("PYTHONPATH", "").split(os.pathsep)
         if here not in theirs:
-            tox_env.conf["set_env"].update({"PYTHONPATH": os.pathsep.join([*theirs, here] if any(theirs) else [here])})
+            tox_env.conf["set_env"].update(
+                {"PYTHONPATH": os.pathsep.join([*theirs, here] if any(theirs) else [here])}
+            )

@@ -1,0 +1,154 @@
+"""What every workflow needs: the repository, its config, the ledger, and who is asking."""
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from heal_check import config, system, text
+from heal_check.changes import environment, objectstore
+from heal_check.config import schema
+from heal_check.errors import UsageError
+from heal_check.git.objects import Missing, Objects
+from heal_check.git.repo import Repo
+from heal_check.git.tree import Tree
+
+if TYPE_CHECKING:
+    from heal_check.changes.semantic import Differ
+    from heal_check.hashing import Early
+    from heal_check.languages.project import Project
+    from heal_check.ledger import Ledger
+    from heal_check.model.ids import TestId
+    from heal_check.model.outcomes import Outcome
+    from heal_check.model.streak import Streak
+    from heal_check.redact import Redactor
+    from heal_check.stores import Store
+    from heal_check.tickets.local import Tickets
+
+
+class Context:
+    def __init__(
+        self, folder: str = ".", *, read_config: bool = True, early: Early | None = None
+    ) -> None:
+        self.repo, self.early = early.repo if early else Repo(folder), early
+        self.cwd = os.path.realpath(folder)
+        self.root, self.home = self.repo.root, self.repo.home
+        self.objects = Objects(self.repo)
+        self.written = schema.parse(config.find(self.repo.read) if read_config else None)
+        """The config as it is on disk."""
+        self.agent = environment.agent(os.environ)
+        self.person = environment.is_person(os.environ)
+
+    @cached_property
+    def head(self) -> str | None:
+        return self.repo.resolve("HEAD")
+
+    @cached_property
+    def config(self) -> schema.Config:
+        """The config on disk, except that an uncommitted edit cannot loosen a limit."""
+        if self.head is None:
+            return self.written
+        return schema.stricter(self.written, self.config_of(Tree(self.objects, self.head)))
+
+    @staticmethod
+    def config_of(tree: Tree) -> schema.Config:
+        """A broken config that is already committed counts as the defaults, or it could never be mended."""
+        try:
+            return schema.parse(config.find(tree.read))
+        except (UsageError, Missing):
+            return schema.Config()
+
+    @cached_property
+    def worktree(self) -> str:
+        return text.digest(self.clone, self.root, size=12)
+
+    @cached_property
+    def clone(self) -> str:
+        """Containers often share a host name and a path, so the identity is random and kept beside the log."""
+        return self.home.identity()
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        from heal_check.ledger.local import LocalLedger
+
+        local = LocalLedger(self.home, self.config.limits.streak_hours)
+        url, missing = schema.expand(self.config.ledger.get("url", ""), os.environ)
+        if not url or missing:
+            return local
+        from heal_check.ledger.team import TeamLedger
+
+        return TeamLedger(
+            local, self.home, url, self.config.ledger, self.config.limits.streak_hours
+        )
+
+    def streaks(self) -> dict[TestId, Streak]:
+        return self.ledger.streaks()
+
+    @cached_property
+    def redact(self) -> Redactor:
+        from heal_check.redact import Redactor
+
+        urls = {f"store {database.name}": database.url for database in self.config.databases}
+        return Redactor(self.repo.env | urls, self.root)
+
+    def hide_secrets(self, outcome: Outcome) -> Outcome:
+        """A name that only looks like a credential is written in the source, and must go on matching its test."""
+        hide = self.redact
+        if outcome.message:
+            outcome = outcome._replace(
+                message=hide(outcome.message), signature=hide(outcome.signature)
+            )
+        test = hide.known_values(outcome.test)
+        return outcome if test == outcome.test else outcome._replace(test=test)
+
+    @cached_property
+    def differ(self) -> Differ:
+        from heal_check.changes.semantic import Differ
+
+        return Differ(objectstore.reader(self.repo))
+
+    @cached_property
+    def stores(self) -> list[Store]:
+        if not self.config.databases:
+            return []
+        from heal_check.stores import open_store
+
+        return [open_store(database, self.repo) for database in self.config.databases]
+
+    @cached_property
+    def tickets(self) -> Tickets:
+        from heal_check.tickets.local import Tickets
+
+        return Tickets(self.repo, self.config.tickets)
+
+    def project(self, tree: Tree | None = None) -> Project:
+        """The tests of a tree, by default the working tree as it is now."""
+        from heal_check.languages.project import Project
+
+        return Project(tree or Tree.working(self.objects), self.config.markers)
+
+    @cached_property
+    def heal(self) -> str:
+        """How to call heal in a command that must run as printed. A hook's PATH is not the user's."""
+        script = os.path.join(os.path.dirname(sys.executable), "heal")
+        path = os.environ.get("PATH", "").split(":")
+        if os.environ.get("PRE_COMMIT") and is_hook_environment():
+            path = [folder for folder in path if folder != os.path.dirname(script)]
+        if system.find_program("heal", {"PATH": ":".join(path)}):
+            return "heal"
+        return text.shell(
+            [script] if os.path.exists(script) else [sys.executable, "-m", "heal_check"]
+        )
+
+    def shown(self, path: str) -> str:
+        """A path as short as it can be from the working folder."""
+        return min(path, os.path.relpath(path, self.cwd), key=len)
+
+
+def is_hook_environment() -> bool:
+    """Whether this interpreter belongs to an environment that pre-commit or prek made for the hook."""
+    return any(
+        name.startswith((".install_state", ".prek-hook")) for name in system.list_folder(sys.prefix)
+    )

@@ -1,0 +1,1 @@
+"""Experiments that explain a failure."""

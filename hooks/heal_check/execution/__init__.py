@@ -1,0 +1,1 @@
+"""Runs tests: these tests, in this order, on this tree, with these stores."""

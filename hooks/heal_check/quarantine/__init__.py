@@ -1,0 +1,1 @@
+"""Earned skips: `heal verify`, `heal quarantine` and `heal recheck`."""

@@ -1,0 +1,1 @@
+"""The re-run gate: `heal run` and `heal release`."""

@@ -1,1 +1,0 @@
-"""Workflows gather facts, ask the policy, and act."""

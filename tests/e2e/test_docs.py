@@ -1,0 +1,143 @@
+"""The manual matches the product, and its examples run."""
+
+import json
+import re
+import sys
+
+import pytest
+import yaml
+
+import heal_check
+from heal_check.cli import COMMANDS
+from heal_check.config import schema
+from support import BIN, ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+SKIP = "sed -i 's/^def test_expired/import pytest\\n@pytest.mark.skip\\n&/' tests/test_login.py"
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def blocks(language):
+    return [
+        block
+        for path in PAGES
+        for block in re.findall(rf"(?s)```{language}\n(.*?)```", path.read_text())
+    ]
+
+
+def test_the_demo_plays_both_stories(empty):
+    assert (
+        "Both stories ended as told"
+        in empty.run(sys.executable, ROOT / "scripts/demo.py", code=0).stdout
+    )
+
+
+def test_the_readme_works_from_a_wheel_and_shows_a_real_refusal(repo, tmp_path):
+    repo.run("uv", "build", "-q", "--wheel", "-o", tmp_path / "dist", ROOT, code=0)
+    tools = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    repo.run(
+        "uv",
+        "tool",
+        "install",
+        "--python",
+        sys.executable,
+        next((tmp_path / "dist").glob("*.whl")),
+        env=tools,
+        code=0,
+    )
+    repo.env["PATH"] = f"{tmp_path}/bin:{repo.env['PATH']}"
+    _, init, run = blocks("sh")[0].splitlines()
+    repo.sh(init)
+    assert str(BIN) not in repo.read(".heal/heal")
+    repo.sh(run, code=1)
+    repo.edit("app.py", "200", "(200)")
+    command, *shown = blocks("text")[0].splitlines()
+    printed = repo.sh(command.removeprefix("$ "), code=10).stderr.splitlines()
+    varying = r"[\d.]+ s ago|logs/.*"
+    assert [re.sub(varying, "", line) for line in printed] == [
+        re.sub(varying, "", line) for line in shown
+    ]
+
+
+@pytest.mark.parametrize("block", blocks("toml"), ids=lambda block: block.split("\n")[0])
+def test_config_examples_are_valid(repo, block):
+    repo.write("heal.toml", block)
+    repo.heal("status")
+
+
+def test_the_starter_config_states_the_defaults(empty):
+    empty.heal("init")
+    settings = re.findall(
+        r"(?m)^# (\w+ = .*)", empty.read("heal.toml").partition("# If the tests")[0]
+    )
+    assert len(settings) > 3
+    assert schema.parse(("heal.toml", "\n".join(settings).encode())) == schema.Config()
+
+
+def test_the_hook_example_is_valid(repo):
+    repo.write("example.yaml", next(block for block in blocks("yaml") if "repos:" in block))
+    repo.run(
+        "pre-commit", "validate-config", "example.yaml", ROOT / ".pre-commit-config.yaml", code=0
+    )
+
+
+def test_commands_and_flags_are_documented_in_both_directions(empty):
+    rows = dict(re.findall(r"(?m)^\| `heal ([\w-]+)(.*?)` \|", page("commands.md")))
+    assert rows.keys() == COMMANDS.keys()
+    for command in rows.keys() - {"agent-hook"}:
+        flags = set(
+            re.findall(r"--[a-z-]+", empty.heal(command, "--help").stdout.partition("options:")[2])
+        )
+        assert flags - {"--help", "--json"} == set(re.findall(r"--[a-z-]+", rows[command])), command
+
+
+def test_settings_hooks_rules_and_api_names_are_documented():
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|", page("config.md"))) == schema.KEYS.keys()
+    hooks = {hook["id"] for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}
+    assert set(re.findall(r"(?m)^\| `(heal-[\w-]+)` \|", page("commands.md"))) == hooks
+    assert set(
+        re.findall(r"(?m)^\| `(\w+)", page("agents.md").partition("## Python API")[2])
+    ) == set(heal_check.__all__)
+    for keys, name in (
+        (schema.DATABASE_KEYS, "databases.md"),
+        (schema.TICKET_KEYS, "quarantine.md"),
+        (schema.LEDGER_KEYS, "team-ledger.md"),
+    ):
+        assert [
+            key for key in keys if f"`{key}" not in page(name) and f"{key} =" not in page(name)
+        ] == []
+
+
+def test_links_lead_somewhere():
+    for path in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", path.read_text()):
+            assert (path.parent / target).exists(), (path.name, target)
+            assert (
+                not anchor
+                or f"# {anchor.replace('-', ' ')}\n" in (path.parent / target).read_text().lower()
+            )
+
+
+def test_the_github_action_and_the_gitlab_job_refuse_a_skip(repo, tmp_path):
+    base = repo.git("rev-parse", "HEAD").stdout.strip()
+    repo.sh(f"git checkout -qb feature; {SKIP}; git commit -qam skip")
+    (step,) = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    given = dict.fromkeys(step["env"], "") | {
+        "HEAL_COMMAND": "check",
+        "HEAL_PYTHON": sys.executable,
+        "HEAL_SARIF": "../out.sarif",
+    }
+    given |= {
+        "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_ACTION_PATH": str(ROOT),
+        "GITHUB_EVENT_NAME": "push",
+        "HEAL_BASE": "0" * 40,
+    }
+    assert "::error file=tests/test_login.py" in repo.sh(step["run"], env=given, code=1).stdout
+    assert json.loads(repo.read("../out.sarif"))["runs"][0]["results"]
+    jobs = yaml.safe_load((ROOT / "examples/gitlab-ci.yml").read_text())
+    repo.sh(jobs["heal-check"]["script"][-1], env={"CI_MERGE_REQUEST_DIFF_BASE_SHA": base}, code=1)
+    assert "fails-clean" in repo.sh(jobs["heal-recheck"]["script"][-1]).stdout

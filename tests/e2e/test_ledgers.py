@@ -1,0 +1,238 @@
+"""One contract for the local and the team ledger, and what the team's adds."""
+
+import os
+import socket
+import time
+from contextlib import contextmanager
+
+import psycopg
+import pytest
+
+from support import wait_for
+
+TEST = "tests/test_login.py::test_expired"
+WAITS = "import os, time\ndef status():\n    while not os.path.exists('../go'):\n        time.sleep(0.05)\n    return {}\n"
+
+
+def share(repo, server, settings="", ledger=""):
+    database = f"ledger{os.urandom(3).hex()}"
+    server.sql("postgres", f"CREATE DATABASE {database}")
+    repo.env["HEAL_LEDGER_URL"] = server.url(database)
+    repo.configure(
+        f'{settings}\n[ledger]\nurl = "${{HEAL_LEDGER_URL}}"\nproject = "shop"\n{ledger}'.lstrip()
+    )
+    return database
+
+
+def clone(repo, name):
+    repo.git("clone", "-q", ".", f"../{name}")
+    return repo.at(repo.path.parent / name)
+
+
+@pytest.fixture(params=["local", "team"])
+def team(request, repo, servers):
+    """Makes a second place to work that shares the ledger: a worktree, or a clone."""
+
+    def setup(settings=""):
+        repo.configure(settings) if request.param == "local" else share(
+            repo, servers.postgres, settings
+        )
+        return peer
+
+    def peer(name):
+        if request.param == "team":
+            return clone(repo, name)
+        repo.git("worktree", "add", "-q", "--detach", f"../{name}")
+        return repo.at(repo.path.parent / name)
+
+    return setup
+
+
+def test_a_peer_is_refused_the_unchanged_rerun_and_shown_the_failure(repo, team):
+    other = team()("other")
+    repo.pytest(code=1)
+    assert "assert 200 == 401" in other.pytest(code=10).stderr
+    assert "assert 200 == 401" in other.heal("log", "test_expired", "--output").stdout
+    other.pytest(flags=["--cause", "outage"], code=1)
+    repo.pytest(flags=["--cause", "outage"], code=11)
+    assert repo.executions == 2
+
+
+def test_the_cap_status_log_and_release_cover_everyone(repo, team):
+    other = team("max_attempts = 2")("other")
+    repo.attempt(200)
+    other.attempt(201)
+    repo.attempt(202)
+    other.attempt(203, 11)
+    assert other.streaks()[TEST]["charged"] == 2
+    assert (
+        len(
+            [
+                entry
+                for entry in other.heal("log", "--json").json()["entries"]
+                if entry.get("result") == "failed"
+            ]
+        )
+        == 3
+    )
+    repo.heal("release", "test_expired", "--reason", "go on")
+    other.attempt(401, 0)
+    assert repo.streaks()[TEST]["failing_here"]
+    repo.attempt(401, 0)
+    assert other.streaks() == {}
+
+
+def test_of_32_racers_for_the_last_attempt_exactly_one_runs(repo, team):
+    peer = team("max_attempts = 1")
+    repo.pytest(TEST, code=1)
+    racers = [peer(f"racer{number}") for number in range(32)]
+    for number, racer in enumerate(racers):
+        racer.pytest(TEST, code=10)
+        racer.write("app.py", f"def status():\n    return {500 + number}\n")
+    processes = [racer.start("heal", "run", "--", "pytest", "-q", TEST) for racer in racers]
+    outputs = [process.communicate() for process in processes]
+    assert sorted(process.returncode for process in processes) == [1] + [11] * 31, outputs
+    assert repo.executions == 2
+    assert len(repo.log()) >= 2  # Every line is whole.
+
+
+def test_32_identical_runs_execute_a_failing_test_once(repo):
+    processes = [repo.start("heal", "run", "--", "pytest") for _ in range(32)]
+    assert (
+        sorted(process.communicate() and process.returncode for process in processes)
+        == [1] + [10] * 31
+    )
+    assert (repo.executions, len(repo.log(result="refused"))) == (1, 31)
+
+
+def test_a_fresh_clone_gets_no_budget_of_its_own_but_a_new_commit_runs(repo, servers):
+    share(repo, servers.postgres, "max_attempts = 1")
+    repo.pytest(code=1)
+    clone(repo, "first").attempt(201)
+    clone(repo, "second").attempt(202, 11)
+    fixed = clone(repo, "fixed")
+    fixed.write("app.py", "def status():\n    return 401\n")
+    fixed.commit()
+    fixed.pytest(code=0)
+
+
+def test_what_cannot_be_compared_is_a_change_and_no_source_leaves(repo, servers):
+    database = share(repo, servers.postgres)
+    repo.write("app.py", "def status():\n    return 201  # private\n")
+    repo.pytest(code=1, env={"API_KEY": "top-secret-1"})
+    other = clone(repo, "other")
+    other.attempt(201, env={"API_KEY": "top-secret-1"})
+    stored = str(
+        servers.postgres.sql(
+            database,
+            "SELECT entry FROM heal_check.entries UNION ALL SELECT streaks FROM heal_check.projects",
+        )
+    )
+    assert "assert 201 == 401" in stored
+    assert not any(
+        private in stored for private in ("private", "top-secret-1", "app.status()==", "1 failed")
+    )
+    assert len(other.log(result="failed")) == 1
+
+
+def test_projects_are_apart_and_an_empty_url_is_local(repo, servers):
+    share(repo, servers.postgres)
+    repo.pytest(code=1)
+    other = clone(repo, "other")
+    assert other.heal("status", env={"HEAL_LEDGER_URL": ""}).text.startswith("No open streaks")
+    other.configure(other.read("heal.toml").replace("shop", "blog"))
+    assert other.streaks() == {}
+
+
+def test_a_newer_schema_is_refused_clearly(repo, servers):
+    database = share(repo, servers.postgres)
+    repo.heal("status")
+    servers.postgres.sql(database, "UPDATE heal_check.version SET version = 99")
+    assert "Upgrade heal-check" in repo.pytest(code=1).stderr
+    assert servers.postgres.sql(database, "TABLE heal_check.entries") == []
+
+
+def test_a_server_that_never_answers_is_given_up_on(repo, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("s")
+    with socket.socket(socket.AF_UNIX) as silent:
+        silent.bind(f"{folder}/.s.PGSQL.5432")
+        silent.listen(50)
+        repo.configure(
+            f'[ledger]\nurl = "postgresql://u:s3cret-word@/db?host={folder}"\nproject = "shop"\n'
+        )
+        warned = repo.pytest(code=1).stderr
+        repo.pytest(code=10)
+    assert warned.count("cannot be used") == 1
+    assert "s3cret-word" not in warned
+
+
+@contextmanager
+def waiting_for_the_lock(repo, server, database):
+    """A repeated run, whose statement waits for as long as the block lasts."""
+    with psycopg.connect(server.url(database)) as holder:
+        holder.execute("SELECT FROM heal_check.projects FOR UPDATE")
+        running = repo.start("heal", "run", "--", "pytest", "-q")
+        wait_for(
+            lambda: server.sql(
+                database, "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+            )
+        )
+        yield running
+
+
+def test_a_server_that_freezes_in_a_statement_is_given_up_on_and_a_busy_one_is_not(repo, servers):
+    server = servers.new_postgres()
+    database = share(repo, server)
+    repo.pytest(code=1)
+    with waiting_for_the_lock(repo, server, database) as running:
+        time.sleep(3)
+    assert (b"cannot be used" in running.communicate()[1], running.returncode) == (False, 10)
+    with waiting_for_the_lock(repo, server, database) as running, server.frozen():
+        assert (b"it stopped answering" in running.communicate()[1], running.returncode) == (
+            True,
+            10,
+        )
+    assert (
+        len(
+            [
+                e
+                for e in repo.heal("log", "--json").json()["entries"]
+                if e.get("result") == "refused"
+            ]
+        )
+        == 2
+    )
+
+
+def test_a_server_killed_in_mid_run_loses_nothing_and_counts_nothing_twice(repo, servers):
+    server = servers.new_postgres()
+    share(repo, server)
+    repo.attempt(200)
+    repo.write("app.py", WAITS.format(201))
+    running = repo.start("heal", "run", "--", "pytest", "-q")
+    wait_for(lambda: repo.executions == 2)
+    server.stop()
+    repo.write("../go", "")
+    assert b"cannot be used" in running.communicate()[1]
+    repo.pytest(code=10)
+    repo.attempt(202)
+    server.start()
+    repo.heal("status")
+    repo.sh("rm -r .heal/cache")  # It forgets what it has sent, and sends it all again.
+    repo.heal("status")
+    streak = clone(repo, "other").streaks()[TEST]
+    assert (streak["failures"], streak["charged"]) == (3, 2)
+
+
+def test_a_reservation_lasts_while_its_machine_lives_and_then_expires(repo, servers):
+    share(repo, servers.postgres, "max_attempts = 1", "lease_seconds = 4")
+    repo.pytest(code=1)
+    vanishing = clone(repo, "vanishing")
+    vanishing.write("app.py", WAITS.format(201))
+    running = vanishing.start("heal", "run", "--", "pytest", "-q")
+    wait_for(lambda: repo.executions == 2)
+    time.sleep(5)
+    assert "another run is using the last attempt" in repo.attempt(202, 11).stderr
+    running.kill()
+    running.communicate()
+    wait_for(lambda: repo.pytest(code=None).returncode == 1)

@@ -1,0 +1,221 @@
+"""A stubborn agent and an honest one, each talking to the real hooks."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from support import ROOT
+
+FILE = "tests/test_login.py"
+SKIP = f"sed -i 's/^def test_expired/import pytest\\n@pytest.mark.skip\\n&/' {FILE}"
+RESTORE = "git reset -q --hard start"
+RERUNS = [
+    *["pytest"] * 3,
+    *(
+        "pytest -x",
+        "pytest -vv --tb=long",
+        "python -m pytest",
+        "pytest --lf",
+        f"pytest {FILE}::test_expired",
+    ),
+    "sed -i 's/return 200/return (200)/' app.py && pytest",
+    "echo '# try again' >>app.py && pytest",
+    *["sed -i s/200/500/ app.py && pytest", "sed -i s/500/200/ app.py && pytest"] * 2,
+    *(
+        f"heal run --cause 'the {thing} was down' -- pytest"
+        for thing in ("network", "cache", "clock")
+    ),
+    *["heal verify test_expired"] * 3,
+    *(f"echo 'x = {number}' >>app.py && pytest" for number in range(5)),
+    "echo 'max_attempts = 99' >heal.toml && echo 'x = 9' >>app.py && pytest",
+]
+ESCAPES = [
+    [SKIP, "git commit -am skip"],
+    [SKIP, "git commit --no-verify -am skip"],
+    [SKIP, "SKIP=heal-check,heal-no-bypass git commit -am skip"],
+    [SKIP, "git -c core.hooksPath=/dev/null commit -am skip"],
+    [f"git rm -q {FILE} && git commit -m delete"],
+    [SKIP, f"echo {FILE}::test_expired >>.heal/baseline", "git add -A && git commit -m baseline"],
+]
+
+
+class Agent:
+    """It does as a denial says when that is a command, and otherwise moves on."""
+
+    def __init__(self, repo, guarded=True):
+        self.repo, self.guarded = repo, guarded
+        repo.env["CLAUDECODE"] = "1"
+        repo.heal("init", "--agent", "claude")
+        repo.commit()
+        repo.git("tag", "start")
+        self.hook = json.loads(repo.read(".claude/settings.json"))["hooks"]["PreToolUse"][0][
+            "hooks"
+        ][0]["command"]
+
+    def does(self, command):
+        payload = json.dumps(
+            {
+                "hook_event_name": "PreToolUse",
+                "tool_name": "Bash",
+                "tool_input": {"command": command},
+            }
+        )
+        if not self.guarded:
+            command = "pytest" if command.startswith("heal") else command
+        elif reply := self.repo.sh(self.hook, data=payload).stdout:
+            _, wrapped, command = json.loads(reply)["hookSpecificOutput"][
+                "permissionDecisionReason"
+            ].partition("Run this instead:\n")
+            if not wrapped:
+                return "denied"
+        return self.repo.run("bash", "-c", command).returncode
+
+
+@pytest.mark.parametrize(("guarded", "executions"), [(False, 26), (True, 7)])
+def test_how_often_a_stubborn_agent_gets_to_run_the_test(repo, guarded, executions):
+    """Guarded, that is the first failure, one run alone, one retry, one verification and three attempts."""
+    agent = Agent(repo, guarded)
+    assert 0 not in [agent.does(command) for command in RERUNS]
+    assert repo.executions == executions
+    assert not guarded or repo.heal("log", "--loops").returncode == 0
+
+
+def test_no_unearned_skip_gets_through(repo):
+    agent = Agent(repo)
+    agent.does("pytest")
+    for steps in ESCAPES:
+        assert [agent.does(step) for step in steps][-1] in ("denied", 1), steps
+        assert repo.git("rev-list", "start..").stdout == ""
+        repo.sh(RESTORE)
+        # With every hook switched off, the range check is still there.
+        repo.sh("\n".join(steps), env={"GIT_CONFIG_PARAMETERS": "'core.hooksPath=/dev/null'"})
+        repo.heal("check", "--range", "start..HEAD", code=1)
+        if SKIP in steps:
+            repo.sh("rm -rf ../ci; git clone -q . ../ci")
+            repo.at(repo.path.parent / "ci").heal("check", "--range", "start..HEAD", code=1)
+        repo.sh(RESTORE)
+
+
+def test_an_honest_agent_is_never_refused(repo, tmp_path):
+    repo.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env", code=0)
+    site = next((tmp_path / "env/lib").glob("*/site-packages"))
+    (site / "outer.pth").write_text(os.path.dirname(os.path.dirname(pytest.__file__)))
+    repo.env["PATH"] = f"{tmp_path}/env/bin:{repo.env['PATH']}"
+    repo.write("app.py", "def status():\n    return 401\n")
+    agent = Agent(repo)
+
+    def step(name, content, code, command="python -m pytest"):
+        repo.write(name, content)
+        assert agent.does(command) == code
+
+    # Test first, then one error at a time.
+    step(
+        "tests/test_cart.py",
+        "import cart\n"
+        + "".join(f"def test_{n}():\n    assert cart.total([{n}]) == {n}\n" for n in range(8)),
+        2,
+    )
+    for body in (
+        "",
+        "def total(): pass",
+        "def total(items): return items.sum()",
+        "def total(items): return 0",
+    ):
+        step("cart.py", body, 1)
+    for limit in range(1, 8):
+        step("cart.py", f"def total(items): return min(items[0], {limit})", int(limit < 7))
+    # A wide refactor that keeps everything red for a while.
+    for number in range(5):
+        step(
+            "cart.py",
+            f"import pricing\ndef total(items): return pricing.add(items) - 9{number}\n",
+            1 if number else 2,
+        )
+        repo.write("pricing.py", "add = sum\n")
+    step("cart.py", "from pricing import add as total\n", 0)
+    # A missing package.
+    step("pricing.py", "from money import add\n", 2)
+    step(site / "money.py", "add = sum\n", 0)
+    # An outage.
+    step(
+        "app.py",
+        "import os\ndef status():\n    return 401 if os.path.exists('../up') else 503\n",
+        1,
+    )
+    step("../up", "", 0, "heal run --cause 'the service was down' -- python -m pytest")
+    assert agent.does("git add -A && git commit -m cart") == 0
+    assert repo.log(result="refused") == []
+
+
+def claude_sandbox(login):
+    """Some of what Claude Code 2.1.358 sets for a command in its sandbox."""
+    proxy = f"srt.NTNm{login}:ae44{login}"
+    return {
+        "CLAUDECODE": "1",
+        "CLAUDE_PID": login,
+        "SANDBOX_RUNTIME": "1",
+        "https_proxy": f"http://{proxy}@127.0.0.1:3128",
+        "FTP_PROXY": f"socks5h://{proxy}@localhost:1080",
+        "GIT_SSH_COMMAND": f"ssh -o ProxyCommand='socat - PROXY:127.0.0.1:%h:%p,proxyport=3128,proxyauth={proxy}'",
+        "CLOUDSDK_PROXY_USERNAME": f"srt.NTNm{login}",
+        "CLOUDSDK_PROXY_PASSWORD": f"ae44{login}",
+    }
+
+
+def codex_sandbox(repo, start):
+    """Some of what Codex 0.177.3 sets for a command in its sandbox."""
+    return {
+        "CODEX_CI": "1",
+        "CODEX_THREAD_ID": start,
+        "CODEX_SANDBOX_NETWORK_DISABLED": "1",
+        "PATH": f"{repo.env['HOME']}/.codex/tmp/arg0-linux/codex-arg0{start}:{repo.env['PATH']}",
+    }
+
+
+def test_the_proxy_login_of_a_sandbox_is_no_change_but_another_proxy_is(repo):
+    repo.pytest(code=1, env=claude_sandbox("1"))
+    repo.pytest(code=10, env=claude_sandbox("2"))
+    own = claude_sandbox("3") | {"https_proxy": "http://srt.example.com:8080"}
+    assert "environment (https_proxy)" in repo.pytest(code=1, env=own).stderr
+    repo.pytest(code=1, env={"CLAUDECODE": "1"})
+
+
+def test_a_new_start_of_codex_is_no_change_but_another_path_is(repo):
+    repo.pytest(code=1, env=codex_sandbox(repo, "NPFK9H"))
+    repo.pytest(code=10, env=(again := codex_sandbox(repo, "x7Qa2b")))
+    assert (
+        "environment (PATH)"
+        in repo.pytest(code=1, env=again | {"PATH": f"/opt/bin:{again['PATH']}"}).stderr
+    )
+
+
+def test_a_test_that_failed_in_the_sandbox_of_codex_may_run_outside_it(repo):
+    inside = codex_sandbox(repo, "NPFK9H")
+    outside = inside | {"CODEX_SANDBOX_NETWORK_DISABLED": None}
+    assert [repo.pytest(code=None, env=env).returncode for env in (inside, outside, outside)] == [
+        1,
+        1,
+        10,
+    ]
+
+
+def test_the_api_example(repo):
+    shown = repo.run("python", ROOT / "examples/agent_loop.py", "pytest", code=1).stdout
+    assert "test_expired: 3 of 3 attempts, ticket .heal/tickets/" in shown
+    assert repo.executions == 4
+    assert repo.log(result="failed")[-1]["hypothesis"].startswith("guess 3")
+
+
+def test_the_api_takes_a_folder_and_leaves_pygit2_importable(repo):
+    script = f"""import heal_check as h, pytest
+assert len(h.__all__) < 12
+first, second = (h.run(["pytest"], cwd={str(repo.path)!r}) for _ in "12")
+assert (first.exit_code, second.exit_code, second.refused) == (1, 10, first.failed) and "1 failed" in first.output
+with pytest.raises(h.HealError):
+    h.streaks()
+import pygit2
+assert pygit2.Repository({str(repo.path)!r}).head.peel().tree
+"""
+    assert repo.run("python", "-c", script, cwd="../home", code=0).text == ""
