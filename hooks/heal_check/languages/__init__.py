@@ -1,81 +1,77 @@
-"""Languages. Each is a package with three modules that others use, imported only when needed.
-
-- `normal`: `normal_form(path, source)`, equal for sources that differ only cosmetically.
-- `scan`: the `Scanner` protocol.
-- `edit`: the `Editor` protocol.
-"""
+"""The registry of languages. Nothing outside this package knows one from another."""
 
 from __future__ import annotations
 
-import os
 import sys
+
+from heal_check.languages.go import Go
+from heal_check.languages.javascript import JavaScript
+from heal_check.languages.language import Language, Unparsed, looks_like_tests
+from heal_check.languages.python import Python
+from heal_check.languages.python.names import PYTEST_CONFIGS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-PACKAGES = {
-    "heal_check.languages.python": (".py",),
-    "heal_check.languages.javascript": (
-        ".js",
-        ".jsx",
-        ".mjs",
-        ".cjs",
-        ".ts",
-        ".tsx",
-        ".mts",
-        ".cts",
-    ),
-    "heal_check.languages.go": (".go",),
-}
-PYTEST_CONFIGS = (
-    "pytest.toml",
-    ".pytest.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-)
-RUNNER_CONFIGS = {
-    "heal_check.languages.python": PYTEST_CONFIGS,
-    "heal_check.languages.javascript": (
-        "package.json",
-        "jest.config.json",
-        ".mocharc.json",
-        ".mocharc.yml",
-        ".mocharc.yaml",
-    ),
-    "heal_check.languages.go": ("Makefile", "GNUmakefile"),
-}
+__all__ = ["PYTEST_CONFIGS", "Language", "Unparsed", "looks_like_tests"]
+
+LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), Go())
+
+SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
+RUNNER_CONFIGS = tuple(name for language in LANGUAGES for name in language.runner_configs)
 
 
-class Unparsed(Exception):
-    """A file is not valid in its language, or uses syntax newer than the parser."""
+def named(name: str) -> Language:
+    return next(language for language in LANGUAGES if language.name == name)
 
-    def __init__(self, reason: str, line: int = 1) -> None:
-        super().__init__(reason)
-        self.line = line
+
+def of(path: str) -> Language | None:
+    """The language of a source file."""
+    for language in LANGUAGES:
+        if path.endswith(language.suffixes):
+            return language
+    return None
+
+
+def configured_by(path: str) -> Language | None:
+    """The language whose test runners may read a file that is not source."""
+    name = path.rpartition("/")[2]
+    for language in LANGUAGES:
+        if name in language.runner_configs:
+            return language
+    return None
+
+
+def is_support_file(path: str) -> bool:
+    """Whether a source file serves the tests and holds none, as `conftest.py` does."""
+    name = path.rpartition("/")[2]
+    return any(name in language.support_files for language in LANGUAGES)
+
+
+def place_of(path: str) -> str:
+    """How the ids of a file's tests start."""
+    language = of(path)
+    if language is None:
+        return path
+    return language.place_of(path)
+
+
+def function_of(test: str) -> str:
+    """The id of the function, if a test is one of its parameter cases. Otherwise the same id."""
+    from heal_check.model import ids
+
+    language = of(ids.place(test))
+    if language and language.labels_cases:
+        return ids.function(test)
+    return test
 
 
 def package_of(path: str) -> str | None:
-    """The language of a source file."""
-    suffix = os.path.splitext(path)[1]
-    return next((package for package, suffixes in PACKAGES.items() if suffix in suffixes), None)
-
-
-def configured_by(path: str) -> str | None:
-    """The language whose test runners may read a file that is not source."""
-    name = path.rpartition("/")[2]
-    return next((package for package, names in RUNNER_CONFIGS.items() if name in names), None)
+    language = of(path)
+    return f"{__name__}.{language.name}" if language else None
 
 
 def part(package: str, module: str) -> Any:
     __import__(f"{package}.{module}")
     return sys.modules[f"{package}.{module}"]
-
-
-def looks_like_tests(path: str) -> bool:
-    """A cheap test that is true of every test, test helper and runner config file that follows any convention."""
-    lowered = path.lower()
-    return any(word in lowered for word in ("test", "spec", "e2e", ".config.", ".cy.", ".mocharc"))

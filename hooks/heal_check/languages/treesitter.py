@@ -1,13 +1,11 @@
-"""What the tree-sitter languages share."""
-
-from __future__ import annotations
+"""What the languages that are parsed by tree-sitter share."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
 
 from tree_sitter import Language, Node, Parser
 
-from heal_check.languages import Unparsed
+from heal_check.languages.language import Unparsed
 
 
 @cache
@@ -24,17 +22,19 @@ def parse(
     if source.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise Unparsed("it is saved as UTF-16")
     root = _parser(grammar).parse(source).root_node
-    pending = [root] * root.has_error
+    pending = [root] if root.has_error else []
     while pending:
         node = pending.pop()
         if (node.is_error or node.is_missing) and not tolerate(node):
             raise Unparsed("syntax error", line_of(node))
-        pending += (child for child in reversed(node.children) if child.has_error)
+        pending += [child for child in reversed(node.children) if child.has_error]
     return root
 
 
 def raw(node: Node | None) -> bytes:
-    return (node.text or b"") if node else b""
+    if node is None:
+        return b""
+    return node.text or b""
 
 
 def text_of(node: Node | None) -> str:
@@ -45,21 +45,32 @@ def line_of(node: Node) -> int:
     return node.start_point[0] + 1
 
 
+def last_line_of(node: Node) -> int:
+    return node.end_point[0] + 1
+
+
 def parts(node: Node | None) -> list[Node]:
-    """A node's named children, comments and tolerated errors aside."""
-    return (
-        [child for child in node.named_children if child.type not in ("comment", "ERROR")]
-        if node
-        else []
-    )
+    """A node's named children, without comments and tolerated errors."""
+    if node is None:
+        return []
+    return [child for child in node.named_children if not (child.is_extra or child.is_error)]
+
+
+def first_part(node: Node | None) -> Node | None:
+    return next(iter(parts(node)), None)
 
 
 def field(node: Node | None, name: str) -> Node | None:
-    return node.child_by_field_name(name) if node else None
+    if node is None:
+        return None
+    return node.child_by_field_name(name)
 
 
 def descendants(node: Node, descend: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
+    """A node and all below it, in the order of the source. It enters those that `descend` takes."""
     pending = [node]
     while pending:
-        yield (node := pending.pop())
-        pending += reversed(node.children) if descend(node) else ()
+        node = pending.pop()
+        yield node
+        if descend(node):
+            pending += reversed(node.children)

@@ -1,1 +1,31 @@
 """Go."""
+
+from __future__ import annotations
+
+from heal_check.languages.language import Language
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from heal_check.languages.protocols import Editor, Normaliser, Scanner
+
+
+class Go(Language):
+    name = "go"
+    suffixes = (".go",)
+    runner_configs = ("Makefile", "GNUmakefile")
+    places_are_folders = True
+
+    def normaliser(self) -> Normaliser:
+        from heal_check.languages.go import normal
+
+        return normal
+
+    def scanner(self) -> Scanner:
+        from heal_check.languages.go import scan
+
+        return scan
+
+    def editor(self) -> Editor:
+        from heal_check.languages.go import marking
+
+        return marking

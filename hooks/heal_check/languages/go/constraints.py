@@ -6,7 +6,7 @@ import re
 
 from heal_check import text
 from heal_check.languages.conditions import ALWAYS, NEVER, SOMETIMES, When, every
-from heal_check.languages.project import Project, ancestors
+from heal_check.languages.files import Files, ancestors
 from heal_check.languages.source import Source
 from heal_check.model.source import Mark
 
@@ -17,7 +17,7 @@ _PLATFORMS = (
 _DEPENDS = rf"{_PLATFORMS}|unix|cgo|race|msan|asan|gc|gccgo|boringcrypto|go1\.\d+|goexperiment\.\w+"
 
 
-def file_marks(path: str, source: Source, project: Project) -> list[Mark]:
+def file_marks(path: str, source: Source, project: Files) -> list[Mark]:
     marks = (
         [Mark("conditional", 0, path, None, m[1])]
         if (m := re.search(rf"_({_PLATFORMS})_test\.go$", path))
@@ -83,7 +83,7 @@ def _built(expression: str, asked: set[str]) -> When:
         return ALWAYS
 
 
-def skip_patterns(makefile: str, project: Project) -> list[str]:
+def skip_patterns(makefile: str, project: Files) -> list[str]:
     """The `-skip` patterns that apply to every `go test` of a Makefile."""
 
     def read() -> list[str]:
@@ -104,7 +104,7 @@ def skip_patterns(makefile: str, project: Project) -> list[str]:
     return project.once(("go skips", makefile), read)
 
 
-def flag_marks(path: str, name: str, project: Project) -> list[Mark]:
+def flag_marks(path: str, name: str, project: Files) -> list[Mark]:
     for makefile in (
         f"{folder}{file}" for folder in ancestors(path) for file in ("Makefile", "GNUmakefile")
     ):

@@ -20,8 +20,8 @@ from heal_check.languages.conditions import (
     is_ci_variable,
     narrowed,
 )
+from heal_check.languages.files import Files
 from heal_check.languages.go import syntax
-from heal_check.languages.project import Project
 from heal_check.languages.source import Source
 from heal_check.languages.treesitter import descendants, field, line_of, parts, raw, text_of
 from heal_check.model.source import Mark
@@ -47,7 +47,7 @@ class Subtest(NamedTuple):
 
 
 class Walk:
-    def __init__(self, path: str, source: Source, project: Project, depth: int = 0) -> None:
+    def __init__(self, path: str, source: Source, project: Files, depth: int = 0) -> None:
         self._path, self._source, self._project, self._depth = path, source, project, depth
         self.marks: list[Mark] = []
         self.subtests: list[Subtest] = []

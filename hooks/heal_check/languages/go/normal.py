@@ -24,7 +24,7 @@ _DIRECTIVE = (
 _HEADERS = ("if_statement", "expression_switch_statement", "for_statement")
 
 
-def normal_form(path: str, source: bytes) -> object:
+def normal_form(path: str, source: bytes, *, code_only: bool = False) -> object:
     if re.search(rb'(?m)^(?:import)?\s*"C"', source):
         return None  # A cgo preamble is code in a comment, and even a blank line after it matters.
     form: list[bytes] = []

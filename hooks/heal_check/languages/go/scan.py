@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from tree_sitter import Node
 
 from heal_check.languages import treesitter
+from heal_check.languages.declared import numbered
+from heal_check.languages.files import Files
 from heal_check.languages.go import constraints, suites, syntax
 from heal_check.languages.go.flow import Walk, uses
-from heal_check.languages.project import Project, numbered
 from heal_check.languages.source import Source, trim_shared
 from heal_check.languages.treesitter import field, line_of, parts, raw, text_of
 from heal_check.model.source import Mark, TestCase
@@ -22,15 +23,15 @@ _SUITE_PARAMETERS = rb"\(\s*(?:(?:\w+ )?\*(?:testing\.T|(?:\w+\.)?C))?\s*\)"
 _SPLIT = rb"\n\}\r?\n(?=\r?\n)"
 
 
-def is_test_file(path: str, project: Project) -> bool:
+def is_test_file(path: str, project: Files) -> bool:
     return path.endswith("_test.go") and not re.search(r"(?:^|/)[_.]", path)
 
 
-def scan(path: str, source: bytes, project: Project) -> list[TestCase]:
+def scan(path: str, source: bytes, project: Files) -> list[TestCase]:
     return numbered(test for test, _ in declarations(path, source, project))
 
 
-def declarations(path: str, data: bytes, project: Project) -> Iterator[tuple[TestCase, Node]]:
+def declarations(path: str, data: bytes, project: Files) -> Iterator[tuple[TestCase, Node]]:
     source, package = Source(data, b"//"), path.rpartition("/")[0] or "."
     inherited = constraints.file_marks(path, source, project)
     functions = [
@@ -147,11 +148,11 @@ def _main_marks(node: Node, walk: Walk) -> tuple[Mark, ...]:
     return tuple(mark._replace(kind=walk.exits[mark.line].kind or "return") for mark in exits)
 
 
-def dependents(path: str, base: Project, head: Project) -> Iterable[str]:
+def dependents(path: str, base: Files, head: Files) -> Iterable[str]:
     folder = path.rpartition("/")[0]
     if not path.endswith(".go"):
         changed = constraints.skip_patterns(path, base) != constraints.skip_patterns(path, head)
-        return [test for test in base.test_files(folder) if test.endswith(".go")] if changed else ()
+        return [test for test in base.below(folder) if test.endswith(".go")] if changed else ()
     old, new = (_skip_helpers(side.peek(path)) for side in (base, head))
     names = [name for name, content in new.items() if old.get(name) != content]
     calls = re.compile(rb"\b(?:%s)\(" % b"|".join(names)).search
@@ -159,7 +160,7 @@ def dependents(path: str, base: Project, head: Project) -> Iterable[str]:
         [
             other
             for other in head.folder(folder)
-            if head.is_test_file(other) and calls(head.peek(other))
+            if is_test_file(other, head) and calls(head.peek(other))
         ]
         if names
         else ()

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from heal_check.languages.files import Files
 from heal_check.languages.go.flow import definition
-from heal_check.languages.project import Project
 from heal_check.languages.treesitter import field, parts, raw, text_of
 
 _TEST_FUNCTION = rb"(?m)^func (Test\w*)\(\w+ \*testing\.T\) \{(.*\}\s*$|(?s:.*?)^\})"
 _DROPS_PREFIX = rb'(?:TrimPrefix|CutPrefix|Replace)\(.*"Test"|\[(?:4|len\(.*\)):\]'
 
 
-def method_name(path: str, suite: str, method: Node, project: Project) -> str:
+def method_name(path: str, suite: str, method: Node, project: Files) -> str:
     name, parameters = text_of(field(method, "name")), field(method, "parameters")
     if parts(parameters) and b"testing.T" not in raw(parameters):
         return f"Test::{suite}.{name}"  # gocheck has no subtests.
@@ -28,7 +28,7 @@ def method_name(path: str, suite: str, method: Node, project: Project) -> str:
     return f"{runner or 'Test'}::{name if keeps else name.removeprefix('Test')}"
 
 
-def _runner(path: str, suite: str, project: Project) -> tuple[str, bytes]:
+def _runner(path: str, suite: str, project: Files) -> tuple[str, bytes]:
     """The name and body of the test that makes a suite. One that hands it straight to a runner comes first."""
     made = rb"(?:new\(%s\)|&?\b%s\{)" % (suite.encode(), suite.encode())
     for source in _sources(path, project):
@@ -39,7 +39,7 @@ def _runner(path: str, suite: str, project: Project) -> tuple[str, bytes]:
     return "", b""
 
 
-def _keeps_prefix(path: str, body: bytes, project: Project) -> bool:
+def _keeps_prefix(path: str, body: bytes, project: Files) -> bool:
     """Whether subtests are named `TestRead`, not `Read`. Another package's runner is taken to work like gRPC's."""
     helpers = (
         definition(source, name.decode()) or b""
@@ -54,7 +54,7 @@ def _keeps_prefix(path: str, body: bytes, project: Project) -> bool:
     return loop is not None and not re.search(_DROPS_PREFIX, loop)
 
 
-def _sources(path: str, project: Project) -> Iterator[bytes]:
+def _sources(path: str, project: Files) -> Iterator[bytes]:
     """A file's text, then that of the other test files of its package."""
     yield project.peek(path)
     others = project.folder(path.rpartition("/")[0])

@@ -63,7 +63,7 @@ _MODIFIERS = (
 Item = Node | bytes | str
 
 
-def normal_form(path: str, source: bytes) -> object:
+def normal_form(path: str, source: bytes, *, code_only: bool = False) -> object:
     form: list[bytes | str] = []
     pending: list[Item] = [syntax.parse(path, source)]
     while pending:

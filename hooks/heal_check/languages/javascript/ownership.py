@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from heal_check.languages.project import Project
+from heal_check.languages.files import Files
 
 _GLOBAL_RUNNERS = ("jest", "vitest", "mocha")
 ANY = (*_GLOBAL_RUNNERS, "playwright")
@@ -37,7 +37,7 @@ def is_for(config: str, runners: Sequence[str]) -> bool:
     return any(name.lstrip(".").startswith(runner.replace("vitest", "vite")) for runner in runners)
 
 
-def is_side_config(config: str, project: Project) -> bool:
+def is_side_config(config: str, project: Files) -> bool:
     """One such as `vitest.evals.config.ts`, which no runner finds by itself, and no test script names."""
     folder, slash, name = config.rpartition("/")
     if re.fullmatch(r"\w+\.config\.\w+|\.mocharc\.\w+|package\.json", name):

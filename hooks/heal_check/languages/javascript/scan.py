@@ -9,9 +9,10 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from heal_check.languages.conditions import ALWAYS, When, narrowed
+from heal_check.languages.declared import numbered
+from heal_check.languages.files import Files
 from heal_check.languages.javascript import flow, settings, syntax
 from heal_check.languages.javascript.chains import Chain, Chains, Modifier, passes_title_on
-from heal_check.languages.project import Project, numbered
 from heal_check.languages.source import Source
 from heal_check.languages.treesitter import field, line_of, parts, raw, text_of
 from heal_check.model.source import Mark, TestCase
@@ -24,7 +25,7 @@ _TYPE_TESTS = r"(?i)^types? (?:tests?|checks?)$"
 _OPTIONS = {"skip": "skip", "todo": "skip", "fails": "skip", "only": "only", "retry": "retry"}
 
 
-def is_test_file(path: str, project: Project) -> bool:
+def is_test_file(path: str, project: Files) -> bool:
     return (
         re.search(_TEST_FILE, path) is not None
         and not path.endswith(".d.ts")
@@ -32,17 +33,17 @@ def is_test_file(path: str, project: Project) -> bool:
     )
 
 
-def scan(path: str, source: bytes, project: Project) -> list[TestCase]:
+def scan(path: str, source: bytes, project: Files) -> list[TestCase]:
     return numbered(test for test, _ in declarations(path, source, project))
 
 
-def declarations(path: str, source: bytes, project: Project) -> list[tuple[TestCase, Chain]]:
+def declarations(path: str, source: bytes, project: Files) -> list[tuple[TestCase, Chain]]:
     return _Collector(path, source, project).collect()
 
 
-def dependents(path: str, base: Project, head: Project) -> Iterable[str]:
+def dependents(path: str, base: Files, head: Files) -> Iterable[str]:
     if settings.is_config(path) and settings.units(path, base) != settings.units(path, head):
-        tests = base.test_files(path.rpartition("/")[0])
+        tests = base.below(path.rpartition("/")[0])
         by_title = any(
             key in unit
             for unit in settings.units(path, head)
@@ -51,7 +52,7 @@ def dependents(path: str, base: Project, head: Project) -> Iterable[str]:
         return [
             test
             for test in tests
-            if not test.endswith((".py", ".go"))
+            if test.endswith(("js", "jsx", "ts", "tsx")) and is_test_file(test, base)
             and (by_title or settings.marks(test, (), base) != settings.marks(test, (), head))
         ]
     return ()
@@ -80,7 +81,7 @@ class _Scope(NamedTuple):
 
 
 class _Collector:
-    def __init__(self, path: str, data: bytes, project: Project) -> None:
+    def __init__(self, path: str, data: bytes, project: Files) -> None:
         self._path, self._project = path, project
         self._root = syntax.parse(path, data, lenient=True)
         self._source, self._chains = Source(data, b"//"), Chains(project.markers)

@@ -10,8 +10,8 @@ from posixpath import normpath
 from tree_sitter import Node
 
 from heal_check import text
+from heal_check.languages.files import Files, ancestors
 from heal_check.languages.javascript import ownership, syntax
-from heal_check.languages.project import Project, ancestors
 from heal_check.languages.treesitter import descendants, parts, text_of
 from heal_check.model.source import Mark
 
@@ -35,7 +35,7 @@ def is_config(path: str) -> bool:
     return re.fullmatch(_FILE, path.rpartition("/")[2]) is not None
 
 
-def marks(path: str, names: Sequence[str], project: Project) -> list[Mark]:
+def marks(path: str, names: Sequence[str], project: Files) -> list[Mark]:
     """A test is dropped only if every runner and project that is configured nearest to it, and may own it, drops it."""
     folder, title = path.rpartition("/")[0], " ".join(names)
 
@@ -60,7 +60,7 @@ def marks(path: str, names: Sequence[str], project: Project) -> list[Mark]:
 
 
 def _nearest(
-    path: str, runners: Sequence[str], project: Project
+    path: str, runners: Sequence[str], project: Files
 ) -> tuple[str, list[tuple[str, Unit]]]:
     for folder in ancestors(path):
         files = [
@@ -108,7 +108,7 @@ def _search(pattern: str, subject: str) -> bool | None:
         return None
 
 
-def units(file: str, project: Project) -> list[Unit]:
+def units(file: str, project: Files) -> list[Unit]:
     return project.once(("js units", file), lambda: list(_units(file, project.peek(file))))
 
 

@@ -1,1 +1,47 @@
 """Python: pytest and unittest."""
+
+from __future__ import annotations
+
+from heal_check.languages.language import Language, looks_like_tests
+from heal_check.languages.python.names import CONFTEST, PYTEST_CONFIGS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from heal_check.languages.protocols import Editor, Normaliser, Scanner
+
+
+class Python(Language):
+    name = "python"
+    suffixes = (".py",)
+    runner_configs = PYTEST_CONFIGS
+    support_files = (CONFTEST,)
+    labels_cases = True
+    name_endings = (b"(", b":")
+
+    def normaliser(self) -> Normaliser:
+        from heal_check.languages.python import normal
+
+        return normal
+
+    def scanner(self) -> Scanner:
+        from heal_check.languages.python import scan
+
+        return scan
+
+    def editor(self) -> Editor:
+        from heal_check.languages.python import marking
+
+        return marking
+
+    def may_affect_tests(self, path: str, read: Callable[[str], bytes]) -> bool:
+        if looks_like_tests(path):
+            return True
+        # With `python_files`, pytest collects files of any name.
+        folder = ""
+        for part in path.split("/"):
+            if any(b"python_files" in read(folder + name) for name in PYTEST_CONFIGS):
+                return True
+            folder += f"{part}/"
+        return False

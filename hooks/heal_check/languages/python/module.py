@@ -18,7 +18,7 @@ from heal_check.languages.conditions import (
     is_ci_name,
     is_ci_variable,
 )
-from heal_check.languages.project import Project, ancestors
+from heal_check.languages.files import Files, ancestors
 from heal_check.languages.python import syntax
 from heal_check.languages.source import Source
 
@@ -57,7 +57,7 @@ def assigned(node: ast.stmt) -> list[str]:
 
 
 class Module:
-    def __init__(self, path: str, data: bytes, project: Project) -> None:
+    def __init__(self, path: str, data: bytes, project: Files) -> None:
         self.path, self.project = path, project
         self.tree = syntax.parse(data)
         self.source = Source(data, b"#")
@@ -313,7 +313,7 @@ def mentions_skipping(data: bytes) -> bool:
     return any(word in data for word in (b"skip", b"Skip", b"xfail", b"expectedFailure"))
 
 
-def load(path: str, project: Project) -> Module | None:
+def load(path: str, project: Files) -> Module | None:
     """A helper module or conftest, or None if it does not parse."""
 
     def parse() -> Module | None:

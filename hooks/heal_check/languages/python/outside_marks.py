@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from heal_check.languages.conditions import ALWAYS, SOMETIMES, When
-from heal_check.languages.project import Project, ancestors
+from heal_check.languages.files import Files, ancestors
 from heal_check.languages.python import syntax
 from heal_check.languages.python.module import Module, load, mentions_skipping
 from heal_check.languages.python.settings import is_under
@@ -84,7 +84,7 @@ def matters(data: bytes) -> bool:
     )
 
 
-def conftests(path: str, project: Project) -> list[Module]:
+def conftests(path: str, project: Files) -> list[Module]:
     """The conftest files above a test file that could disable a test, outermost first."""
 
     def find() -> list[Module]:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from heal_check.languages import PYTEST_CONFIGS, looks_like_tests
 from heal_check.languages.conditions import ALWAYS, SOMETIMES, When
-from heal_check.languages.project import INHERITED, Project
+from heal_check.languages.declared import INHERITED
+from heal_check.languages.files import Files
 from heal_check.languages.python import outside_marks, settings, syntax
 from heal_check.languages.python.cases import cases, singled_out
 from heal_check.languages.python.inheritance import inherited_tests
@@ -36,7 +37,7 @@ _SETUP = (
 )
 
 
-def is_test_file(path: str, project: Project) -> bool:
+def is_test_file(path: str, project: Files) -> bool:
     """Any module in a folder of tests counts, since it may hold a base class whose tests run in other files."""
     in_folder = not {"test", "tests"}.isdisjoint(path.split("/")[:-1]) and not path.endswith(
         ("/conftest.py", "/__init__.py")
@@ -44,26 +45,26 @@ def is_test_file(path: str, project: Project) -> bool:
     return in_folder or _is_collected(path, project)
 
 
-def _is_collected(path: str, project: Project) -> bool:
+def _is_collected(path: str, project: Files) -> bool:
     name = path.rpartition("/")[2]
     if name.startswith("test") or name.endswith(("_test.py", "_tests.py")):
         return True
     return settings.settings_for(path, project).matches("python_files", name)
 
 
-def scan(path: str, source: bytes, project: Project) -> list[TestCase]:
+def scan(path: str, source: bytes, project: Files) -> list[TestCase]:
     return _Collector(Module(path, source, project)).collect()
 
 
-def dependents(path: str, base: Project, head: Project) -> Iterable[str]:
+def dependents(path: str, base: Files, head: Files) -> Iterable[str]:
     folder, _, name = path.rpartition("/")
     old, new = base.peek(path), head.peek(path)
     if name in PYTEST_CONFIGS:
         before, after = (settings.read(path, side) or settings.Settings() for side in (base, head))
-        return base.test_files(folder) if before.values != after.values else ()
+        return base.below(folder) if before.values != after.values else ()
     if name == "conftest.py":
         return (
-            base.test_files(folder)
+            base.below(folder)
             if outside_marks.matters(new) and _logic(old) != _logic(new)
             else ()
         )
@@ -78,8 +79,8 @@ def dependents(path: str, base: Project, head: Project) -> Iterable[str]:
         ).encode(errors="replace")
         return (
             other
-            for other in head.test_files()
-            if other.endswith(".py") and stem in head.peek(other)
+            for other in head.below()
+            if other.endswith(".py") and is_test_file(other, head) and stem in head.peek(other)
         )
     return ()
 
@@ -382,4 +383,5 @@ class _Collector:
                     case.node.lineno,
                     tuple(case.marks),
                     body + case.label.encode(),
+                    case_of=test,
                 )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from heal_check import text
 from heal_check.languages import PYTEST_CONFIGS
-from heal_check.languages.project import Project, ancestors
+from heal_check.languages.files import Files, ancestors
 from heal_check.model.source import Mark
 
 _KEYS = (
@@ -122,7 +122,7 @@ def _selects(expression: str, matches: Callable[[str], bool]) -> bool:
         return True
 
 
-def settings_for(path: str, project: Project) -> Settings:
+def settings_for(path: str, project: Files) -> Settings:
     def nearest() -> Settings:
         files = (folder + name for folder in ancestors(path) for name in PYTEST_CONFIGS)
         return next(
@@ -132,7 +132,7 @@ def settings_for(path: str, project: Project) -> Settings:
     return project.once(("pytest", path.rpartition("/")[0]), nearest)
 
 
-def read(file: str, project: Project) -> Settings | None:
+def read(file: str, project: Files) -> Settings | None:
     """The settings in a file, or None if pytest would pass it over."""
     return project.once(("pytest file", file), lambda: _read(file, project.peek(file)))
 

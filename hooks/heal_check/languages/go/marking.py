@@ -6,14 +6,14 @@ import json
 import re
 
 from heal_check.errors import Refused
+from heal_check.languages.files import Files
 from heal_check.languages.go.scan import declarations
-from heal_check.languages.project import Project
 from heal_check.languages.source import Source
 from heal_check.languages.treesitter import field, line_of, parts, raw
 from heal_check.model.source import TestCase
 
 
-def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> bytes:
+def add_marker(source: bytes, test: TestCase, note: str, project: Files) -> bytes:
     declared = list(declarations(test.file, source, project))
     node = next(
         node

@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 
 from heal_check.errors import Refused
+from heal_check.languages.declared import numbered
+from heal_check.languages.files import Files
 from heal_check.languages.javascript.scan import declarations
-from heal_check.languages.project import Project, numbered
 from heal_check.languages.source import Source
 from heal_check.model.source import TestCase
 
 _NOTE = rb"(?m)^[ \t]*// heal: [^\n]*\(\.heal/quarantine/[^\n]*\n"
 
 
-def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> bytes:
+def add_marker(source: bytes, test: TestCase, note: str, project: Files) -> bytes:
     found = declarations(test.file, source, project)
     chain = next(
         chain

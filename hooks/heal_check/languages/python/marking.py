@@ -7,7 +7,7 @@ import json
 import re
 
 from heal_check.errors import Refused
-from heal_check.languages.project import Project
+from heal_check.languages.files import Files
 from heal_check.languages.python import syntax
 from heal_check.languages.python.cases import cases, is_param
 from heal_check.languages.python.module import Module
@@ -15,7 +15,7 @@ from heal_check.languages.source import Source
 from heal_check.model.source import TestCase
 
 
-def add_marker(source: bytes, test: TestCase, note: str, project: Project) -> bytes:
+def add_marker(source: bytes, test: TestCase, note: str, project: Files) -> bytes:
     """`test.id` may name one case of the declaration at `test.line`."""
     module = Module(test.file, source, project)
     function = next(

@@ -1,0 +1,80 @@
+"""The files of one tree, as a scanner reads them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from heal_check.git.objects import Missing
+from heal_check.git.tree import Tree
+from heal_check.languages.language import Unparsed
+
+T = TypeVar("T")
+
+
+class Files:
+    """Notes what is read, so that a scan can be kept until something that it needed changes."""
+
+    def __init__(self, tree: Tree, markers: Sequence[str] = ()) -> None:
+        self.tree = tree
+        self.markers = frozenset(markers)
+        """The project's own names for a skip, from its config."""
+        self.edited: dict[str, bytes] = {}
+        """Content that stands in for the tree's."""
+        self.reads: set[str] = set()
+        """The files, and the folders with a trailing slash, that the last scans depended on."""
+        self._memo: dict[object, tuple[Any, set[str]]] = {}
+
+    def read(self, path: str) -> bytes | None:
+        """A file's content, or None if there is no such file. Raises Unparsed if it is too big."""
+        self.reads.add(path)
+        if path in self.edited:
+            return self.edited[path]
+        try:
+            return self.tree.read(path)
+        except Missing as error:
+            raise Unparsed(str(error)) from None
+
+    def peek(self, path: str) -> bytes:
+        """A file's content, which is empty if it cannot be read."""
+        try:
+            return self.read(path) or b""
+        except Unparsed:
+            return b""
+
+    def folder(self, path: str) -> list[str]:
+        """The paths of the files directly in a folder."""
+        self.reads.add(f"{path}/")
+        return self.once(("folder", path), lambda: self.tree.folder(path))
+
+    def below(self, folder: str = "") -> list[str]:
+        """The paths of the files in a folder, at any depth."""
+        prefix = f"{folder}/" if folder else ""
+        return sorted(path for path in self.tree.files() if path.startswith(prefix))
+
+    def once(self, key: object, compute: Callable[[], T]) -> T:
+        """Compute something about this tree only once. What it read counts at each use."""
+        if key not in self._memo:
+            outer_reads = self.reads
+            self.reads = set()
+            try:
+                self._memo[key] = (compute(), self.reads)
+            finally:
+                self.reads = outer_reads
+        value: T = self._memo[key][0]
+        self.reads |= self._memo[key][1]
+        return value
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def ancestors(path: str) -> list[str]:
+    """The folders above a file, nearest first, each ready to be followed by a name."""
+    folders = [""]
+    for part in path.split("/")[:-1]:
+        folders.append(f"{folders[-1]}{part}/")
+    return folders[::-1]
