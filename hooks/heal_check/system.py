@@ -1,6 +1,7 @@
-"""Every platform call: processes, locks, atomic writes and terminals. POSIX only.
+"""The platform's calls: processes, locks and atomic writes. POSIX only.
 
-Each command imports this module, so it imports almost nothing itself.
+Every command imports this module, `heal hash` and the agent hook among them, so it imports almost
+nothing itself.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import os
 import select
 import sys
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # Importing `typing` for this would slow `heal hash`.
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
@@ -18,6 +19,8 @@ KILL_GROUP = '[ -n "$told" ] && kill -s KILL -- "-$told"'
 """An `OnDeath` script that ends the process group which it was told."""
 
 _SIGPIPE = 13
+_SELECT_LIMIT = 1024
+"""`select` cannot watch a descriptor with this number or a higher one."""
 
 
 def spawn(argv: Sequence[str], env: Mapping[str, str], streams: tuple[int, int, int]) -> int:
@@ -33,8 +36,13 @@ def wait(pid: int) -> int:
 def capture(
     argv: Sequence[str], env: Mapping[str, str], data: bytes = b""
 ) -> tuple[int, bytes, bytes]:
-    """Run a program to its end: exit code, output, errors. Importing `subprocess` takes longer than most git calls."""
-    (child_in, feed), (out, child_out), (err, child_err) = os.pipe(), os.pipe(), os.pipe()
+    """Run a program to its end, and return its exit code, output and errors.
+
+    Importing `subprocess` would take longer than most calls to git do.
+    """
+    child_in, feed = os.pipe()
+    out, child_out = os.pipe()
+    err, child_err = os.pipe()
     try:
         pid = spawn(argv, env, (child_in, child_out, child_err))
     except OSError:
@@ -42,25 +50,63 @@ def capture(
         raise
     finally:
         close(child_in, child_out, child_err)
+    output, errors = _exchange(feed, data, [out, err])
+    return wait(pid), output, errors
+
+
+def _exchange(feed: int, data: bytes, sources: list[int]) -> list[bytes]:
+    """Write to one pipe while reading others to their ends, and then close them all."""
     os.set_blocking(feed, False)
-    chunks: dict[int, list[bytes]] = {out: [], err: []}
-    reading, writing, rest = [out, err], [feed], memoryview(data)
+    chunks: dict[int, list[bytes]] = {source: [] for source in sources}
+    reading = list(sources)
+    writing = [feed]
+    unsent = memoryview(data)
     while reading:
-        readable, writable, _ = select.select(reading, writing, [])
-        if writable:
-            try:
-                rest = rest[os.write(feed, rest) :]
-            except BrokenPipeError:
-                rest = rest[:0]
-            if not rest:
-                close(writing.pop())
-        for stream in readable:
-            if chunk := os.read(stream, 1 << 16):
-                chunks[stream].append(chunk)
+        for ready in wait_until_ready(reading, writing):
+            if ready == feed:
+                unsent = _feed(feed, unsent)
+                if not unsent:
+                    close(writing.pop())
+            elif chunk := os.read(ready, 1 << 16):
+                chunks[ready].append(chunk)
             else:
-                reading.remove(stream)
-    close(out, err, *writing)
-    return wait(pid), b"".join(chunks[out]), b"".join(chunks[err])
+                reading.remove(ready)
+    close(*sources, *writing)
+    return [b"".join(chunks[source]) for source in sources]
+
+
+def _feed(pipe: int, data: memoryview) -> memoryview:
+    """Write what fits, and return the rest."""
+    try:
+        return data[os.write(pipe, data) :]
+    except BrokenPipeError:  # The program wants no more.
+        return data[:0]
+
+
+def wait_until_ready(
+    reading: Sequence[int], writing: Sequence[int], seconds: float | None = None
+) -> list[int]:
+    """The descriptors that can be read or written without blocking."""
+    if max([*reading, *writing], default=0) < _SELECT_LIMIT:
+        # On macOS only `select` works with terminals.
+        readable, writable, _ = select.select(reading, writing, [], seconds)
+        return readable + writable
+    poll = select.poll()
+    for descriptor in reading:
+        poll.register(descriptor, select.POLLIN)
+    for descriptor in writing:
+        poll.register(descriptor, select.POLLOUT)
+    milliseconds = None if seconds is None else seconds * 1000
+    return [descriptor for descriptor, _ in poll.poll(milliseconds)]
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """Write everything, even to a descriptor that another process has made non-blocking."""
+    while data:
+        try:
+            data = data[os.write(descriptor, data) :]
+        except BlockingIOError:
+            wait_until_ready([], [descriptor])
 
 
 def close(*descriptors: int) -> None:
@@ -84,16 +130,12 @@ class OnDeath:
     """
 
     def __init__(self, script: str, *args: str) -> None:
-        body = (
-            f'told=; while read -r line; do [ "$line" = done ] && exit; told=$line; done; {script}'
-        )
-        self._argv = ["/bin/sh", "-c", body, "heal-watchdog", *args]
+        listen = 'told=; while read -r line; do [ "$line" = done ] && exit; told=$line; done'
+        self._argv = ["/bin/sh", "-c", f"{listen}; {script}", "heal-watchdog", *args]
 
     def __enter__(self) -> OnDeath:
-        from subprocess import (  # Many builds of Python cannot start a session with posix_spawn.
-            DEVNULL,
-            Popen,
-        )
+        # Many builds of Python cannot start a session with posix_spawn.
+        from subprocess import DEVNULL, Popen
 
         listen, self._line = os.pipe()
         self._process = Popen(
@@ -115,15 +157,20 @@ class OnDeath:
 
 
 class Lock:
-    """An exclusive lock on a file. The kernel frees it when its holder dies, so it never goes stale."""
+    """An exclusive lock on a file. The kernel frees it when its holder dies."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         self._descriptor = -1
 
     def acquire(self, *, block: bool = True) -> bool:
-        os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            descriptor = open_or_create(self.path, os.O_RDWR)
+        except PermissionError:
+            if not os.path.exists(self.path):
+                raise
+            # Another user made the file. Reading it is enough to lock it.
+            descriptor = os.open(self.path, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if block else fcntl.LOCK_NB))
         except BlockingIOError:
@@ -166,20 +213,82 @@ def read_file(path: str) -> bytes | None:
 
 
 def write_file(path: str, data: bytes, mode: int | None = None) -> None:
-    """Replace a file in one step, so that a kill or a full disk leaves the old one whole. Keeps links and modes."""
+    """Replace a file in one step, so that a kill or a full disk leaves the old one whole.
+
+    A symbolic link is followed. The file keeps its owner, and its mode unless one is given.
+    """
     path = os.path.realpath(path)
     folder, name = os.path.split(path)
-    os.makedirs(folder, exist_ok=True)
+    make_folder(folder)
     draft = f"{folder}/.{name[:100]}.{os.urandom(4).hex()}.heal-tmp"
     try:
-        with open(draft, "wb") as file:
+        with open(draft, "xb") as file:
+            _take_after(file.fileno(), path, mode)
             file.write(data)
-        if mode is not None or os.path.exists(path):
-            os.chmod(draft, os.stat(path).st_mode & 0o7777 if mode is None else mode)
         os.replace(draft, path)
     except BaseException:
         remove_file(draft)
         raise
+
+
+def _take_after(draft: int, path: str, mode: int | None) -> None:
+    """Give a draft the owner and mode of the file that it will replace."""
+    try:
+        replaced = os.stat(path)
+    except FileNotFoundError:
+        _hand_over(draft, os.path.dirname(path))
+    else:
+        if not _set_owner(draft, replaced.st_uid, replaced.st_gid):
+            _set_owner(draft, -1, replaced.st_gid)  # Anyone may choose among their own groups.
+        if mode is None:
+            mode = replaced.st_mode & 0o7777
+    if mode is not None:
+        os.chmod(draft, mode)
+
+
+def make_folder(path: str, mode: int = 0o777) -> None:
+    """Make a folder and its parents. What root makes belongs to the owner of the folder above."""
+    if os.path.isdir(path):
+        return
+    parent = os.path.dirname(os.path.abspath(path))
+    make_folder(parent)
+    try:
+        os.mkdir(path, mode)
+    except FileExistsError:
+        if not os.path.isdir(path):
+            raise
+    else:
+        _hand_over(path, parent)
+
+
+def open_or_create(path: str, flags: int) -> int:
+    """Open a file, which is made with its folder if need be. Returns the descriptor."""
+    try:
+        return os.open(path, flags)
+    except FileNotFoundError:
+        folder = os.path.dirname(path)
+        make_folder(folder)
+        descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        _hand_over(descriptor, folder)
+        return descriptor
+
+
+def _hand_over(new: int | str, folder: str) -> None:
+    """One run under `sudo`, or in a container, must not lock the owner out of their own folder."""
+    if os.geteuid() == 0:
+        around = os.stat(folder)
+        _set_owner(new, around.st_uid, around.st_gid)
+
+
+def _set_owner(file: int | str, user: int, group: int) -> bool:
+    try:
+        if isinstance(file, int):
+            os.fchown(file, user, group)
+        else:
+            os.lchown(file, user, group)
+    except OSError:  # It is not allowed, or this file system has no owners.
+        return False
+    return True
 
 
 def remove_file(path: str) -> None:
@@ -196,24 +305,12 @@ def list_folder(path: str) -> list[str]:
         return []
 
 
-def open_terminal() -> tuple[int, int]:
-    """A pseudo-terminal (our end, the child's end) of the same size as standard output."""
-    import termios
-
-    ours, theirs = os.openpty()
-    termios.tcsetwinsize(theirs, termios.tcgetwinsize(1))
-    settings = termios.tcgetattr(theirs)
-    settings[1] &= ~termios.ONLCR  # The real terminal translates newlines; twice would double them.
-    termios.tcsetattr(theirs, termios.TCSANOW, settings)
-    return ours, theirs
-
-
 def machine_name() -> str:
     return os.uname().nodename
 
 
 def say(message: str) -> None:
-    """Tell the user something on standard error. A closed pipe or a full disk is no reason to stop."""
+    """Tell the user something on standard error. A closed pipe or a full disk stops nothing."""
     try:
         sys.stderr.write(f"heal: {message}\n")
         sys.stderr.flush()
@@ -223,11 +320,10 @@ def say(message: str) -> None:
 
 def find_program(name: str, environ: Mapping[str, str]) -> str | None:
     """Where a shell would find a program. Importing `shutil` for this would slow every run."""
-    places = (
-        [name]
-        if "/" in name
-        else [f"{folder or '.'}/{name}" for folder in environ.get("PATH", "").split(":")]
-    )
-    return next(
-        (path for path in places if os.access(path, os.X_OK) and os.path.isfile(path)), None
-    )
+    places = [name]
+    if "/" not in name:
+        places = [f"{folder or '.'}/{name}" for folder in environ.get("PATH", "").split(":")]
+    for path in places:
+        if os.access(path, os.X_OK) and os.path.isfile(path):
+            return path
+    return None

@@ -1,21 +1,29 @@
-"""Runs a command in its own process group, streams its output, keeps a copy, and ends it when it must."""
+"""Runs a command in a process group of its own, streams its output, and ends it when it must."""
+
+from __future__ import annotations
 
 import os
-import select
 import signal
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, NamedTuple
 
 from heal_check import system, text
 from heal_check.errors import Unreachable
 from heal_check.runners.commands import is_assignment
+from heal_check.runners.transcript import Part, Transcript
 
-KEEP_BYTES = 1 << 20
-"""How much of the start of the output is saved, and as much again of its end."""
+if TYPE_CHECKING:
+    from subprocess import Popen
 
-_POLL, _GRACE, _LINGER = 0.01, 2.0, 0.2
+    from heal_check.runners.terminal import Job
+
+_POLL = 0.01
+_GRACE = 2.0
+"""How long a signalled command has to end before it is killed."""
+_LINGER = 0.2
+"""How long output is still read after the command has ended. A daemon may hold the pipes open."""
 _TRICKLE = 512
 
 
@@ -25,28 +33,8 @@ class Finished(NamedTuple):
     seconds: float
     timed_out: bool = False
     interrupted: bool = False
-
-
-class _Copy:
-    def __init__(self) -> None:
-        self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
-
-    def add(self, chunk: bytes) -> None:
-        (self._head if len(self._head) < KEEP_BYTES else self._tail).extend(chunk)
-        if (excess := len(self._tail) - KEEP_BYTES) > KEEP_BYTES:
-            del self._tail[:excess]
-            self._dropped += excess
-
-    def text(self) -> str:
-        head, tail = bytes(self._head), bytes(self._tail)
-        if (
-            self._dropped
-        ):  # Whole lines only, so that no secret is cut into halves that redaction would miss.
-            head = (
-                head.rpartition(b"\n")[0] + b"\n[heal: about %d bytes left out]\n" % self._dropped
-            )
-            tail = tail.partition(b"\n")[2]
-        return text.plain((head + tail).decode(errors="replace"))
+    parts: Sequence[Part] = ()
+    """The output in order, by stream. Where both streams went to one place, all of it is on 1."""
 
 
 def supervise(
@@ -59,72 +47,213 @@ def supervise(
     tick: Callable[[], object] = lambda: None,
     on_stop: Callable[[], object] = lambda: None,
 ) -> Finished:
-    """`echo` is where its output and errors go.
+    """Run a command to its end.
 
-    `tick` is called while it runs, and `on_stop` before it is signalled.
+    `echo` is where its output and errors go. `tick` is called while it runs, and `on_stop` before
+    it is signalled.
     """
-    import subprocess
-
-    routes, child_ends = _streams(echo)
-    started, copy = time.monotonic(), _Copy()
-    with system.OnDeath(system.KILL_GROUP) as watchdog, _signals() as received:
+    with (
+        system.OnDeath(system.KILL_GROUP) as watchdog,
+        _job_on_the_terminal() as job,
+        _signals(job) as received,
+        _Streams(echo) as streams,
+    ):
+        process = _start(command, env, cwd, streams, job)
+        running = _Running(process, job, timeout, on_stop)
+        watchdog.tell(running.group)
         try:
-            process = subprocess.Popen(
-                command,
-                env=env,
-                cwd=cwd,
-                stdout=child_ends[0],
-                stderr=child_ends[-1],
-                start_new_session=True,
-            )
-        except OSError as error:
-            system.close(*routes)
-            raise Unreachable(
-                f"cannot run {text.name(command[0])}: {error.strerror}. {_remedy(command)}"
-            ) from None
-        finally:
-            system.close(*child_ends)
-        watchdog.tell(process.pid)
-        timed_out, interrupted, kill_at, ended_at = False, False, None, None
-        try:
-            # A daemon that it started may keep the pipes open, so they are not waited for.
-            while ended_at is None or (routes and time.monotonic() < ended_at + _LINGER):
-                if not routes and ended_at is None:
-                    time.sleep(0.001)
-                if 0 < _pump(routes, copy) < _TRICKLE:
-                    time.sleep(_POLL)  # Waking for each of a runner's dots would slow it down.
+            while process.poll() is None:
+                streams.copy_for_a_moment()
                 tick()
-                now, overdue = (
-                    time.monotonic(),
-                    timeout is not None and time.monotonic() > started + timeout,
-                )
-                if ended_at is None and (received or (overdue and not timed_out)):
-                    on_stop()
-                    number = received.pop() if received else signal.SIGTERM
-                    timed_out, interrupted = overdue, not overdue
-                    system.signal_group(process.pid, number)
-                    if kill_at is None and not (
-                        number == signal.SIGINT and os.isatty(0)
-                    ):  # It may be a debugger's.
-                        kill_at = now + _GRACE
-                if kill_at is not None and now > kill_at:
-                    system.signal_group(process.pid, signal.SIGKILL)
-                if ended_at is None and process.poll() is not None:
-                    ended_at = now
-            for _ in range(32):  # Whatever a slow reader has left in the pipes.
-                _pump(routes, copy, 0)
+                running.attend(received)
+            running.attend_terminal()
+            streams.drain()
+            tick()
         finally:
-            if timed_out or interrupted or process.poll() is None:
-                system.signal_group(process.pid, signal.SIGKILL)
-            code = process.wait()
-            system.close(*routes)
-    return Finished(
-        128 - code if code < 0 else code,
-        copy.text(),
-        time.monotonic() - started,
-        timed_out,
-        interrupted,
-    )
+            code = running.finish()
+    parts = streams.transcript.parts()
+    output = "".join(lines for _, lines in parts)
+    return Finished(code, output, running.seconds, running.timed_out, running.interrupted, parts)
+
+
+class _Running:
+    """A command that has started, and the signals that end it."""
+
+    def __init__(
+        self,
+        process: Popen[bytes],
+        job: Job | None,
+        timeout: float | None,
+        on_stop: Callable[[], object],
+    ) -> None:
+        self._process = process
+        self._job = job
+        self._timeout = timeout
+        self._on_stop = on_stop
+        self._started = time.monotonic()
+        self._kill_at: float | None = None
+        self.group = job.group if job else process.pid
+        self.timed_out = False
+        self.interrupted = False
+
+    @property
+    def seconds(self) -> float:
+        """How long it has run. Time spent suspended by Ctrl-Z does not count."""
+        elapsed = time.monotonic() - self._started
+        if self._job:
+            return elapsed - self._job.seconds_stopped
+        return elapsed
+
+    def attend(self, received: list[int]) -> None:
+        self.attend_terminal()
+        if received:
+            self._pass_on(received.pop())
+        elif self._timeout is not None and self.seconds > self._timeout and not self.timed_out:
+            self.timed_out = True
+            self.interrupted = False
+            self._stop(signal.SIGTERM)
+        if self._kill_at is not None and time.monotonic() > self._kill_at:
+            system.signal_group(self.group, signal.SIGKILL)
+
+    def attend_terminal(self) -> None:
+        if self._job and self._job.attend():
+            # It held the terminal, so Ctrl-C went straight to it.
+            self._on_stop()
+            self.interrupted = not self.timed_out
+
+    def finish(self) -> int:
+        """Wait for it, and return its exit code as a shell would give it."""
+        if self.timed_out or self.interrupted or self._process.poll() is None:
+            system.signal_group(self.group, signal.SIGKILL)
+        code = self._process.wait()
+        return 128 - code if code < 0 else code
+
+    def _pass_on(self, number: int) -> None:
+        if number == signal.SIGTSTP:
+            system.signal_group(self.group, number)
+            return
+        self.interrupted = not self.timed_out
+        self._stop(number)
+
+    def _stop(self, number: int) -> None:
+        self._on_stop()
+        system.signal_group(self.group, number)
+        may_be_for_a_debugger = number == signal.SIGINT and os.isatty(0)
+        if self._kill_at is None and not may_be_for_a_debugger:
+            self._kill_at = time.monotonic() + _GRACE
+
+
+class _Streams:
+    """The pipes from the command, each copied to the transcript and to where it is echoed."""
+
+    def __init__(self, echo: tuple[int, int] | None) -> None:
+        pairs = _open_pairs(echo)
+        self.transcript = Transcript()
+        self.command_ends = [theirs for _, theirs in pairs]
+        self._streams = {ours: number for number, (ours, _) in enumerate(pairs, start=1)}
+        self._echo = dict(enumerate(echo or (), start=1))
+
+    def __enter__(self) -> _Streams:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        system.close(*self._streams)
+
+    def copy_for_a_moment(self) -> None:
+        if not self._streams:
+            time.sleep(0.001)
+        elif 0 < self._copy(_POLL) < _TRICKLE:
+            time.sleep(_POLL)  # Waking for each of a runner's dots would slow it down.
+
+    def drain(self) -> None:
+        deadline = time.monotonic() + _LINGER
+        while self._streams and time.monotonic() < deadline:
+            self._copy(_POLL)
+        for _ in range(32):  # A slow reader of the echo may have left the pipes full.
+            if self._streams:
+                self._copy(0)
+
+    def _copy(self, patience: float) -> int:
+        """Copy whatever is ready, and return how many bytes that was."""
+        total = 0
+        for source in system.wait_until_ready(list(self._streams), [], patience):
+            try:
+                chunk = os.read(source, 1 << 16)
+            except OSError:  # A terminal reports its end as an error.
+                chunk = b""
+            if chunk:
+                self.transcript.add(self._streams[source], chunk)
+                self._write(self._streams[source], chunk)
+                total += len(chunk)
+            else:
+                del self._streams[source]
+                system.close(source)
+        return total
+
+    def _write(self, stream: int, chunk: bytes) -> None:
+        if stream in self._echo:
+            try:
+                system.write_all(self._echo[stream], chunk)
+            except OSError:  # The reader has gone, as with `| head`. The tests go on.
+                del self._echo[stream]
+
+
+def _open_pairs(echo: tuple[int, int] | None) -> list[tuple[int, int]]:
+    """Our end and the command's end of each stream. One pair serves two that go to one place."""
+    if echo == (1, 2) and os.isatty(1):
+        from heal_check.runners import terminal
+
+        # A runner keeps its colours only if it writes to a terminal.
+        if os.isatty(2):
+            return [terminal.open_copy()]
+        return [terminal.open_copy(), os.pipe()]
+    if echo is None or _same_file(*echo):
+        return [os.pipe()]
+    return [os.pipe(), os.pipe()]
+
+
+def _same_file(first: int, second: int) -> bool:
+    try:
+        return os.path.sameopenfile(first, second)
+    except OSError:
+        return False
+
+
+def _job_on_the_terminal() -> AbstractContextManager[Job | None]:
+    try:
+        descriptor = os.open("/dev/tty", os.O_RDWR)
+    except OSError:  # heal has no terminal to share.
+        return nullcontext()
+    from heal_check.runners.terminal import Job
+
+    return Job(descriptor)
+
+
+def _start(
+    command: Sequence[str],
+    env: Mapping[str, str],
+    cwd: str | None,
+    streams: _Streams,
+    job: Job | None,
+) -> Popen[bytes]:
+    import subprocess  # A refusal starts nothing, and is spared this import.
+
+    try:
+        return subprocess.Popen(
+            command,
+            env=env,
+            cwd=cwd,
+            stdout=streams.command_ends[0],
+            stderr=streams.command_ends[-1],
+            start_new_session=job is None,
+            process_group=job.group if job else None,
+        )
+    except OSError as error:
+        raise Unreachable(
+            f"cannot run {text.name(command[0])}: {error.strerror}. {_remedy(command)}"
+        ) from None
+    finally:
+        system.close(*streams.command_ends)
 
 
 def _remedy(command: Sequence[str]) -> str:
@@ -135,59 +264,19 @@ def _remedy(command: Sequence[str]) -> str:
     return "Install it, or activate the environment that has it."
 
 
-def _streams(echo: tuple[int, int] | None) -> tuple[dict[int, int | None], list[int]]:
-    """Where each of our ends is copied to, and the child's ends. On a terminal it gets one, and keeps its colours."""
-    if echo == (1, 2) and os.isatty(1):
-        pairs = [system.open_terminal(), *([] if os.isatty(2) else [os.pipe()])]
-    else:
-        pairs = [os.pipe()] if echo is None or _same_file(*echo) else [os.pipe(), os.pipe()]
-    return {ours: echo[index] if echo else None for index, (ours, _) in enumerate(pairs)}, [
-        end for _, end in pairs
-    ]
-
-
-def _same_file(first: int, second: int) -> bool:
-    try:
-        return os.path.sameopenfile(first, second)
-    except OSError:
-        return False
-
-
-def _pump(routes: dict[int, int | None], copy: _Copy, wait: float = _POLL) -> int:
-    """Copy whatever is ready, and return how many bytes that was."""
-    ready, total = select.select(list(routes), [], [], wait)[0] if routes else [], 0
-    for source in ready:
-        try:
-            chunk = os.read(source, 1 << 16)
-        except OSError:  # A terminal reports its end as an error.
-            chunk = b""
-        if not chunk:
-            del routes[source]
-            system.close(source)
-            continue
-        copy.add(chunk)
-        total += len(chunk)
-        while chunk and (target := routes[source]) is not None:
-            try:
-                chunk = chunk[os.write(target, chunk) :]
-            except BlockingIOError:
-                select.select([], [target], [])
-            except OSError:  # The reader has gone, as with `| head`. The tests go on.
-                routes[source] = None
-    return total
-
-
 @contextmanager
-def _signals() -> Iterator[list[int]]:
+def _signals(job: Job | None) -> Iterator[list[int]]:
+    """Collect the signals that heal gets, so that they can be passed on to the command."""
+    numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+    if job:
+        numbers.append(signal.SIGTSTP)
     received: list[int] = []
     previous = {}
     try:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in numbers:
             if signal.getsignal(number) != signal.SIG_IGN:
-                previous[number] = signal.signal(number, lambda number, _: received.append(number))
-    except (
-        ValueError
-    ):  # Not the main thread. The watchdog still ends the command if this process dies.
+                previous[number] = signal.signal(number, lambda got, _: received.append(got))
+    except ValueError:  # Not the main thread. The watchdog still ends the command if heal dies.
         pass
     try:
         yield received
