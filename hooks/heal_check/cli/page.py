@@ -13,7 +13,7 @@ from heal_check.context import Context
 from heal_check.ledger import lines
 from heal_check.model.entries import Entry, is_failure
 from heal_check.model.source import Record
-from heal_check.streaks import escalation, overview
+from heal_check.streaks import evidence, overview
 
 _MAX_TESTS, _MAX_STEPS = 50, 30
 _STYLE = """
@@ -133,9 +133,9 @@ def _test(
         f'class="quiet">{_text("; ".join(facts))}</div><ol>'
     )
     shown = [entry for entry in entries if entry.get("result") != "refused"][-_MAX_STEPS:]
-    for entry, patch in escalation.timeline(context, shown):
+    for entry, patch in evidence.timeline(context, shown):
         tone = "bad" if is_failure(entry) else "good" if entry.get("result") else "open"
-        yield f'<li class="{tone}"><p><b>{_text(escalation.heading(entry))}</b> '
+        yield f'<li class="{tone}"><p><b>{_text(evidence.heading(entry))}</b> '
         yield f'<span class="quiet">{_time(entry["time"])} {_text(entry.get("agent") or "")}</span></p>'
         for key in ("hypothesis", "cause", "reason", "verdict", "error"):
             yield (
@@ -154,7 +154,7 @@ def _test(
             else ""
         ) + "</li>"
     failures = [entry for entry in entries if is_failure(entry)]
-    output = _text(escalation.excerpt(context, failures[-1])) if failures else ""
+    output = _text(evidence.excerpt(context, failures[-1])) if failures else ""
     yield (
         "</ol>"
         + f"<details><summary>The last failure's output</summary><pre>{output}</pre></details>"

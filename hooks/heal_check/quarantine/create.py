@@ -20,7 +20,7 @@ from heal_check.model.streak import Streak
 from heal_check.policy import rerun, verification
 from heal_check.quarantine import verify
 from heal_check.stores import detection
-from heal_check.streaks import escalation, lifting, next_steps, overview
+from heal_check.streaks import escalation, evidence, lifting, next_steps, overview
 from heal_check.streaks.real_attempts import CodeChanges
 
 
@@ -85,7 +85,7 @@ def quarantine(
         records.write(
             context.root,
             record,
-            "\n\n".join([f"# {text.code(test)}", *escalation.evidence(context, streak)]),
+            "\n\n".join([f"# {text.code(test)}", *evidence.sections(context, streak)]),
         )
         system.write_file(f"{context.root}/{file}", content)
     notes = [f"quarantined {text.name(test)} until {expires} ({record.verdict})."]

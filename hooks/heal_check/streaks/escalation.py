@@ -1,129 +1,56 @@
-"""The evidence that a person gets: in a ticket, and in a quarantine record. All that came from a test stays text."""
+"""Files the ticket that hands a failing test over to a person."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from collections.abc import Iterator, Sequence
-
-from heal_check import system, text
+from heal_check import text
 from heal_check.context import Context
-from heal_check.ledger import output
-from heal_check.model.entries import EXECUTIONS, Entry
+from heal_check.model.entries import Entry
+from heal_check.model.ids import TestId
 from heal_check.model.streak import Streak
+from heal_check.streaks import evidence
 
-_OUTPUT_LINES = 60
-_MAX_STEPS = 15
+_MAX_NAMED = 50
 
 
-def ensure_ticket(context: Context, streak: Streak) -> str:
+def ensure_ticket(context: Context, streak: Streak, also: Sequence[TestId] = ()) -> str:
+    """The address of the test's ticket, which is filed now if it has none."""
     try:
         context.tickets.flush()
-        return context.tickets.address(streak.test) or file_ticket(context, streak)
+        return context.tickets.address(streak.test) or file_ticket(context, streak, also=also)
     except OSError as error:
         return f"not written: {error}"
 
 
-def file_ticket(context: Context, streak: Streak, opening: str = "") -> str:
-    limits = context.config.limits
-    standing = f"{streak.charged} of {text.count(limits.max_attempts, 'charged attempt')} used"
-    opening = opening or f"{text.code(streak.test)} keeps failing, and needs a person ({standing})."
-    address = context.tickets.file(streak.test, [opening, *evidence(context, streak)])
+def file_ticket(
+    context: Context, streak: Streak, opening: str = "", also: Sequence[TestId] = ()
+) -> str:
+    """Write or update one ticket for a test and the others of its incident. Returns its address."""
+    others = [test for test in also if test != streak.test]
+    if not opening:
+        budget = text.count(context.config.limits.max_attempts, "charged attempt")
+        standing = f"{streak.charged} of {budget} used"
+        opening = f"{text.code(streak.test)} keeps failing, and needs a person ({standing})."
+    if others:
+        opening += f"\n\n{_listing(others)}"
+    sections = [opening, *evidence.sections(context, streak)]
+    address = context.tickets.file(streak.test, sections, others)
+    event = Entry(kind="ticket", test=streak.test, ticket=address, worktree=context.worktree)
     with context.ledger.transaction() as view:
-        view.append(
-            [
-                {
-                    "kind": "ticket",
-                    "test": streak.test,
-                    "ticket": address,
-                    "worktree": context.worktree,
-                }
-            ]
-        )
+        entries = [event]
+        for test in others:
+            if test in view.streaks and not _has_ticket(view.streaks[test], address):
+                entries.append({**event, "test": test, "incident": streak.test})
+        view.append(entries)
     return address
 
 
-def evidence(context: Context, streak: Streak) -> list[str]:
-    """Markdown sections: the attempts with their diffs, the database verdict and the failure."""
-    steps = list(timeline(context, streak.entries))
-    sections = [
-        _step(entry, patch)
-        for entry, patch in (
-            steps if len(steps) <= _MAX_STEPS else steps[:1] + steps[1 - _MAX_STEPS :]
-        )
-    ]
-    verdicts = [entry for entry in streak.events("verify") if entry.get("verdict")]
-    if verdicts:
-        last = verdicts[-1]
-        where = (
-            "with no database configured"
-            if last.get("database") == "none"
-            else "on a clean database"
-        )
-        sections.append(
-            f"## Database\n\nVerified {where} at {last['time']}: **{last['verdict']}**."
-        )
-    elif streak.failures:
-        began = streak.failures[-1].get("database", "none")
-        sections.append(
-            f"## Database\n\nNot verified on a clean copy. When the last run began it was: {began}."
-        )
-    if streak.failures:
-        sections.append(f"## Failure\n\n{text.fenced(excerpt(context, streak.failures[-1]))}")
-    return [context.redact(section).replace(context.root, ".") for section in sections]
+def _has_ticket(streak: Streak, address: str) -> bool:
+    return any(entry.get("ticket") == address for entry in streak.events("ticket"))
 
 
-def timeline(context: Context, entries: Sequence[Entry]) -> Iterator[tuple[Entry, str]]:
-    """Each execution and release, with the diff from the execution before it in the same worktree."""
-    trees: dict[object, str] = {}
-    for entry in entries:
-        if entry["kind"] == "release":
-            yield entry, ""
-        elif entry["kind"] in EXECUTIONS and entry.get("result") != "refused":
-            tree: str = entry.get("tree") or ""
-            before, trees[entry.get("worktree")] = trees.get(entry.get("worktree"), tree), tree
-            yield entry, context.differ.patch(before, tree, 80) if before != tree else ""
-
-
-def excerpt(context: Context, failure: Entry) -> str:
-    path = output.locate(context.home, failure.get("log"))
-    lines = text.decode(system.read_file(path) or b"").splitlines() if path else []
-    name = failure["test"].rpartition("::")[2]
-    heading = next(
-        (
-            i
-            for i, line in enumerate(lines)
-            if name in line and line.strip().startswith(("__", "●", "FAIL ", "--- FAIL"))
-        ),
-        None,
-    )
-    chosen = lines[-_OUTPUT_LINES:] if heading is None else lines[heading : heading + _OUTPUT_LINES]
-    return (
-        "\n".join(line[:300] for line in chosen) or failure.get("error") or "No output was saved."
-    )
-
-
-def heading(entry: Entry) -> str:
-    if entry["kind"] == "release":
-        return "Released"
-    if entry["kind"] != "attempt":
-        return f"{entry['kind'].capitalize()}: {entry.get('result')}"
-    return (
-        f"Attempt {entry['attempt']}: {entry.get('result')}"
-        if entry.get("attempt")
-        else "First failure"
-    )
-
-
-def _step(entry: Entry, patch: str) -> str:
-    if entry["kind"] == "release":
-        who = "a person" if entry.get("person") else text.code(entry.get("agent") or "an agent")
-        return (
-            f"## Released\n\nAt {entry['time']}, by {who}: {text.code(entry.get('reason') or '')}"
-        )
-    facts = {
-        key: entry.get(key)
-        for key in ("time", "agent", "command", "hypothesis", "cause", "error", "progress")
-    }
-    rows = "\n".join(
-        f"- {key.capitalize()}: {text.code(str(value))}" for key, value in facts.items() if value
-    )
-    return f"## {heading(entry)}\n\n{rows}" + (f"\n\n{text.fenced(patch, 'diff')}" if patch else "")
+def _listing(others: Sequence[TestId]) -> str:
+    rows = [f"- {text.code(test)}" for test in others[:_MAX_NAMED]]
+    if len(others) > _MAX_NAMED:
+        rows.append(f"- and {len(others) - _MAX_NAMED} more")
+    introduction = f"This ticket also stands for {text.count(len(others), 'test')} failing with it:"
+    return "\n".join([introduction, "", *rows])

@@ -1,30 +1,24 @@
 """GitLab issues, through `glab`."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from heal_check.tickets import Ticket, program
+from heal_check.tickets import program
+from heal_check.tickets.ticket import Settings, Ticket
 
 
-def send(ticket: Ticket, settings: Mapping[str, Any], root: str) -> str:
-    def glab(*args: str) -> str:
-        return program.call(
-            ["glab", "issue", *args, *(["--repo", settings["repo"]] if "repo" in settings else [])],
-            root,
-        )
-
-    url = ticket.url
-    if not url:
-        url = program.find(
-            glab("list", "--all", "--search", ticket.key, "--output", "json"), ticket.key, "web_url"
-        )
+def send(ticket: Ticket, settings: Settings, root: str) -> str:
+    issues = program.Issues("glab", settings, root)
+    url = ticket.url or _find(issues, ticket.key)
     if url:
         number = url.rpartition("/")[2]
-        glab("update", number, "--description", ticket.body)
-        glab("reopen" if ticket.open else "close", number)
+        issues.call("update", number, "--description", ticket.body)
+        issues.call("reopen" if ticket.open else "close", number)
     elif ticket.open:
-        labels = [word for label in settings.get("labels", ()) for word in ("--label", label)]
-        url = program.address(
-            glab("create", "--title", ticket.title, "--description", ticket.body, *labels, "--yes")
-        )
+        arguments = ["--title", ticket.title, "--description", ticket.body, "--yes"]
+        for label in settings.get("labels", ()):  # GitLab creates a label that is missing.
+            arguments += ["--label", label]
+        url = program.address(issues.call("create", *arguments))
     return url
+
+
+def _find(issues: program.Issues, key: str) -> str:
+    listing = issues.call("list", "--all", "--search", key, "--output", "json")
+    return program.find(listing, key, "web_url")

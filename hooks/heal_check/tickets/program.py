@@ -8,8 +8,24 @@ from typing import Any
 from heal_check import text
 from heal_check.errors import Unreachable
 from heal_check.redact import hide_credentials
+from heal_check.tickets.ticket import Settings
 
 _PATIENCE = 30
+
+
+class Issues:
+    """The `issue` command of `gh` or `glab`, aimed at the configured repository."""
+
+    def __init__(self, program: str, settings: Settings, root: str) -> None:
+        self._program = program
+        self._settings = settings
+        self._root = root
+
+    def call(self, *arguments: str, data: str = "") -> str:
+        command = [self._program, "issue", *arguments]
+        if "repo" in self._settings:
+            command += ["--repo", self._settings["repo"]]
+        return call(command, self._root, data)
 
 
 def call(command: Sequence[str], root: str, data: str = "") -> str:
@@ -35,7 +51,9 @@ def call(command: Sequence[str], root: str, data: str = "") -> str:
 def address(output: str) -> str:
     """The last web address that a program printed, or else its last line."""
     links = [word for word in output.split() if word.startswith(("https://", "http://"))]
-    return text.line((links or output.strip().splitlines() or [""])[-1])
+    if links:
+        return text.line(links[-1])
+    return text.line(output.strip().rpartition("\n")[2])
 
 
 def find(output: str, key: str, field: str) -> str:
