@@ -26,6 +26,8 @@ class Database(NamedTuple):
     framework: str = ""
     indexes: tuple[int, ...] = ()
     endpoint: str = ""
+    allow: tuple[str, ...] = ()
+    """Variables that may keep pointing at another database."""
 
 
 class Config(NamedTuple):
@@ -127,6 +129,7 @@ DATABASE_KEYS: dict[str, Check] = {
         lambda v: isinstance(v, list) and all(type(n) is int and n >= 0 for n in v),
     ),
     "endpoint": _TEXT,
+    "allow": _TEXTS,
 }
 TICKET_KEYS: dict[str, Check] = {
     "to": _one_of("local", "github", "gitlab", "command"),

@@ -15,6 +15,9 @@ Event = Literal[
     "lift",
     "gone",
     "left-out",
+    "old",
+    "check",
+    "hook",
     "why",
     "green",
     "accept",
@@ -28,7 +31,9 @@ DatabaseState = Literal["none", "clean", "drifted", "dirty", "unknown"]
 """`drifted` means that only sequences have moved."""
 Verdict = Literal["fails-clean", "dirty-database", "order-dependent", "flaky", "passes", "approved"]
 """What a verification showed. `approved` stands in for one, on a person's word."""
-Look = Literal["outside reach", "debug output", "visit", "detail", "alone", "order", "old"]
+Look = Literal[
+    "outside reach", "debug output", "visit", "detail", "alone", "order", "old", "new error"
+]
 """Why a run was no attempt at a fix."""
 Progress = Literal[
     "another test passed",
@@ -104,6 +109,8 @@ class Entry(TypedDict, total=False):
     # Who ran what, and where.
     run: str
     agent: str | None
+    session: str | None
+    """The agent's own id for its conversation."""
     person: bool
     worktree: str
     clone: str
@@ -118,6 +125,10 @@ class Entry(TypedDict, total=False):
     detail: list[str]
     """The options that asked for more output than usual."""
     runtime: Runtime
+    alone: bool
+    """No other test ran."""
+    cases: int
+    """How many cases of the test's function ran."""
     holds: bool
     """Whether the runner can hold this test back."""
 
@@ -131,7 +142,7 @@ class Entry(TypedDict, total=False):
     exact: bool
     """The test never started, so even a change of layout may be the fix."""
     reach: str
-    """The name of the local file that holds what the test depended on."""
+    """Where this machine keeps what the test depended on."""
     outside: str
     """A digest of what lay within its reach and outside the snapshot."""
     preceded_by: str
@@ -151,6 +162,8 @@ class Entry(TypedDict, total=False):
     run_seconds: float
     width: int
     """How many tests the run had."""
+    rewritten: bool
+    """A hook of the project's reported something else than this failure."""
     cut: bool
     """It was ended from outside, by a timeout or a kill."""
 
@@ -167,8 +180,8 @@ class Entry(TypedDict, total=False):
     exit: int
     saved: float
     """The seconds that a refusal saved."""
-    also: list[TestId]
-    """Other tests that the same refusal covers."""
+    more: int
+    """How many further tests the same refusal covers, which have no line of their own."""
     observed: Rule
     """The rule that would have refused this run, were the gate enforced."""
     incident: TestId
@@ -192,6 +205,9 @@ class Entry(TypedDict, total=False):
     to: TestId
     record: str
     marks: TestId
+    findings: list[dict[str, Any]]
+    """What the commit gate would have refused, were it enforced."""
+    digest: str
     answer: Answer
     green: dict[str, Any]
     """How a red test came to pass."""
