@@ -1,21 +1,26 @@
-"""One run's folder under `.heal/runs`, and the execution of a command with the probes in it."""
+"""One run's folder under `.heal/runs`, and the execution of a command with the probes in it.
+
+Every `heal run` imports this module, and a refused one starts nothing. So what only a started
+command needs is imported where it is used.
+"""
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from heal_check import system, text
 from heal_check.context import Context
-from heal_check.model.ids import TestId, literal_pattern, title_pattern
+from heal_check.model import ids
+from heal_check.model.ids import TestId
 
 if TYPE_CHECKING:
     from heal_check.runners.channel import Channel, Handler
     from heal_check.runners.process import Finished
 
 ACTIVE = "HEAL_ACTIVE"
-"""Names the repository that a run is already gating, so that a `heal run` inside it does not gate again."""
+"""Names the repository that a run is gating, so that a `heal run` inside it does not gate again."""
 
 
 def new_run_id() -> str:
@@ -24,11 +29,12 @@ def new_run_id() -> str:
 
 @contextmanager
 def run_folder(context: Context, run: str) -> Iterator[str]:
-    """The folder is locked while the run lives. One that is found unlocked belongs to a run that was killed."""
+    """The folder is locked while the run lives. One that is found unlocked is a killed run's."""
     context.home.prepare()
-    folder, lock = f"{context.home.runs}/{run}", system.Lock(context.home.run_lock(run))
+    folder = f"{context.home.runs}/{run}"
+    lock = system.Lock(context.home.run_lock(run))
     with system.Lock(f"{context.home.shared}/cache/runs.lock"):
-        os.makedirs(folder, 0o700)
+        system.make_folder(folder, 0o700)
         lock.acquire()
     try:
         with context.ledger.hold(run):
@@ -39,14 +45,18 @@ def run_folder(context: Context, run: str) -> Iterator[str]:
 
 
 def remove_folder(top: str) -> None:
+    """Remove a run's folder, and the scratch folder that it links to."""
+    if os.path.islink(f"{top}/scratch"):
+        from heal_check.execution.scratch import location
+
+        location.give_back(top)
     for folder, _, names in os.walk(top, topdown=False):
         for name in names:
             system.remove_file(f"{folder}/{name}")
         try:
             os.rmdir(folder)
-        except (
-            OSError
-        ):  # A process that outlived the run has written there again. The next run clears it.
+        except OSError:
+            # A process that outlived the run has written there again. The next run clears it.
             pass
 
 
@@ -56,21 +66,25 @@ class Launch(NamedTuple):
     environ: Mapping[str, str]
     timeout: float | None = None
     echo: tuple[int, int] | None = (1, 2)
+    root: str | None = None
+    """The top of the tree that it runs in, if that is not the working tree."""
 
 
 class Execution:
+    """A command with the probes in it. `prepare` tells them what to do, and `run` starts it."""
+
     def __init__(
         self, context: Context, folder: str, launch: Launch, variables: Mapping[str, str]
     ) -> None:
+        """`variables` point the tests at their stores."""
         from heal_check.runners import injection
 
-        self._context, self._folder, self._launch, self._variables = (
-            context,
-            folder,
-            launch,
-            variables,
-        )
-        environ = {**launch.environ, **variables, ACTIVE: context.root}
+        self._context = context
+        self._folder = folder
+        self._launch = launch
+        self._variables = variables
+        self._root = launch.root or context.root
+        environ = {**launch.environ, **variables, ACTIVE: self._root}
         self._command, self.environ = injection.inject(
             launch.command, environ, folder, context.home.cache
         )
@@ -83,40 +97,48 @@ class Execution:
         only: TestId | None = None,
         audit: bool = False,
         after_each: bool = False,
+        off_limits: Iterable[str] = (),
     ) -> "Channel":
         from heal_check.runners.channel import Channel
 
-        place, _, title = (only or "").partition("::")
-        self._channel = Channel(self._folder, handlers)
         plan = {
-            "root": self._context.root,
+            "root": self._root,
             "salt": self._context.home.salt(),
             "variables": list(self._variables),
-        }
-        selection = {
             "watch": list(watch),
             "only": only,
-            "pattern": f"{literal_pattern(place)}::{title_pattern(title)}",
+            "pattern": ids.id_pattern(only or ""),
+            "audit": audit,
+            "after_each": after_each,
+            "off_limits": list(off_limits),
         }
-        self._channel.open(plan | selection | {"audit": audit, "after_each": after_each})
+        self._channel = Channel(self._folder, handlers)
+        self._channel.open(plan)
         return self._channel
 
-    def run(self) -> "Finished":
+    def run(self, tick: Callable[[], object] | None = None) -> "Finished":
+        """`tick` is called many times a second while the command runs."""
         from heal_check.runners.process import supervise
 
-        launch, channel = self._launch, self._channel
+        channel = self._channel
+
+        def poll() -> None:
+            channel.poll()
+            if tick:
+                tick()
+
         finished = supervise(
             self._command,
             self.environ,
-            cwd=launch.cwd,
-            timeout=launch.timeout,
-            echo=launch.echo,
-            tick=channel.poll,
+            cwd=self._launch.cwd,
+            timeout=self._launch.timeout,
+            echo=self._launch.echo,
+            tick=poll,
             on_stop=channel.stop,
         )
         channel.poll()
-        traces = (
+        traces = "".join(
             f"\n[heal: the traceback of {test}]\n{trace}\n"
             for test, trace in channel.traces.items()
         )
-        return finished._replace(output=finished.output + text.plain("".join(traces)))
+        return finished._replace(output=finished.output + text.plain(traces))

@@ -1,18 +1,26 @@
-"""How to run one test: by the logged launcher, else by `test_command`, else by a runner that is detected."""
+"""The commands that run chosen tests.
+
+A test is started as the log says that it was, else by `test_command`, else by a runner that is
+detected.
+"""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from heal_check import text
+from heal_check import system, text
 from heal_check.context import Context
 from heal_check.errors import Unreachable
+from heal_check.model import ids
 from heal_check.model.entries import Entry
-from heal_check.model.ids import TestId, title_pattern
+from heal_check.model.ids import TestId
 from heal_check.redact import HIDDEN
 from heal_check.runners import RUNNERS, runner
+
+_PLACEHOLDER = r"""(['"]?)\{(test|file|name|pattern|junit)\}\1"""
 
 
 class Recipe(NamedTuple):
@@ -23,79 +31,141 @@ class Recipe(NamedTuple):
     junit: str | None = None
     launcher: int = 0
     """How many of the command's words start the runner, if it is started directly."""
+    tests: Sequence[TestId] = ()
+    runner: str | None = None
+
+
+class _Start(NamedTuple):
+    """How a runner is started. Tests that share one can run in one command."""
+
+    runner: str
+    words: tuple[str, ...]
+    cwd: str
+    runner_cwd: str | None
+    """Where the runner itself starts. None if `words` are a script that takes no selection."""
+    options: tuple[str, ...] = ()
+
+
+class Recipes:
+    def __init__(self, context: Context, like: Entry | None, folder: str) -> None:
+        """`like` is a logged run to imitate, and `folder` is this run's own."""
+        self._context = context
+        self._like = like or Entry()
+        self._logged = _logged_start(context, self._like)
+        self._folder = folder
+        self._files: dict[str, str] = {}
+        self._detected: dict[str, _Start | None] = {}
+
+    def for_tests(self, tests: Sequence[TestId]) -> list[Recipe]:
+        """As few commands as will run these tests. Raises Unreachable."""
+        recipes = []
+        for test in tests:
+            if not self._is_like_the_logged(test) and (recipe := self._configured(test)):
+                recipes.append(recipe)
+            else:
+                recipes.append(self._recipe(self._start(test), [test]))
+        return recipes
+
+    def _recipe(self, start: _Start, tests: list[TestId]) -> Recipe:
+        if start.runner_cwd is None:
+            # The settings of make or npm must not be lost, so the probe narrows the run.
+            return Recipe(list(start.words), start.cwd, tests=tests, runner=start.runner)
+        root = self._context.root
+        paths = [os.path.relpath(f"{root}/{ids.place(test)}", start.runner_cwd) for test in tests]
+        selection = runner(start.runner).single(tests[0], paths[0])
+        return Recipe(
+            [*start.words, *selection, *start.options],
+            start.cwd,
+            launcher=len(start.words),
+            tests=tests,
+            runner=start.runner,
+        )
+
+    def _start(self, test: TestId) -> _Start:
+        if self._logged and self._is_like_the_logged(test):
+            return self._logged
+        place = ids.place(test)
+        if place not in self._detected:
+            self._detected[place] = _detect(self._context.root, place, self.file(test))
+        start = self._detected[place]
+        if start is None:
+            raise Unreachable(
+                f"heal does not know how to run {text.name(test)}. Run it once with "
+                f"`{self._context.heal} run -- ...`, or set test_command in heal.toml, as in "
+                'test_command = "make test TEST={test}".'
+            )
+        return start
+
+    def _is_like_the_logged(self, test: TestId) -> bool:
+        if self._logged is None:
+            return False
+        if ids.place(test) == ids.place(self._like.get("test") or ""):
+            return True
+        return self.file(test).endswith(runner(self._logged.runner).SUFFIXES)
+
+    def file(self, test: TestId) -> str:
+        """The test's file. Where a place is a package's folder, any of its test files will do."""
+        place = ids.place(test)
+        if place not in self._files:
+            inside = system.list_folder(f"{self._context.root}/{place}")
+            paths = [os.path.normpath(f"{place}/{name}") for name in inside]
+            test_files = filter(self._context.project().is_test_file, paths) if paths else iter(())
+            self._files[place] = next(test_files, place)
+        return self._files[place]
+
+    def _configured(self, test: TestId) -> Recipe | None:
+        if not self._context.config.test_command:
+            return None
+        from pathspec import GitIgnoreSpec
+
+        for glob, template in self._context.config.test_command:
+            if GitIgnoreSpec.from_lines([glob]).match_file(self.file(test)):
+                return self._fill_in(template, test)
+        return None
+
+    def _fill_in(self, template: str, test: TestId) -> Recipe:
+        """The values travel as variables, so that no test's name is ever read by the shell."""
+        name = " ".join(ids.parts(test))
+        report = f"{self._folder}/junit.xml"
+        assignments = [
+            f"HEAL_TEST={test}",
+            f"HEAL_FILE={ids.place(test)}",
+            f"HEAL_NAME={name}",
+            f"HEAL_JUNIT={report}",
+            f"HEAL_PATTERN={ids.title_pattern(name)}",
+        ]
+        script = re.sub(_PLACEHOLDER, lambda match: f'"$HEAL_{match[2].upper()}"', template)
+        return Recipe(
+            ["env", *assignments, "/bin/sh", "-c", script],
+            self._context.root,
+            configured=True,
+            junit=report if "{junit}" in template else None,
+            tests=[test],
+        )
 
 
 def recipe(context: Context, test: TestId, file: str, failure: Entry | None, folder: str) -> Recipe:
-    """`file` declares the test, and `folder` is the run's own."""
-    logged = _logged(context, test, failure) if failure else None
-    found = logged or _configured(context, test, file, folder) or _detected(context, test, file)
-    if found is None:
-        raise Unreachable(
-            f"heal does not know how to run {text.name(test)}. Run it once with `{context.heal} run -- ...`, "
-            'or set test_command in heal.toml, as in test_command = "make test TEST={test}".'
-        )
-    return found
+    return Recipes(context, failure, folder).for_tests([test])[0]
 
 
-def _logged(context: Context, test: TestId, failure: Entry) -> Recipe | None:
-    argv, runtime = failure.get("argv") or [], failure.get("runtime") or {}
-    cwd = os.path.normpath(f"{context.root}/{failure.get('folder', '.')}")
-    if (
-        runtime.get("runner") not in RUNNERS
-        or not argv
-        or HIDDEN in " ".join(argv)
-        or not os.path.isdir(cwd)
-    ):
+def _logged_start(context: Context, entry: Entry) -> _Start | None:
+    argv = entry.get("argv") or []
+    runtime = entry.get("runtime") or {}
+    name = runtime.get("runner", "")
+    cwd = os.path.normpath(f"{context.root}/{entry.get('folder', '.')}")
+    if name not in RUNNERS or not argv or HIDDEN in " ".join(argv) or not os.path.isdir(cwd):
         return None
-    if not (size := failure.get("launcher")):
-        return Recipe(
-            argv, cwd
-        )  # Through make or npm, whose settings must not be lost. The probe narrows the run.
-    inner = os.path.normpath(f"{context.root}/{runtime['folder']}")
-    single = runner(runtime["runner"]).single(
-        test, os.path.relpath(f"{context.root}/{test.partition('::')[0]}", inner)
-    )
-    return Recipe([*argv[:size], *single, *runtime.get("options", ())], cwd, launcher=size)
+    size = entry.get("launcher")
+    if not size:
+        return _Start(name, tuple(argv), cwd, runner_cwd=None)
+    runner_cwd = os.path.normpath(f"{context.root}/{runtime['folder']}")
+    return _Start(name, tuple(argv[:size]), cwd, runner_cwd, tuple(runtime.get("options", ())))
 
 
-def _configured(context: Context, test: TestId, file: str, folder: str) -> Recipe | None:
-    if not context.config.test_command:
-        return None
-    from pathspec import GitIgnoreSpec
-
-    for glob, template in context.config.test_command:
-        if GitIgnoreSpec.from_lines([glob]).match_file(file):
-            place, *names = test.split("::")
-            values = {
-                "test": test,
-                "file": place,
-                "name": " ".join(names),
-                "junit": f"{folder}/junit.xml",
-            }
-            values["pattern"] = title_pattern(values["name"])
-            command = re.sub(
-                r"""(['"]?)\{(test|file|name|pattern|junit)\}\1""",
-                lambda m: f'"$HEAL_{m[2].upper()}"',
-                template,
-            )
-            assignments = [f"HEAL_{key.upper()}={value}" for key, value in values.items()]
-            junit = values["junit"] if "{junit}" in template else None
-            return Recipe(
-                ["env", *assignments, "/bin/sh", "-c", command],
-                context.root,
-                configured=True,
-                junit=junit,
-            )
-    return None
-
-
-def _detected(context: Context, test: TestId, file: str) -> Recipe | None:
-    place = test.partition("::")[0]
+def _detect(root: str, place: str, file: str) -> _Start | None:
     for name in RUNNERS:
-        if file.endswith(runner(name).SUFFIXES) and (
-            found := runner(name).detect(context.root, place)
-        ):
+        found = runner(name).detect(root, place) if file.endswith(runner(name).SUFFIXES) else None
+        if found:
             launcher, cwd = found
-            single = runner(name).single(test, os.path.relpath(f"{context.root}/{place}", cwd))
-            return Recipe([*launcher, *single], cwd, launcher=len(launcher))
+            return _Start(name, tuple(launcher), cwd, runner_cwd=cwd)
     return None

@@ -3,13 +3,11 @@
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Mapping
 
 from heal_check import hashing, system, text
 from heal_check.errors import Unreachable
-from heal_check.execution.command import scratch_link
-from heal_check.execution.scratch import files, python_envs
+from heal_check.execution.scratch import files, location, python_envs
 from heal_check.execution.scratch.borrowing import Borrowed
 from heal_check.execution.scratch.checkout import Checkout
 from heal_check.git.repo import Repo
@@ -31,12 +29,10 @@ _SETTINGS = {
 
 
 class Scratch:
-    """It lies outside the repository, or tools that look upward would find the working tree."""
-
     def __init__(self, repo: Repo, run_folder: str, environment: str | None = None) -> None:
         """`environment` is the virtual environment that the tests are known to use, if any."""
         self.repo = repo
-        self._top = _claim(repo, run_folder)
+        self._top = location.claim(repo.root, run_folder)
         self.root = f"{self._top}/trees/{os.path.basename(repo.root) or 'tree'}"
         self._witness_folder = f"{self._top}/witness"
         self.differing: set[str] = set()
@@ -135,14 +131,3 @@ class Scratch:
         if real and python_envs.is_environment(real) and not files.is_inside(real, self.repo.root):
             self._moves[real] = f"{self._top}/environment"
             python_envs.imitate(real, self._moves[real], self._witness_folder)
-
-
-def _claim(repo: Repo, run_folder: str) -> str:
-    """The run's folder gets its link first, so that a later run finds whatever a kill leaves."""
-    temporary = os.path.realpath(tempfile.gettempdir())
-    if files.is_inside(temporary, repo.root):
-        temporary = os.path.realpath("/tmp")
-    link, name = scratch_link(run_folder)
-    os.symlink(f"{temporary}/{name}", link)
-    os.mkdir(f"{temporary}/{name}", 0o700)
-    return f"{temporary}/{name}"

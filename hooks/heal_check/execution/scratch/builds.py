@@ -1,0 +1,150 @@
+"""Ignored builds. A borrowed one was made from the working tree, so another tree needs its own."""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+
+from heal_check import system, text
+from heal_check.context import Context
+from heal_check.execution.scratch import files, node_modules, python_envs
+from heal_check.execution.scratch.folder import Scratch
+from heal_check.runners import signature
+from heal_check.runners.process import supervise
+
+_SCRIPTS = (".js", ".mjs", ".cjs")
+_SCRIPT_SOURCES = (*_SCRIPTS, ".jsx", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
+_NATIVE = (".so", ".dylib", ".node", ".wasm")
+_NATIVE_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".zig", ".f90")
+_BUILD_SECONDS = 600
+
+
+class Builds:
+    def __init__(self, context: Context, tick: Callable[[], object] | None) -> None:
+        self._context = context
+        self._tick = tick or (lambda: None)
+        self._loaded: dict[str, str] = {}
+        """For each build that has been stale, one of its files that the tests load."""
+        self._made_from: dict[str, object] = {}
+
+    def notice_stale(self, scratch: Scratch) -> bool:
+        """After a run: whether it loaded a further build whose sources differ in this tree."""
+        known = len(self._loaded)
+        for path, holder in loaded(scratch).items():
+            if holder in self._loaded or _was_rebuilt(scratch, path):
+                continue
+            if self._changed_sources(scratch, path, holder):
+                self._loaded[holder] = path
+        return len(self._loaded) > known
+
+    def renew(self, scratch: Scratch) -> str | None:
+        """Before a run: build again what the tests load. Returns why that failed, if it did."""
+        # What is found later is a dependency of what was found earlier.
+        for holder, path in reversed(self._loaded.items()):
+            changed = self._changed_sources(scratch, path, holder)
+            sources = {name: system.read_file(f"{scratch.root}/{name}") for name in changed}
+            if sources == self._made_from.get(holder, {}):
+                continue
+            if problem := self._build(scratch, holder):
+                return f"{text.name(holder)} was built from the working tree, and {problem}"
+            self._made_from[holder] = sources
+            scratch.forget_reads()
+        return None
+
+    def _changed_sources(self, scratch: Scratch, path: str, holder: str) -> list[str]:
+        sources = sources_of(path, holder, sorted(scratch.differing))
+        if not sources:
+            return []
+        project = self._context.project()
+        return [source for source in sources if not project.is_test_file(source)]
+
+    def _build(self, scratch: Scratch, holder: str) -> str | None:
+        package = package_that_builds(scratch.root, holder)
+        if package is None:
+            return "there is no build script to make it again"
+        self._made_from[holder] = None  # A build that fails may have left half of its files.
+        finished = supervise(
+            ["npm", "run", "build"],
+            scratch.environ(),
+            cwd=f"{scratch.root}/{package}",
+            timeout=_BUILD_SECONDS,
+            echo=None,
+            tick=self._tick,
+        )
+        if finished.interrupted:
+            raise KeyboardInterrupt
+        if finished.code:
+            said, _ = signature.from_output(finished.output, finished.code)
+            return f"`npm run build` fails on the other tree ({self._context.redact(said)})"
+        return None
+
+
+def loaded(scratch: Scratch) -> dict[str, str]:
+    """The borrowed files that the last run read, each with the ignored folder that holds it.
+
+    Installed dependencies are left out.
+    """
+    found = {}
+    for read in sorted(scratch.reads()):
+        path = _path_in_tree(scratch, read)
+        holder = scratch.borrowed.holder(path) if path else None
+        if path and holder and not _is_installed(scratch, holder):
+            found[path] = holder
+    return found
+
+
+def sources_of(built: str, holder: str, candidates: Iterable[str]) -> list[str]:
+    """Those of the candidates from which an ignored file may have been built.
+
+    `holder` is the ignored folder that it lies in, or the file itself.
+    """
+    if built.endswith(_NATIVE):
+        return [path for path in candidates if path.endswith(_NATIVE_SOURCES)]
+    if built.endswith(_SCRIPTS) and built != holder:
+        package = os.path.dirname(holder)
+        beside = (path for path in candidates if not package or files.is_inside(path, package))
+        return [path for path in beside if path.endswith(_SCRIPT_SOURCES)]
+    if not built.endswith((*_SCRIPTS, ".py")):
+        return []
+    # A generator names its output after its input: api.ts gives api.js, and api.proto api_pb2.py.
+    return [path for path in candidates if path != built and _is_named_after(built, path)]
+
+
+def package_that_builds(root: str, holder: str) -> str | None:
+    """The nearest folder above a build whose package.json has a `build` script."""
+    for folder in reversed([".", *files.parents(holder)]):
+        content = system.read_file(f"{root}/{folder}/package.json") or b"{}"
+        try:
+            if "build" in json.loads(text.decode(content))["scripts"]:
+                return folder
+        except (ValueError, KeyError, TypeError):
+            continue
+    return None
+
+
+def _is_named_after(built: str, source: str) -> bool:
+    built_stem, _, built_ending = os.path.basename(built).partition(".")
+    stem, _, ending = os.path.basename(source).partition(".")
+    return bool(stem) and ending != built_ending and f"{built_stem}_".startswith(f"{stem}_")
+
+
+def _path_in_tree(scratch: Scratch, read: str) -> str | None:
+    # A very large ignored folder is only linked, so Node names its files by the working tree.
+    for root in (scratch.root, scratch.repo.root):
+        if read.startswith(root + "/"):
+            return os.path.normpath(read[len(root) + 1 :])
+    return None
+
+
+def _is_installed(scratch: Scratch, holder: str) -> bool:
+    folder = f"{scratch.repo.root}/{holder}"
+    is_conda = os.path.isdir(f"{folder}/conda-meta")
+    return holder.endswith(node_modules.NAME) or python_envs.is_environment(folder) or is_conda
+
+
+def _was_rebuilt(scratch: Scratch, path: str) -> bool:
+    """Whether the test command makes the file itself. A borrowed copy has its original's time."""
+    try:
+        original = os.path.getmtime(f"{scratch.repo.root}/{path}")
+        return os.path.getmtime(f"{scratch.root}/{path}") != original
+    except OSError:
+        return True
