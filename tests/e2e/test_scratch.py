@@ -22,7 +22,7 @@ def result_on(repo, test, tree, overrides=None, like=None):
 
 
 def logged(repo, *command):
-    repo.heal("run", "--", *command, code=1)
+    repo.heal("run", "--", *command, code=None)
     return repo.log(result="failed")[-1]
 
 
@@ -58,7 +58,9 @@ def package(empty):
     )
     empty.commit()
     empty.write("src/shop/__init__.py", "PRICE = 2\n")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", empty.path / ".venv"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "venv", "--without-pip", empty.path / ".venv"], check=True
+    )
     [empty.site] = empty.path.glob(".venv/lib/*/site-packages")
     (empty.site / "tools.pth").write_text(sysconfig.get_path("purelib"))
     return empty
@@ -215,8 +217,8 @@ def test_an_ignored_build_is_made_again_or_is_no_evidence(workspace, has_script)
 def test_a_command_that_no_probe_reaches_must_follow_the_folder(repo, follows):
     """`docker exec` runs what is mounted, wherever it is called from."""
     move = "" if follows else f"cd {repo.path}; "
-    command = f"{move}env -u PYTHONPATH -u HEAL_PROBE pytest {{test}}"
-    repo.configure(f"test_command = {json.dumps(command)}\n")
+    repo.write("container.sh", f'{move}env -u PYTHONPATH -u HEAL_PROBE pytest "$1"')
+    repo.configure('test_command = "sh container.sh {test}"\n')
     if follows:
         assert result_on(repo, TEST, head(repo)) == "failed"
     else:

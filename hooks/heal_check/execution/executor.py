@@ -92,7 +92,9 @@ class Executor:
         The probes trace the reach of the tests in `watch`. The stores are looked at after each test
         in `rows_after`.
         """
-        request = _Request(tests, stores, watch, timeout or self._context.config.timeout, rows_after)
+        request = _Request(
+            tests, stores, watch, timeout or self._context.config.timeout, rows_after
+        )
         if tree is None and not overrides:
             return self._run(request, None)
         scratch = self._open_scratch()

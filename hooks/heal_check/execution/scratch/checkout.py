@@ -29,7 +29,7 @@ _Changes = dict[str, tuple[str, str] | None]
 
 
 class NotStored(Unreachable):
-    """A tree cannot be laid out, since some of it was pruned, never fetched, or too large to keep."""
+    """Some of a tree was pruned, was never fetched, or was too large to keep."""
 
 
 def whole_tree(objects: Objects, tree: str) -> str:
