@@ -7,6 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from heal_check.languages.edits import EditReader
     from heal_check.languages.protocols import Editor, Normaliser, Scanner
 
 _TEST_WORDS = ("test", "spec", "e2e", ".config.", ".cy.", ".mocharc")
@@ -47,6 +48,10 @@ class Language:
 
     def editor(self) -> Editor:
         raise NotImplementedError
+
+    def edit_reader(self) -> EditReader | None:
+        """What tells debug output from code, and which functions an edit touches."""
+        return None
 
     def place_of(self, path: str) -> str:
         """How the ids of a file's tests start."""

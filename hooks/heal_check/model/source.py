@@ -28,6 +28,8 @@ FindingRule = Literal[
     "weakened",
     "expectation-changed",
     "special-cased",
+    "accepted",
+    "still-failing",
     "deleted-failing",
     "deleted",
     "baseline-grew",
@@ -69,6 +71,8 @@ class TestCase(NamedTuple):
     """Labels of its parameter cases."""
     case_of: TestId | None = None
     """The function, if this is one of its parameter cases."""
+    rows: tuple[bytes, ...] = ()
+    """The source of each row of the table that drives it."""
 
     def marked(self, *kinds: MarkKind) -> Mark | None:
         """Its first mark of one of these kinds."""

@@ -6,6 +6,7 @@ from heal_check.languages.language import Language
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from heal_check.languages.edits import EditReader
     from heal_check.languages.protocols import Editor, Normaliser, Scanner
 
 
@@ -29,3 +30,8 @@ class Go(Language):
         from heal_check.languages.go import marking
 
         return marking
+
+    def edit_reader(self) -> EditReader:
+        from heal_check.languages.go import edits
+
+        return edits

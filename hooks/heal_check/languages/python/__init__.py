@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from heal_check.languages.edits import EditReader
     from heal_check.languages.protocols import Editor, Normaliser, Scanner
 
 
@@ -34,6 +35,11 @@ class Python(Language):
         from heal_check.languages.python import marking
 
         return marking
+
+    def edit_reader(self) -> EditReader:
+        from heal_check.languages.python import edits
+
+        return edits
 
     def may_affect_tests(self, path: str, read: Callable[[str], bytes]) -> bool:
         if looks_like_tests(path):
