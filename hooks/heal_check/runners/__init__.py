@@ -1,56 +1,199 @@
-"""Test runners: recognising their commands, getting per-test results out of them, and supervising their processes."""
+"""The registry of test runners. Every list of their programs, files and variables derives from it.
+
+The agent hook reads it before each command, so it imports nothing: `typing` alone would add a third
+to that hook's time. A runner's own module is loaded when it is first needed.
+"""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Sequence
-from typing import Protocol
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
 
-from heal_check.model.ids import TestId
+    from heal_check.runners.protocol import Runner
+
+    Host = Literal["python", "node", "native"]
+
+
+class Row:
+    """What is known of a runner without loading it."""
+
+    def __init__(
+        self,
+        module: str,
+        *,
+        host: Host,
+        programs: tuple[str, ...],
+        suffixes: tuple[str, ...],
+        headings: tuple[str, ...],
+        orders: bool,
+        script: str = "",
+        configs: tuple[str, ...] = (),
+        variables: tuple[str, ...] = (),
+        caches: tuple[str, ...] = (),
+    ) -> None:
+        self.module = module
+        """The module in `kinds` whose `RUNNER` is the runner."""
+        self.host = host
+        """What its process is: an interpreter that loads a probe, or a program of its own."""
+        self.script = script
+        """For a Node runner, a pattern for the real path of the script that starts it."""
+        self.programs = tuple(tuple(program.split()) for program in programs)
+        """Each run of words that starts it, the longest first."""
+        self.suffixes = suffixes
+        """How the names of its test files end."""
+        self.headings = headings
+        """How a line begins that opens a failure in its output, indentation aside."""
+        self.orders = orders
+        """Whether its probe can run tests in a given order."""
+        self.configs = configs
+        """How the names of its config files begin."""
+        self.variables = variables
+        """How the variables begin that its launchers set, and that say nothing about the tests."""
+        self.caches = caches
+        """The folders in which it keeps caches."""
+
+
+_PYTHON_VARIABLES = (
+    *("VIRTUAL_ENV", "LC_CTYPE", "PYTHONHASHSEED"),
+    *("CONDA_", "PYENV_", "COVERAGE_", "POETRY_", "PDM_", "UV_"),
+)
+_NODE_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_NODE_VARIABLES = (
+    *("NODE_PATH", "NODE_OPTIONS", "NODE_RUN_", "PROJECT_CWD"),
+    *("NVM_", "FNM_", "TURBO_", "NX_", "LERNA_"),
+)
 
 RUNNERS = {
-    "pytest": "heal_check.runners.pytest",
-    "jest": "heal_check.runners.jest",
-    "vitest": "heal_check.runners.vitest",
-    "go": "heal_check.runners.go",
-    "mocha": "heal_check.runners.mocha",
-    "playwright": "heal_check.runners.playwright",
+    "pytest": Row(
+        "pytest",
+        host="python",
+        programs=("pytest", "py.test"),
+        suffixes=(".py",),
+        headings=("__",),
+        orders=True,
+        configs=("pytest.ini", "pytest.toml", "tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"),
+        variables=_PYTHON_VARIABLES,
+        caches=("__pycache__", ".pytest_cache"),
+    ),
+    "jest": Row(
+        "jest",
+        host="node",
+        script=r"/(?:jest|jest-cli)/bin/jest\.js$|/react-scripts/scripts/test\.js$",
+        programs=("jest",),
+        suffixes=_NODE_SUFFIXES,
+        headings=("●",),
+        orders=True,
+        configs=("jest.config.", "package.json"),
+        variables=_NODE_VARIABLES,
+    ),
+    "vitest": Row(
+        "vitest",
+        host="node",
+        script=r"/vitest/vitest\.mjs$",
+        programs=("vitest run", "vitest"),
+        suffixes=_NODE_SUFFIXES,
+        headings=("FAIL ",),
+        orders=True,
+        configs=("vitest.config.", "vitest.workspace."),
+        variables=_NODE_VARIABLES,
+    ),
+    "go": Row(
+        "go",
+        host="native",
+        programs=("go test",),
+        suffixes=(".go",),
+        headings=("--- FAIL",),
+        orders=False,
+    ),
+    "mocha": Row(
+        "mocha",
+        host="node",
+        script=r"/mocha/bin/_?mocha(?:\.js)?$|/mocha/lib/cli/cli(?:\.c?js)?$",
+        programs=("mocha",),
+        suffixes=_NODE_SUFFIXES,
+        headings=("1) ",),
+        orders=True,
+        configs=(".mocharc.",),
+        variables=_NODE_VARIABLES,
+    ),
+    "playwright": Row(
+        "playwright",
+        host="node",
+        script=r"/(?:@playwright/test|playwright)/cli\.js$",
+        programs=("playwright test",),
+        suffixes=_NODE_SUFFIXES,
+        headings=("1) ",),
+        orders=False,
+        configs=("playwright.config.",),
+        variables=_NODE_VARIABLES,
+    ),
 }
 
 
-class Runner(Protocol):
-    PROGRAMS: Sequence[Sequence[str]]
-    """The words that start it."""
-    SUFFIXES: tuple[str, ...]
-    """How the names of its test files end."""
-    FLAGS: Flags
+class Tool:
+    """A program that runs tests, and has no probe of its own."""
 
-    def single(self, test: TestId, path: str) -> list[str]:
-        """The arguments that select one test, whose file or package is at `path` from the working folder."""
-
-    def detect(self, root: str, place: str) -> tuple[list[str], str] | None:
-        """A launcher, and the folder to run it in, if this runner serves that file or package."""
+    def __init__(self, *programs: str, goals: str = "", reports: tuple[str, ...] = ()) -> None:
+        self.programs = tuple(tuple(program.split()) for program in programs)
+        self.goals = tuple(goals.split())
+        """If it does other things too, the words of which one makes it run tests."""
+        self.reports = reports
+        """Where it, or its usual plugin, writes JUnit reports, as globs from the working folder."""
 
 
-class Flags:
-    """A runner's options by meaning. A name that ends in `=` takes a value. Any other option may change results."""
+TOOLS = {
+    "maven": Tool(
+        *("mvn", "mvnw", "mvnd"),
+        goals="test verify integration-test",
+        reports=(
+            "**/target/surefire-reports/TEST-*.xml",
+            "**/target/failsafe-reports/TEST-*.xml",
+        ),
+    ),
+    "gradle": Tool(
+        *("gradle", "gradlew"),
+        goals="test check",
+        reports=("**/build/test-results/*/TEST-*.xml",),
+    ),
+    "dotnet": Tool("dotnet test", reports=("**/TestResults/*.xml",)),
+    "rspec": Tool("rspec", reports=("rspec.xml", "tmp/rspec*.xml", "spec/reports/*.xml")),
+    "phpunit": Tool(
+        *("phpunit", "phpunit.phar", "pest", "artisan test"),
+        reports=("junit.xml", "build/junit.xml", "build/logs/junit.xml", "build/report.junit.xml"),
+    ),
+    "mix": Tool("mix test", reports=("_build/test/lib/*/test-junit-report.xml",)),
+    "deno": Tool("deno test"),
+    "gotestsum": Tool("gotestsum"),
+    "hatch": Tool("hatch test"),
+    "tox": Tool("tox"),
+    "soon": Tool("unittest", "manage.py test", "cargo test", "bun test", "node --test"),
+}
 
-    def __init__(
-        self, *, display: str, selection: str, idle: str, other: str = "", bundled: bool = False
-    ) -> None:
-        groups = {"display": display, "selection": selection, "idle": idle, "other": other}
-        self.meaning = {
-            flag.rstrip("="): kind for kind, flags in groups.items() for flag in flags.split()
-        }
-        """`idle` options make the runner do something else than run tests."""
-        self.valued = {
-            flag[:-1] for flags in groups.values() for flag in flags.split() if flag.endswith("=")
-        }
-        self.bundled = bundled
-        """Whether `-xvv` means `-x -v -v`."""
+_ROWS = RUNNERS.values()
+PROGRAMS = (
+    *(words for row in _ROWS for words in row.programs),
+    *(words for tool in TOOLS.values() for words in tool.programs),
+)
+HEADINGS = tuple(sorted({heading for row in _ROWS for heading in row.headings}))
+CONFIGS = tuple(sorted({config for row in _ROWS for config in row.configs}))
+CACHES = tuple(sorted({folder for row in _ROWS for folder in row.caches}))
+LAUNCHER_VARIABLES = ("PATH", *sorted({name for row in _ROWS for name in row.variables}))
 
 
 def runner(name: str) -> Runner:
-    __import__(RUNNERS[name])
-    module: Runner = sys.modules[RUNNERS[name]]
-    return module
+    from importlib import import_module
+
+    # Each module declares `RUNNER: Runner = ...`, which is where mypy checks it.
+    found: Runner = import_module(f"heal_check.runners.kinds.{RUNNERS[name].module}").RUNNER
+    vars(found).update(  # TEMPORARY
+        FLAGS=found.flags,
+        SUFFIXES=RUNNERS[name].suffixes,
+        single=lambda test, path: found.select([test], [path]),
+    )
+    return found
+
+
+def serving(file: str) -> list[str]:
+    """The runners that may run a test file, going by its name."""
+    return [name for name, row in RUNNERS.items() if file.endswith(row.suffixes)]

@@ -1,30 +1,45 @@
-"""Reads test commands: what launches the runner, what it selects, and which options may change its results."""
+"""Reads test commands: what launches the runner, what it selects, and what may change results."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from heal_check.runners import RUNNERS, Flags, runner
+from heal_check.model import ids
+from heal_check.runners import RUNNERS, TOOLS, Tool, runner
+from heal_check.runners.launchers import is_assignment, program_name, unwrapped
+from heal_check.runners.protocol import Flags
 
-# Programs that run another one, each with those of its own options that take a value.
-_WRAPPERS: dict[tuple[str, ...], str] = {
-    ("env",): "-u -C", ("time",): "-f -o", ("nice",): "-n", ("nohup",): "", ("exec",): "", ("command",): "",
-    ("stdbuf",): "-i -o -e", ("timeout",): "-s -k --signal --kill-after", ("xvfb-run",): "-s -n", ("cross-env",): "",
-    ("uv", "run"): "--with -w --python -p --extra --group --project --directory --package --env-file "
-    "--with-requirements",
-    ("uvx",): "--with --from --python -p", ("poetry", "run"): "", ("pdm", "run"): "", ("pipenv", "run"): "",
-    ("hatch", "run"): "", ("pixi", "run"): "-e", ("conda", "run"): "-n -p", ("coverage", "run"): "--source --rcfile",
-    ("npx",): "-p --package", ("bunx",): "", ("npm", "exec"): "-w --workspace", ("pnpm", "exec"): "",
-    ("pnpm", "dlx"): "",
-    ("yarn", "run"): "", ("yarn", "exec"): "", ("yarn",): "--cwd", ("pnpm",): "-C --dir --filter -F",
-    ("python",): "-W -X", ("node",): "-r --require --import --loader",
-}  # fmt: skip
+__all__ = [
+    "Arguments",
+    "Command",
+    "is_assignment",
+    "program_name",
+    "recognise",
+    "runs_tests",
+    "split",
+    "tool_of",
+    "unwrapped",
+]
+
+_IDLE = frozenset(
+    (
+        *("-h", "--help", "--version", "-l", "--list", "--list-tests", "--no-run", "-n"),
+        *("--dry-run", "--watch", "-DskipTests", "-Dmaven.test.skip=true"),
+    )
+)
+_LEADING_VALUED = ("-C", "-r", "--require", "--import", "--loader", "--env-file", "--cwd")
 
 
 class Arguments(NamedTuple):
     selection: list[str]
     options: list[str]
+    """Those that may change results."""
     idle: bool
+    """They make the runner do something else than run tests."""
+    detail: tuple[str, ...] = ()
+    """The options that ask for more output, sorted. `-vv` is both `-v` and `-vv`."""
+    writes_report: bool = False
 
 
 class Command(NamedTuple):
@@ -35,79 +50,151 @@ class Command(NamedTuple):
     arguments: Arguments
 
 
-def program_name(word: str) -> str:
-    name = os.path.basename(word)
-    if name.rstrip("0123456789.") in ("python", "pypy"):
-        return "python"
-    return name.partition("@")[0].removesuffix(".js").removesuffix(".mjs")
+class _Argument(NamedTuple):
+    name: str
+    value: str | None = None
 
+    def spelled(self) -> str:
+        if self.value is None:
+            return self.name
+        return f"{self.name}={self.value}"
 
-def unwrapped(words: Sequence[str]) -> Iterator[int]:
-    """Each place at which a program starts, from the first wrapper to what is really run."""
-    index = 0
-    while index < len(words):
-        yield index
-        head = (program_name(words[index]), *words[index + 1 : index + 2])
-        wrapper = next((key for key in (head, head[:1]) if key in _WRAPPERS), None)
-        if wrapper is None or (wrapper == ("command",) and head[1:] in (("-v",), ("-V",))):
-            return
-        index += len(wrapper)
-        while index < len(words) and (words[index].startswith("-") or is_assignment(words[index])):
-            if wrapper in (("python",), ("node",)) and words[index] in ("-c", "-e", "-p"):
-                return
-            index += 2 if words[index] in _WRAPPERS[wrapper].split() else 1
-        index += wrapper == ("timeout",) or (
-            wrapper == ("pnpm",) and words[index : index + 1] == ["exec"]
-        )
+    def is_among(self, options: frozenset[str]) -> bool:
+        return self.name in options or self.spelled() in options
 
 
 def recognise(words: Sequence[str]) -> Command | None:
-    for index in unwrapped(words):
-        name = program_name(words[index])
-        for known in (key for key in RUNNERS if key == name or name == "py.test"):
-            for program in runner(known).PROGRAMS:
-                end = index + len(program)
-                if [name, *words[index + 1 : end]] == list(program):
-                    return Command(
-                        known, list(words[:end]), split(runner(known).FLAGS, words[end:])
-                    )
+    for start in unwrapped(words):
+        for name, row in RUNNERS.items():
+            for program in row.programs:
+                end = _end_of(program, words, start, row.script)
+                if end is not None:
+                    return Command(name, list(words[:end]), split(runner(name).flags, words[end:]))
     return None
+
+
+def tool_of(words: Sequence[str]) -> Tool | None:
+    """The program without a probe whose tests a command runs."""
+    for start in unwrapped(words):
+        for tool in TOOLS.values():
+            for program in tool.programs:
+                end = _end_of(program, words, start)
+                if end is not None and _asks_for_tests(tool, words[end:]):
+                    return tool
+    return None
+
+
+def runs_tests(words: Sequence[str]) -> bool:
+    """Whether a command starts a runner or a tool, and not just to list, watch or print help."""
+    known = recognise(words)
+    if known is not None:
+        return not known.arguments.idle
+    return tool_of(words) is not None
+
+
+def _asks_for_tests(tool: Tool, args: Sequence[str]) -> bool:
+    if not _IDLE.isdisjoint(args):
+        return False
+    goals = [
+        word.rpartition(":")[2]  # Gradle puts a project's name first.
+        for before, word in zip(["", *args], args, strict=False)
+        if before not in ("-x", "--exclude-task")
+    ]
+    if tool is TOOLS["tox"] and "-e" in args[:-1]:  # Its environments also build docs and lint.
+        return re.search(r"py|test|^\d", args[args.index("-e") + 1]) is not None
+    return not tool.goals or any(goal in tool.goals for goal in goals)
+
+
+def _end_of(
+    program: tuple[str, ...], words: Sequence[str], start: int, script: str = ""
+) -> int | None:
+    """Where a program's own words end, if they begin at `start`."""
+    is_its_script = script and re.search(script, words[start])
+    if program_name(words[start]) != program[0] and not is_its_script:
+        return None
+    end = start + 1
+    for word in program[1:]:
+        end = _skip_leading_options(words, end, word)
+        if word not in words[end : end + 1]:
+            return None
+        end += 1
+    return end
+
+
+def _skip_leading_options(words: Sequence[str], index: int, wanted: str) -> int:
+    """Pass what may come before a subcommand, as in `go -C api test` or `cargo +nightly test`."""
+    while index < len(words) and words[index] != wanted and words[index].startswith(("-", "+")):
+        if words[index] in _LEADING_VALUED:
+            index += 1
+        index += 1
+    return index
 
 
 def split(flags: Flags, args: Sequence[str]) -> Arguments:
     """Sort a runner's arguments by meaning. Those that only change the display are dropped."""
     groups: dict[str, list[str]] = {"display": [], "selection": [], "idle": [], "other": []}
+    arguments = list(_parse(flags, args))
+    for argument in arguments:
+        default = "other" if argument.name.startswith("-") else "selection"
+        groups[flags.meaning.get(argument.name, default)] += _words(flags, argument)
+    return Arguments(
+        groups["selection"],
+        groups["other"],
+        idle=bool(groups["idle"]),
+        detail=_detail(flags, arguments),
+        writes_report=any(argument.is_among(flags.reports) for argument in arguments),
+    )
+
+
+def _parse(flags: Flags, args: Sequence[str]) -> Iterator[_Argument]:
     pending = list(reversed(args))
     while pending:
         word = pending.pop()
-        if not word.startswith("-") or word == "--":
-            groups[flags.meaning.get(word, "selection")] += [word] * (word != "--")
+        name, equals, value = word.partition("=")
+        if word == "--":
             continue
-        flag, joined, value = word.partition("=")
-        if flags.bundled and word[1:2] != "-" and len(word) > 2 and word[:2] in flags.meaning:
-            flag, joined, value = (
-                word[:2],
-                "=" * (word[:2] in flags.valued),
-                word[2:].removeprefix("="),
-            )
-            pending += [f"-{value}"] * (not joined)
-        unknown_pair = flag not in flags.meaning and pending and not _is_path_or_flag(pending[-1])
-        if not joined and pending and (flag in flags.valued or unknown_pair):
-            joined, value = "=", pending.pop()
-        words = (
-            [flag]
-            if not joined
-            else [f"{flag}={value}"]
-            if word[1] == "-" or not flags.bundled
-            else [flag, value]
-        )
-        groups[flags.meaning.get(flag, "other")] += words
-    return Arguments(groups["selection"], groups["other"], bool(groups["idle"]))
+        if not word.startswith("-"):
+            yield _Argument(word)
+        elif _is_bundle(flags, word) and word[:2] in flags.valued:
+            yield _Argument(word[:2], word[2:].removeprefix("="))
+        elif _is_bundle(flags, word):
+            pending.append(f"-{word[2:].removeprefix('=')}")
+            yield _Argument(word[:2])
+        elif equals:
+            yield _Argument(name, value)
+        elif pending and _takes(flags, name, pending[-1]):
+            yield _Argument(name, pending.pop())
+        else:
+            yield _Argument(name)
 
 
-def is_assignment(word: str) -> bool:
-    return "=" in word and word.partition("=")[0].isidentifier()
+def _is_bundle(flags: Flags, word: str) -> bool:
+    return flags.bundled and len(word) > 2 and word[1] != "-" and word[:2] in flags.meaning
 
 
-def _is_path_or_flag(word: str) -> bool:
-    return word.startswith(("-", "./")) or "::" in word or ("test" in word and os.path.exists(word))
+def _takes(flags: Flags, option: str, following: str) -> bool:
+    """Whether a word is the option's value. An unknown option takes what names no test."""
+    if option in flags.meaning:
+        return option in flags.valued
+    if following.startswith(("-", "./")) or ids.has_name(following):
+        return False
+    return not ("test" in following and os.path.exists(following))
+
+
+def _words(flags: Flags, argument: _Argument) -> list[str]:
+    """One spelling for each argument, which the runner accepts."""
+    if flags.bundled and argument.value is not None and not argument.name.startswith("--"):
+        return [argument.name, argument.value]
+    return [argument.spelled()]
+
+
+def _detail(flags: Flags, arguments: Sequence[_Argument]) -> tuple[str, ...]:
+    found: set[str] = set()
+    for argument in arguments:
+        option = flags.aliases.get(argument.spelled(), argument.spelled())
+        if option not in flags.detail and argument.name not in flags.detail:
+            continue
+        while option == "-" + "v" * (len(option) - 1) and option in found:
+            option += "v"
+        found.add(option)
+    return tuple(sorted(found))

@@ -220,10 +220,10 @@ def _test(go: str, args: list[str]) -> int:
     )
     # -exec switches the test cache off, so it is used only when there is something to hold back or hand out.
     extra = (
-        ["-exec", wrapper] if can_wrap and (watched or plan["only"] or plan["variables"]) else []
+        ["-exec", wrapper] if can_wrap and (watched or next(iter(plan["tests"]), None) or plan["variables"]) else []
     )
     as_json, verbose = ("-" + name in own or f"-{name}=true" in own for name in ("json", "v"))
-    depth = len((plan["only"] or "").split("::")) - 1 or (
+    depth = len((next(iter(plan["tests"]), None) or "").split("::")) - 1 or (
         1 if not run or "|" in run else len(run.rstrip("/").split("/"))
     )
     process = subprocess.Popen([go, "test", "-json", *extra, *args], stdout=subprocess.PIPE)
@@ -269,7 +269,7 @@ def _declared() -> list[str]:
 
 def _exec(folder: str, session: str, command: list[str]) -> int:
     channel = Channel(folder, session)
-    package, only = channel.relative("."), channel.plan["only"]
+    package, only = channel.relative("."), next(iter(channel.plan["tests"]), None)
     if only and only.partition("::")[0] != package:
         return 0
     run = _pattern(only) if only else _option(command, "run") or ""
@@ -286,7 +286,7 @@ def _exec(folder: str, session: str, command: list[str]) -> int:
         and bool(run)
         and run.count("/") + 1 >= wanted[0].count("::")
     )
-    held = channel.ask("select", tests=wanted, alone=alone).get("hold", []) if wanted else []
+    held = channel.ask("select", tests=wanted, alone=alone, before={}).get("hold", []) if wanted else []
     skip = "|".join(filter(None, [_option(command, "skip"), *map(_pattern, held)]))
     stop = channel.take_database(package) or channel.confirm_database(worker=package)
     if stop:

@@ -1,15 +1,11 @@
 // Loaded through NODE_OPTIONS into every Node process of a run. It starts a probe in a runner and leaves the rest alone.
 "use strict";
-const PROBES = [
-  [/\/(?:jest|jest-cli)\/bin\/jest\.js$|\/react-scripts\/scripts\/test\.js$/, "./jest.cjs"],
-  [/\/vitest\/vitest\.mjs$/, "./vitest.cjs"],
-  [/\/mocha\/bin\/_?mocha(?:\.js)?$|\/mocha\/lib\/cli\/cli(?:\.c?js)?$/, "./mocha.cjs"],
-  [/\/(?:@playwright\/test|playwright)\/cli\.js$/, "./playwright.cjs"],
-];
 
 function probe() {
   const program = process.argv[1] && require("node:fs").realpathSync(process.argv[1]);
-  return PROBES.find(([pattern]) => pattern.test(program))?.[1];
+  const rows = require("node:fs").readFileSync(`${process.env.HEAL_PROBE}/node-probes`, "utf8").trim().split("\n");
+  const found = rows.map((row) => row.split("\t")).find(([, pattern]) => new RegExp(pattern).test(program));
+  return found && `./${found[0]}`;
 }
 
 let start;

@@ -12,6 +12,8 @@ class Channel {
   constructor(address) {
     [this.folder, this.session = randomBytes(4).toString("hex"), this.lane = ""] = address.split("\n");
     this.plan = JSON.parse(readFileSync(`${this.folder}/plan.json`, "utf8"));
+    this.plan.only = this.plan.tests[0];
+    this.plan.pattern = this.plan.patterns[0];
     this.watch = new Set(this.plan.watch);
     this.environment = { ...process.env };
   }
@@ -60,7 +62,7 @@ class Channel {
     const picked = (test) => (tests.includes(only) ? test === only : new RegExp(`^${pattern}$`, "s").test(test));
     const dropped = new Set(only ? tests.filter((test) => !picked(test)) : []);
     const wanted = tests.filter((test) => this.watch.has(test) && !dropped.has(test));
-    if (wanted.length) for (const test of this.ask("select", { tests: wanted, alone }).hold ?? []) dropped.add(test);
+    if (wanted.length) for (const test of this.ask("select", { tests: wanted, alone, before: {} }).hold ?? []) dropped.add(test);
     return dropped;
   }
 

@@ -1,0 +1,46 @@
+"""`go test`."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from heal_check.model import ids
+from heal_check.model.ids import TestId
+from heal_check.runners.protocol import PROBES, Flags, Found, Injection, Runner
+
+
+class Go:
+    flags = Flags(
+        display="-v -json -x -fullpath -count= -coverprofile= -outputdir=",
+        selection="-run= -skip= -failfast",
+        idle="-h -help -c -n -list= -bench= -fuzz=",
+        other="""-race -short -cover -tags= -timeout= -parallel= -p= -cpu= -shuffle= -vet= -ldflags=
+            -gcflags= -mod= -exec= -C=""",
+        detail="-v -x",
+        reports="-json -coverprofile",
+    )
+
+    def inject(self, injection: Injection) -> None:
+        """A shim touches only `go test`. GOFLAGS=-json would also change `go vet` and `go list`."""
+        probe = [sys.executable, "-E", "-S", f"{PROBES}/heal_check_go.py", "test"]
+        injection.shim("go", '[ "$1" = test ] || [ "$1 $3" = "-C test" ]', probe)
+
+    def select(self, tests: Sequence[TestId], paths: Sequence[str]) -> list[str]:
+        packages = [_package(path) for path in dict.fromkeys(paths)]
+        if len(tests) > 1 or not ids.has_name(tests[0]):
+            return ["-count=1", *packages]
+        pattern = "/".join(f"^{ids.literal_pattern(name)}$" for name in ids.parts(tests[0]))
+        return ["-count=1", f"-run={pattern}", *packages]
+
+    def detect(self, root: str, place: str) -> Found | None:
+        return Found(["go", "test"], os.path.normpath(f"{root}/{place}"))
+
+
+def _package(path: str) -> str:
+    """Without a leading dot, go takes a folder for an import path."""
+    if path in (".", "..") or path.startswith(("./", "../")):
+        return path
+    return f"./{path}"
+
+
+RUNNER: Runner = Go()

@@ -1,0 +1,43 @@
+"""Jest."""
+
+from collections.abc import Sequence
+
+from heal_check.model.ids import TestId
+from heal_check.runners import RUNNERS
+from heal_check.runners.kinds import node
+from heal_check.runners.protocol import Flags, Found, Injection, Runner
+
+
+
+class Jest:
+    flags = Flags(
+        display="""--verbose --silent --colors --color --no-color --no-colors --json --outputFile=
+            --reporters= --expand -e --noStackTrace --useStderr --logHeapUsage
+            --testLocationInResults --coverageReporters=""",
+        selection="""-t= --testNamePattern= --testPathPattern= --testPathPatterns=
+            --testPathIgnorePatterns= --runTestsByPath --findRelatedTests -o --onlyChanged -f
+            --onlyFailures --changedSince= --lastCommit -b --bail --shard= --selectProjects=
+            --passWithNoTests""",
+        idle="""-h --help -v --version --listTests --showConfig --clearCache --init --watch
+            --watchAll""",
+        other="""-i --runInBand -u --updateSnapshot --ci --coverage --forceExit --detectOpenHandles
+            --no-cache -c= --config= -w= --maxWorkers= --rootDir= --env=""",
+        detail="--verbose --expand --logHeapUsage --silent=false",
+        reports="--outputFile --json --reporters=jest-junit",
+        aliases={"-e": "--expand"},
+    )
+
+    def inject(self, injection: Injection) -> None:
+        node.preload(injection, RUNNERS["jest"].script, "jest.cjs")
+        # The Jest executor of nx calls it as a library.
+        node.preload(injection, r"/nx/(?:dist/)?bin/run-executor\.js$", "jest.cjs")
+
+    def select(self, tests: Sequence[TestId], paths: Sequence[str]) -> list[str]:
+        names = node.name_option("--testNamePattern", tests, "^")
+        return ["--runTestsByPath", *dict.fromkeys(paths), *names]
+
+    def detect(self, root: str, place: str) -> Found | None:
+        return node.locate(root, place, "jest")
+
+
+RUNNER: Runner = Jest()

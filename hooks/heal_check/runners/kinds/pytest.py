@@ -1,0 +1,82 @@
+"""pytest."""
+
+import os
+from collections.abc import Sequence
+
+from heal_check import system
+from heal_check.model import ids
+from heal_check.model.ids import TestId
+from heal_check.runners.kinds import python
+from heal_check.runners.protocol import Flags, Found, Injection, Runner
+
+_METADATA = b"Metadata-Version: 2.1\nName: heal-check-probe\nVersion: 1\n"
+_ENTRY_POINTS = b"""[pytest11]
+heal_check_probe = heal_check_probe
+[tox]
+heal_check_tox = heal_check_tox
+"""
+
+
+class Pytest:
+    flags = Flags(
+        display="""-v --verbose -q --quiet --verbosity= -r= -s -l --showlocals --no-showlocals --tb=
+            --color= --capture= --code-highlight= --no-header --no-summary --durations=
+            --durations-min= --full-trace --show-capture= --disable-warnings
+            --disable-pytest-warnings --junitxml= --junit-xml= --log-cli-level= --log-file=
+            --setup-show --cov-report= --xfail-tb --no-fold-skipped --force-short-summary
+            --cache-clear""",
+        selection="""-k= -m= -x --exitfirst --maxfail= --lf --last-failed --ff --failed-first --nf
+            --new-first --sw --stepwise --lfnf= --deselect= --ignore= --ignore-glob= --pyargs""",
+        idle="""-h --help -V --version --co --collect-only --collectonly --fixtures
+            --fixtures-per-test --markers --setup-plan --setup-only --cache-show""",
+        other="""-p= -n= -c= -o= -W= --numprocesses= --dist= --rootdir= --basetemp= --import-mode=
+            --timeout= --reruns= --ds= --override-ini= --confcutdir= --reuse-db --create-db --pdb
+            --runxfail --strict-markers --doctest-modules --no-cov --log-level= --report-log=
+            --json-report --html=""",
+        detail="""-v -s --showlocals --tb=long --full-trace --log-cli-level --log-level --setup-show
+            --durations --verbosity --capture=tee-sys -r=A -r=P""",
+        reports="--junitxml --junit-xml --report-log --json-report --html --log-file",
+        aliases={"--verbose": "-v", "-l": "--showlocals", "--capture=no": "-s"},
+        bundled=True,
+    )
+
+    def inject(self, injection: Injection) -> None:
+        """pytest and tox find the plugins by their entry points.
+
+        A plugin that is named in PYTEST_PLUGINS would stop pytest wherever PYTHONPATH is lost.
+        """
+        python.install(injection, "heal_check_probe.py", "heal_check_hooks.py", "heal_check_tox.py")
+        python.place(injection, "heal_check_probe-1.dist-info/METADATA", _METADATA)
+        python.place(injection, "heal_check_probe-1.dist-info/entry_points.txt", _ENTRY_POINTS)
+        if injection.given.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD") and _keeps_path(injection.words):
+            injection.append("PYTEST_PLUGINS", "heal_check_probe", ",")
+
+    def select(self, tests: Sequence[TestId], paths: Sequence[str]) -> list[str]:
+        if len(tests) == 1:
+            return [ids.moved(tests[0], paths[0])]
+        # pytest runs nothing if one of the ids that it is given is gone.
+        return list(dict.fromkeys(paths))
+
+    def detect(self, root: str, place: str) -> Found | None:
+        """With the project's own interpreter: an active one, one in the repository, or PATH's."""
+        if not os.environ.get("VIRTUAL_ENV"):
+            for name in (".venv", "venv"):
+                if os.path.exists(f"{root}/{name}/bin/pytest"):
+                    return Found([f"{root}/{name}/bin/python", "-m", "pytest"], root)
+        program = system.find_program("pytest", os.environ)
+        if program is None:
+            return Found(["python3", "-m", "pytest"], root)
+        beside = system.find_program(f"{os.path.dirname(program)}/python", os.environ)
+        if beside is None:
+            return Found(["pytest"], root)
+        return Found([beside, "-m", "pytest"], root)
+
+
+def _keeps_path(words: Sequence[str]) -> bool:
+    """Whether the command starts pytest so directly that PYTHONPATH is sure to reach it."""
+    if "-I" in words or "-E" in words or words[0] in ("make", "sh", "bash", "env"):
+        return False
+    return any("pytest" in os.path.basename(word) for word in words)
+
+
+RUNNER: Runner = Pytest()

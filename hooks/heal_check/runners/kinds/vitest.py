@@ -1,0 +1,39 @@
+"""Vitest."""
+
+from collections.abc import Sequence
+
+from heal_check.model.ids import TestId
+from heal_check.runners import RUNNERS
+from heal_check.runners.kinds import node
+from heal_check.runners.protocol import Flags, Found, Injection, Runner
+
+
+class Vitest:
+    flags = Flags(
+        display="""--reporter= --outputFile= --outputFile.junit= --outputFile.json= --silent --color
+            --no-color --hideSkippedTests --printConsoleTrace --run --includeTaskLocation
+            --logHeapUsage --expandSnapshotDiff --disableConsoleIntercept""",
+        selection="""-t= --testNamePattern= --changed --bail= --shard= --project= --dir= --exclude=
+            --passWithNoTests related""",
+        idle="-h --help -v --version list init bench watch dev -w --watch --ui --standalone",
+        other="""-u --update --coverage --globals --no-isolate --no-file-parallelism -c= --config=
+            -r= --root= --pool= --maxWorkers= --retry= --environment= --mode=""",
+        detail="""--reporter=verbose --reporter=tree --printConsoleTrace --expandSnapshotDiff
+            --logHeapUsage --disableConsoleIntercept --silent=false""",
+        reports="""--outputFile --outputFile.junit --outputFile.json --reporter=junit
+            --reporter=json""",
+    )
+
+    def inject(self, injection: Injection) -> None:
+        node.preload(injection, RUNNERS["vitest"].script, "vitest.cjs")
+
+    def select(self, tests: Sequence[TestId], paths: Sequence[str]) -> list[str]:
+        # Before Vitest 3, a full name begins with a space.
+        names = node.name_option("--testNamePattern", tests, "^ ?")
+        return ["--run", *dict.fromkeys(paths), *names]
+
+    def detect(self, root: str, place: str) -> Found | None:
+        return node.locate(root, place, "vitest")
+
+
+RUNNER: Runner = Vitest()

@@ -1,0 +1,113 @@
+"""Programs that only start another one, such as `env`, `uv run` and `npx`."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+
+class Launcher(NamedTuple):
+    valued: str = ""
+    """Those of its own options that take a value."""
+    operands: int = 0
+    """How many other words come before the program, such as the time that `timeout` allows."""
+    final: str = ""
+    """Options with which it starts no program."""
+    separator: str = ""
+    """A word up to which all arguments are its own."""
+
+
+_UV_OPTIONS = """--with -w --python -p --extra --group --project --directory --package --env-file
+    --with-requirements --with-editable --only-group --no-group --index"""
+_NODE_OPTIONS = "-r --require --import --loader --experimental-loader --env-file --conditions -C"
+
+LAUNCHERS = {
+    "env": Launcher("-u -C"),
+    "time": Launcher("-f -o"),
+    "nice": Launcher("-n"),
+    "nohup": Launcher(),
+    "exec": Launcher(),
+    "command": Launcher(final="-v -V"),
+    "stdbuf": Launcher("-i -o -e"),
+    "timeout": Launcher("-s -k --signal --kill-after", operands=1),
+    "xvfb-run": Launcher("-s -n"),
+    "cross-env": Launcher(),
+    "dotenv": Launcher(separator="--"),
+    "direnv exec": Launcher(operands=1),
+    "mise exec": Launcher(separator="--"),
+    "mise x": Launcher(separator="--"),
+    "fnm exec": Launcher("--using"),
+    "corepack": Launcher(),
+    "rtk": Launcher(),
+    "rtk proxy": Launcher(),
+    "rtk test": Launcher(),
+    "rtk err": Launcher(),
+    "bundle exec": Launcher(),
+    "uv run": Launcher(_UV_OPTIONS),
+    "uvx": Launcher("--with --from --python -p"),
+    "poetry run": Launcher(),
+    "pdm run": Launcher(),
+    "pipenv run": Launcher(),
+    "hatch run": Launcher(),
+    "pixi run": Launcher("-e"),
+    "conda run": Launcher("-n -p"),
+    "coverage run": Launcher("--source --rcfile"),
+    "npx": Launcher("-p --package"),
+    "bunx": Launcher(),
+    "bun x": Launcher(),
+    "npm exec": Launcher("-w --workspace"),
+    "pnpm exec": Launcher(),
+    "pnpm dlx": Launcher(),
+    "pnpm": Launcher("-C --dir --filter -F"),
+    "yarn run": Launcher(),
+    "yarn exec": Launcher(),
+    "yarn workspace": Launcher(operands=1),
+    "yarn": Launcher("--cwd"),
+    "c8": Launcher("-r --reporter"),
+    "nyc": Launcher("-r --reporter"),
+    "php": Launcher("-d", final="-r"),
+    "python": Launcher("-W -X", final="-c"),
+    "node": Launcher(_NODE_OPTIONS, final="-c -e -p --test --run"),
+}
+
+
+def program_name(word: str) -> str:
+    """A program's name, without its folder, version or ending."""
+    name = os.path.basename(word)
+    if name.rstrip("0123456789.") in ("python", "pypy"):
+        return "python"
+    return name.partition("@")[0].removesuffix(".js").removesuffix(".mjs")
+
+
+def is_assignment(word: str) -> bool:
+    return "=" in word and word.partition("=")[0].isidentifier()
+
+
+def unwrapped(words: Sequence[str]) -> Iterator[int]:
+    """Each place at which a program starts, from the first launcher to what is really run."""
+    index: int | None = 0
+    while index is not None and index < len(words):
+        yield index
+        index = _next_program(words, index)
+
+
+def _next_program(words: Sequence[str], start: int) -> int | None:
+    """Where the program is that the one at `start` launches, if it is a launcher."""
+    program = program_name(words[start])
+    name = " ".join([program, *words[start + 1 : start + 2]])
+    if name not in LAUNCHERS:
+        name = program
+    launcher = LAUNCHERS.get(name)
+    if launcher is None:
+        return None
+    index = start + len(name.split())
+    if launcher.separator and launcher.separator in words[index:]:
+        return words.index(launcher.separator, index) + 1
+    while index < len(words) and (words[index].startswith("-") or is_assignment(words[index])):
+        if words[index] in launcher.final.split():
+            return None
+        if words[index] in launcher.valued.split():
+            index += 1
+        index += 1
+    if name == "pnpm" and "exec" in words[index : index + 1]:
+        index += 1  # As in `pnpm --filter web exec vitest`.
+    return index + launcher.operands

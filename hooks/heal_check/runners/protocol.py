@@ -1,0 +1,125 @@
+"""What each runner provides."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from heal_check import system, text
+from heal_check.model.ids import TestId
+
+PROBES = os.path.join(os.path.dirname(__file__), "probes")
+PROBE_VARIABLE = "HEAL_PROBE"
+"""Names the run's folder. A probe does nothing without it."""
+
+
+class Flags:
+    """A runner's options by meaning. A name that ends in `=` takes a value.
+
+    - `display` options change only what is printed, and `selection` only which tests run.
+    - `idle` options make the runner do something else than run tests.
+    - `other` options, and unknown ones, may change results.
+
+    Besides, `detail` lists the options that ask for more output, and `reports` those that ask for a
+    report file. There a name may come with the one value for which that is so, as in `--tb=long`.
+    `aliases` gives the usual spelling of such an option, and `bundled` says that `-xv` is `-x -v`.
+    """
+
+    def __init__(
+        self,
+        *,
+        display: str,
+        selection: str,
+        idle: str,
+        other: str = "",
+        detail: str = "",
+        reports: str = "",
+        aliases: Mapping[str, str] | None = None,
+        bundled: bool = False,
+    ) -> None:
+        groups = {"display": display, "selection": selection, "idle": idle, "other": other}
+        self.meaning: dict[str, str] = {}
+        self.valued: set[str] = set()
+        for meaning, flags in groups.items():
+            for flag in flags.split():
+                self.meaning[flag.rstrip("=")] = meaning
+                if flag.endswith("="):
+                    self.valued.add(flag.rstrip("="))
+        self.detail = frozenset(detail.split())
+        self.reports = frozenset(reports.split())
+        self.aliases = aliases or {}
+        self.bundled = bundled
+
+
+class Injection:
+    """A command that is about to start, which each runner prepares for its probe."""
+
+    def __init__(
+        self, command: Sequence[str], environ: Mapping[str, str], folder: str, cache: str
+    ) -> None:
+        self.words = list(command)
+        self.given = environ
+        """The environment before any runner changed it."""
+        self.environ = {**environ, PROBE_VARIABLE: folder}
+        self.folder = folder
+        """The run's own folder."""
+        self.cache = cache
+        """A folder that lasts from run to run."""
+        self.programs = f"{folder}/bin"
+        """It comes first on the PATH."""
+
+    def append(self, variable: str, part: str, separator: str) -> None:
+        """Add to a variable that holds a list, unless that was done already."""
+        value = self.environ.get(variable, "")
+        if not value:
+            self.environ[variable] = part
+        elif f"{separator}{part}{separator}" not in f"{separator}{value}{separator}":
+            self.environ[variable] = f"{value}{separator}{part}"
+
+    def shim(self, program: str, condition: str, probe: Sequence[str]) -> None:
+        """Stand in for a program, if it is installed.
+
+        Where the shell `condition` holds for its arguments, `probe` is started with the real
+        program's path and those arguments.
+        """
+        is_the_command = os.path.basename(self.words[0]) == program
+        found = system.find_program(self.words[0] if is_the_command else program, self.given)
+        if found is None:
+            return
+        real = os.path.abspath(found)
+        script = (
+            "#!/bin/sh\n"
+            f'if [ -n "${PROBE_VARIABLE}" ] && {{ {condition}; }}; then\n'
+            f'    exec {text.shell([*probe, real])} "$@"\n'
+            "fi\n"
+            f'exec {text.shell([real])} "$@"\n'
+        )
+        system.write_file(f"{self.programs}/{program}", text.raw(script), 0o755)
+        if is_the_command:
+            self.words[0] = f"{self.programs}/{program}"
+
+
+class Found(NamedTuple):
+    """How to start a runner."""
+
+    launcher: list[str]
+    cwd: str
+
+
+class Runner(Protocol):
+    @property
+    def flags(self) -> Flags: ...
+
+    def inject(self, injection: Injection) -> None:
+        """See to it that the probe loads, should the command end up starting this runner.
+
+        It must fail safe: where a Makefile or a container drops a variable, the tests still run.
+        """
+
+    def select(self, tests: Sequence[TestId], paths: Sequence[str]) -> list[str]:
+        """Arguments that select at least these tests. The probe narrows the run down to them.
+
+        `paths` has the place of each test, from the working folder.
+        """
+
+    def detect(self, root: str, place: str) -> Found | None:
+        """How to start this runner, if it serves that file or package."""
