@@ -1,4 +1,4 @@
-"""Caches that are safe to lose: a missing, damaged or outdated one is a miss, and a failed write is ignored."""
+"""Caches that are safe to lose. A damaged or outdated one is a miss, and a write may fail."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import marshal
 
 from heal_check import system
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # Importing `typing` for this would slow `heal hash`.
 if TYPE_CHECKING:
     from typing import Any
 

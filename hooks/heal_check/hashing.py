@@ -1,7 +1,11 @@
-"""A snapshot under the project's config. The config is parsed only when it has changed, to keep `heal hash` fast."""
+"""A snapshot under the project's config, which is parsed only when it has changed.
+
+Parsing it takes longer than the rest of `heal hash`, so what a snapshot needs of it is cached.
+"""
 
 from __future__ import annotations
 
+import _thread
 import os
 
 from heal_check import cache, config, system
@@ -12,30 +16,31 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heal_check.git.repo import Repo
 
+_SQLITE_COMPANIONS = ("", "-wal", "-shm", "-journal")
+
 
 def take(repo: Repo) -> snapshot.Snapshot:
     found = config.find(repo.read)
     if found is None:
         return snapshot.take(repo)
-    known = cache.load(f"{repo.home.cache}/snapshot-settings", found)
-    if known is None or any(
-        _shape(repo.env.get(name, "")) != value for name, value in known[2].items()
-    ):
-        known = _settings(repo, found)
+    file = f"{repo.home.cache}/snapshot-settings"
+    settings = cache.load(file, found)
+    if settings is None or not _variables_are_as(repo, settings[2]):
+        settings = _settings(repo, found)
         repo.home.prepare()
-        cache.save(f"{repo.home.cache}/snapshot-settings", known, found)
-    return snapshot.take(repo, known[0], known[1])
+        cache.save(file, settings, found)
+    watch, skip, _ = settings
+    return snapshot.take(repo, watch, skip)
 
 
 class Early:
     """A snapshot that git works on while Python is still importing the rest of the command."""
 
     def __init__(self, repo: Repo) -> None:
-        import _thread
-
         self.repo = repo
         self._snapshot: snapshot.Snapshot | None = None
         self._busy = _thread.allocate_lock()
+        # A file that was left with its marker lifted has to be put back first.
         if os.path.exists(repo.home.log) and not system.list_folder(f"{repo.home.own}/lifted"):
             self._busy.acquire()
             _thread.start_new_thread(self._take, ())
@@ -56,28 +61,35 @@ class Early:
 def _settings(
     repo: Repo, found: tuple[str, bytes]
 ) -> tuple[tuple[str, ...], list[str], dict[str, str]]:
-    """What to watch, the SQLite stores' files (whose state is judged by their rows), and the variables consulted."""
+    """What to watch, what to skip, and the variables that this answer depends on.
+
+    The files of SQLite stores are skipped, since their state is judged by their rows.
+    """
     import re
 
     from heal_check.config import schema
     from heal_check.stores import urls
 
-    settings, skip = schema.parse(found), []
+    settings = schema.parse(found)
+    skip = []
+    variables = {}
     for database in settings.databases:
         url = schema.expand(database.url, repo.env)[0]
         if urls.kind_of(url) == "sqlite":
             path = os.path.relpath(urls.FileUrl.parse(url, repo.root).path, repo.root)
-            skip += [path + suffix for suffix in ("", "-wal", "-shm", "-journal")]
-    names = [
-        name for database in settings.databases for name in re.findall(r"\$\{(\w+)", database.url)
-    ]
-    return settings.watch, skip, {name: _shape(repo.env.get(name, "")) for name in names}
+            skip += [path + suffix for suffix in _SQLITE_COMPANIONS]
+        for name in re.findall(r"\$\{(\w+)", database.url):
+            variables[name] = _file_named_by(repo, name)
+    return settings.watch, skip, variables
 
 
-def _shape(value: str) -> str:
-    """Enough of a variable to notice that it names another file, and never a password."""
-    return (
-        value
-        if value.startswith(("sqlite", "file:", "/", ".")) or value.endswith(DATA_FILES)
-        else ""
-    )
+def _variables_are_as(repo: Repo, earlier: dict[str, str]) -> bool:
+    return all(_file_named_by(repo, name) == value for name, value in earlier.items())
+
+
+def _file_named_by(repo: Repo, variable: str) -> str:
+    """A variable's value if it names a file. Any other value may hold a password."""
+    value = repo.env.get(variable, "")
+    if value.startswith(("sqlite", "file:", "/", ".")) or value.endswith(DATA_FILES):
+        return value
+    return ""

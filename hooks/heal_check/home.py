@@ -19,14 +19,13 @@ _IGNORE = b"""\
 
 
 class Home:
-    """`shared` is the main worktree's `.heal` where this worktree can write to it. `own` is this worktree's."""
-
     def __init__(self, root: str, main_root: str) -> None:
         self.own = f"{root}/.heal"
-        main = f"{main_root}/.heal"
-        self.shared = (
-            main if os.access(main if os.path.exists(main) else main_root, os.W_OK) else self.own
-        )
+        """This worktree's folder."""
+        self.shared = f"{main_root}/.heal"
+        """The main worktree's, if this one can write there. Otherwise its own."""
+        if not os.access(self.shared if os.path.exists(self.shared) else main_root, os.W_OK):
+            self.shared = self.own
         self.log = f"{self.shared}/attempts.jsonl"
         self.objects = f"{self.shared}/objects"
         self.runs = f"{self.shared}/runs"
@@ -35,6 +34,9 @@ class Home:
         self.stores = f"{self.shared}/stores"
         self.cache = f"{self.own}/cache"
         self._salt = f"{self.shared}/salt"
+        if os.geteuid() == 0 and os.stat(root).st_uid != 0:
+            for folder in {self.shared, self.own}:
+                _give_back_at_exit(folder)
 
     def prepare(self) -> None:
         for folder in {self.shared, self.own}:
@@ -50,12 +52,12 @@ class Home:
         return self._random(f"{self.shared}/identity")[:12]
 
     def _random(self, path: str) -> str:
-        if not (value := system.read_file(path)):
+        value = system.read_file(path)
+        if not value:
             self.prepare()
             with system.Lock(f"{self.shared}/cache/random.lock"):
-                if not (value := system.read_file(path)):
-                    value = os.urandom(16).hex().encode()
-                    system.write_file(path, value, 0o600)
+                value = system.read_file(path) or os.urandom(16).hex().encode()
+                system.write_file(path, value, 0o600)
         return value.decode("ascii", "replace")
 
     def use_salt(self, salt: str) -> None:
@@ -65,3 +67,32 @@ class Home:
     def run_lock(self, run: str) -> str:
         """Held for as long as the run's process lives."""
         return f"{self.runs}/{run}/lock"
+
+
+_to_give_back: set[str] = set()
+
+
+def _give_back_at_exit(folder: str) -> None:
+    """Root is running in somebody else's project, as under `sudo` or in a container.
+
+    heal's own writes already go to that owner. git, pygit2, the probes and the databases' programs
+    write here too, and what they leave would lock the owner out.
+    """
+    import atexit
+
+    if folder not in _to_give_back:
+        _to_give_back.add(folder)
+        atexit.register(_give_back, folder)
+
+
+def _give_back(top: str) -> None:
+    try:
+        owner = os.stat(os.path.dirname(top))
+        # No link is followed, hard or symbolic, so that nothing outside the folder is given away.
+        for _, _, names, folder in os.fwalk(top):
+            for name in (".", *names):
+                status = os.lstat(name, dir_fd=folder)
+                if status.st_uid == 0 and (name == "." or status.st_nlink == 1):
+                    os.chown(name, owner.st_uid, owner.st_gid, dir_fd=folder, follow_symlinks=False)
+    except OSError:  # The folder is gone, or this file system has no owners.
+        pass

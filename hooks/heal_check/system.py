@@ -13,7 +13,7 @@ import sys
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow `heal hash`.
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Callable, Mapping, Sequence
 
 KILL_GROUP = '[ -n "$told" ] && kill -s KILL -- "-$told"'
 """An `OnDeath` script that ends the process group which it was told."""
@@ -34,11 +34,15 @@ def wait(pid: int) -> int:
 
 
 def capture(
-    argv: Sequence[str], env: Mapping[str, str], data: bytes = b""
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    data: bytes = b"",
+    meanwhile: Callable[[], object] | None = None,
 ) -> tuple[int, bytes, bytes]:
     """Run a program to its end, and return its exit code, output and errors.
 
-    Importing `subprocess` would take longer than most calls to git do.
+    `meanwhile` is called once it has started. This does without `subprocess`, which takes longer to
+    import than most calls to git take to run.
     """
     child_in, feed = os.pipe()
     out, child_out = os.pipe()
@@ -50,17 +54,22 @@ def capture(
         raise
     finally:
         close(child_in, child_out, child_err)
-    output, errors = _exchange(feed, data, [out, err])
-    return wait(pid), output, errors
-
-
-def _exchange(feed: int, data: bytes, sources: list[int]) -> list[bytes]:
-    """Write to one pipe while reading others to their ends, and then close them all."""
     os.set_blocking(feed, False)
+    unsent = _feed(feed, memoryview(data))
+    try:
+        if meanwhile:
+            meanwhile()
+    finally:
+        output, errors = _exchange(feed, unsent, [out, err])
+        code = wait(pid)
+    return code, output, errors
+
+
+def _exchange(feed: int, unsent: memoryview, sources: list[int]) -> list[bytes]:
+    """Write to one pipe while reading others to their ends, and then close them all."""
     chunks: dict[int, list[bytes]] = {source: [] for source in sources}
     reading = list(sources)
     writing = [feed]
-    unsent = memoryview(data)
     while reading:
         for ready in wait_until_ready(reading, writing):
             if ready == feed:
@@ -79,6 +88,8 @@ def _feed(pipe: int, data: memoryview) -> memoryview:
     """Write what fits, and return the rest."""
     try:
         return data[os.write(pipe, data) :]
+    except BlockingIOError:
+        return data
     except BrokenPipeError:  # The program wants no more.
         return data[:0]
 
@@ -210,6 +221,18 @@ def read_file(path: str) -> bytes | None:
             return file.read()
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
         return None
+
+
+def file_stamp(status: os.stat_result) -> tuple[int, ...]:
+    """What changes when a file does, even if the edit keeps its size and puts its time back."""
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def has_settled(status: os.stat_result, now_ns: int) -> bool:
+    """Whether another edit would change the stamp. Within one tick of the clock it might not."""
+    counts_whole_seconds = status.st_ctime_ns % 1_000_000_000 == 0
+    tick = 2_000_000_000 if counts_whole_seconds else 20_000_000
+    return status.st_ctime_ns + tick < now_ns
 
 
 def write_file(path: str, data: bytes, mode: int | None = None) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
+from heal_check.model import ids
+
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -19,7 +21,7 @@ _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\
 
 
 def decode(data: bytes) -> str:
-    """Text with plain newlines, from UTF-8, any encoding with a byte-order mark, or Windows-1252."""
+    """Text with plain newlines, from UTF-8, an encoding with a byte-order mark, or Windows-1252."""
     encoding = next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8")
     try:
         content = data.decode(encoding)
@@ -29,7 +31,7 @@ def decode(data: bytes) -> str:
 
 
 def plain(content: str) -> str:
-    """Text that cannot drive a terminal: colours are dropped, and other control characters are spelled out."""
+    """Text that cannot drive a terminal. Colours are dropped, and other controls spelled out."""
     if content.replace("\n", "").isprintable():
         return content
     content = re.sub(_ESCAPES, "", content).replace("\r\n", "\n")
@@ -39,7 +41,9 @@ def plain(content: str) -> str:
 def line(content: str, limit: int = 300) -> str:
     """Plain text on one line, cut to `limit` characters."""
     content = " ".join(plain(content[: limit * 20]).split())
-    return content if len(content) <= limit else content[: limit - 3] + "..."
+    if len(content) <= limit:
+        return content
+    return content[: limit - 3] + "..."
 
 
 def name(content: str) -> str:
@@ -49,20 +53,21 @@ def name(content: str) -> str:
 
 def shell(words: Iterable[str]) -> str:
     """A command line that runs as printed."""
-    import shlex
+    return " ".join(map(_quote, words))
 
-    def quote(word: str) -> str:
-        if word.isprintable():
-            return shlex.quote(word)
-        return (
-            "$'"
-            + "".join(
-                chr(b) if 31 < b < 127 and b not in b"'\\" else f"\\x{b:02x}" for b in raw(word)
-            )
-            + "'"
-        )
 
-    return " ".join(map(quote, words))
+def _quote(word: str) -> str:
+    import shlex  # Only messages need it, and the hooks mostly have none.
+
+    if word.isprintable():
+        return shlex.quote(word)
+    return "$'" + "".join(map(_shell_escape, raw(word))) + "'"
+
+
+def _shell_escape(byte: int) -> str:
+    if 31 < byte < 127 and byte not in b"'\\":
+        return chr(byte)
+    return f"\\x{byte:02x}"
 
 
 def raw(content: str) -> bytes:
@@ -75,22 +80,30 @@ def raw(content: str) -> bytes:
 
 def fenced(content: str, language: str = "text") -> str:
     """A Markdown code block that its content cannot close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
+    fence = "`" * max(3, _longest_backticks(content) + 1)
     return f"{fence}{language}\n{plain(content).rstrip()}\n{fence}"
 
 
 def code(content: str) -> str:
     """A Markdown code span: no mention, link or markup inside it is live."""
     content = line(content, 1000)
-    ticks = "`" * max([1, *(len(run) + 1 for run in re.findall("`+", content))])
-    return f"{ticks} {content} {ticks}" if "`" in content else f"`{content}`"
+    ticks = "`" * (_longest_backticks(content) + 1)
+    if "`" in content:
+        content = f" {content} "
+    return f"{ticks}{content}{ticks}"
+
+
+def _longest_backticks(content: str) -> int:
+    return max(map(len, re.findall("`+", content)), default=0)
 
 
 def duration(seconds: float) -> str:
     for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
-    return f"{max(seconds, 0):.0f} s" if seconds >= 10 or seconds <= 0 else f"{seconds:.1f} s"
+    if 0 < seconds < 10:
+        return f"{seconds:.1f} s"
+    return f"{max(seconds, 0):.0f} s"
 
 
 def count(number: int, noun: str) -> str:
@@ -110,7 +123,7 @@ def digest(*parts: object, size: int = 16) -> str:
 
 @cache
 def _sha256() -> Any:
-    """Python's own, where the build has it. Loading OpenSSL for `hashlib` takes longer than all of a run's digests."""
+    """Python's own, if it has one. `hashlib` loads OpenSSL, which takes longer than all digests."""
     try:
         return __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
     except ImportError:
@@ -119,5 +132,5 @@ def _sha256() -> Any:
 
 def slug(test: str) -> str:
     """A short file name that is unique to a test."""
-    words = re.sub(r"[^A-Za-z0-9_]+", "-", test.rpartition("::")[2]).strip("-")[:50]
+    words = re.sub(r"[^A-Za-z0-9_]+", "-", ids.title(test)).strip("-")[:50]
     return f"{words or 'test'}-{digest(test, size=8)}"

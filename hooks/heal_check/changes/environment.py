@@ -1,89 +1,102 @@
-"""The environment as part of a run's state, and who is running."""
+"""The environment as part of a run's state, and who is running.
+
+A variable counts unless a shell, terminal, launcher, CI service or agent is known to change it
+between two runs that are otherwise equal. A prefix is used only where a tool owns every name under
+it, since `HISTORY_DAYS` or `SSH_HOST` may well be the project's own, and setting it the fix.
+"""
 
 import os
 import re
 from collections.abc import Mapping
 
 from heal_check import text
+from heal_check.agents import registry as agents
 
-_AGENTS = {
-    "cursor": ("CURSOR_AGENT",),
-    "codex": ("CODEX_SANDBOX", "CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX_NETWORK_DISABLED"),
-    "gemini": ("GEMINI_CLI",),
-    "copilot": ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"),
-    "claude": ("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDECODE"),
-    "agent": ("AI_AGENT",),
-}
-
-# What shells, terminals, launchers, CI services and agents change between two otherwise equal runs.
-_VOLATILE = frozenset(
-    """
+_SHELLS = """
     _ PWD OLDPWD SHLVL SHELL RANDOM SECONDS HOSTNAME PS1 PS2 PS4 PROMPT_COMMAND VIRTUAL_ENV_PROMPT
-    TERM LINES COLUMNS WINDOWID STY TMUX TMUX_PANE GPG_TTY PAGER LESS EDITOR VISUAL
+    HISTCMD HISTCONTROL HISTFILE HISTFILESIZE HISTIGNORE HISTSIZE HISTTIMEFORMAT
+    BASH_ENV BASH_EXECUTION_STRING BASH_SILENCE_DEPRECATION_WARNING
+    STARSHIP_SESSION_KEY STARSHIP_SHELL FNM_MULTISHELL_PATH __PYVENV_LAUNCHER__
+"""
+_TERMINALS = """
+    TERM TERM_PROGRAM TERM_PROGRAM_VERSION TERM_SESSION_ID TERM_FEATURES LINES COLUMNS WINDOWID
+    STY TMUX TMUX_PANE GPG_TTY PAGER LESS EDITOR VISUAL
     COLOR COLORTERM COLORFGBG NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE PY_COLORS LS_COLORS
-    MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES INIT_CWD NODE UV PRE_COMMIT
+    KITTY_INSTALLATION_DIR KITTY_LISTEN_ON KITTY_PID KITTY_PUBLIC_KEY KITTY_WINDOW_ID
+"""
+_LOGINS = """
+    SSH_AGENT_PID SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY DBUS_SESSION_BUS_ADDRESS
+    INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID
+    LaunchInstanceID SECURITYSESSIONID XPC_FLAGS XPC_SERVICE_NAME
+"""
+_LAUNCHERS = """
+    MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES MAKE_TERMERR MAKE_TERMOUT INIT_CWD NODE UV PRE_COMMIT
     PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTEST_ADDOPTS PYTEST_CURRENT_TEST PYTEST_VERSION
-    AI_AGENT CLAUDECODE GEMINI_CLI CLOUDSDK_PROXY_PASSWORD TRACEPARENT INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID
     GIT_EXEC_PATH GIT_EDITOR GIT_PAGER GIT_PREFIX GIT_INDEX_FILE GIT_DIR GIT_REFLOG_ACTION
-    GITHUB_ACTION GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY GITHUB_JOB GITHUB_TOKEN
-    """.split()  # noqa: SIM905 - as a list it would take a line for each
-)
-_VOLATILE_PREFIXES = (
-    *("HEAL_", "CLAUDE_", "CURSOR_", "CODEX_", "COPILOT_", "GEMINI_CLI_", "VSCODE_"),
-    *("SSH_", "TERM_", "ITERM_", "KITTY_", "WEZTERM_", "XDG_SESSION", "DBUS_"),
-    *(
-        "BASH_",
-        "HIST",
-        "ATUIN_",
-        "STARSHIP_",
-        "DIRENV_",
-        "__",
-        "MAKE_TERM",
-        "PRE_COMMIT_",
-        "PREK_",
-        "GIT_AUTHOR_",
-    ),
-    *("npm_", "PNPM_", "pnpm_", "YARN_", "BERRY_", "COREPACK_", "UV_RUN", "UV_INTERNAL"),
-    *(
-        "GITHUB_RUN_",
-        "RUNNER_",
-        "ACTIONS_",
-        "CI_JOB_",
-        "CI_PIPELINE_",
-        "CI_RUNNER_",
-        "CI_CONCURRENT_",
-        "BUILDKITE_",
-    ),
-)
-# A test that failed in a sandbox may pass outside it.
-_SANDBOXES = ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
-# Claude Code's sandbox gives each command a new login to its proxy, in a dozen variables.
-_PROXY_LOGIN = r"(?:^|://|proxyauth=)srt\.[\w%+/=-]+(?::|$)"
-# Codex puts a new folder of its helpers on the PATH each time it starts.
-_HELPER_FOLDER = r"[^:]*/codex-arg0\w+(?::|$)"
+"""
+_CI_JOBS = """
+    GITHUB_ACTION GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY GITHUB_JOB
+    RUNNER_NAME RUNNER_TEMP RUNNER_TRACKING_ID TRACEPARENT
+"""
+_VOLATILE = frozenset(f"{_SHELLS}{_TERMINALS}{_LOGINS}{_LAUNCHERS}{_CI_JOBS}".split())
+_OWNED_PREFIXES = """
+    HEAL_ VSCODE_ ITERM_ WEZTERM_ XDG_SESSION_ BASH_FUNC_ ATUIN_ DIRENV_ __CF __MISE_ __fish_
+    PRE_COMMIT_ PREK_ GIT_AUTHOR_ npm_ PNPM_ pnpm_ YARN_ BERRY_ COREPACK_ UV_RUN_ UV_INTERNAL_
+    GITHUB_RUN_ CI_JOB_ CI_PIPELINE_ CI_RUNNER_ CI_CONCURRENT_ BUILDKITE_
+"""
+_VOLATILE_PREFIXES = tuple(_OWNED_PREFIXES.split())
+_ON_GITHUB_ACTIONS = ("ACTIONS_", "RUNNER_", "GITHUB_TOKEN")
+"""Names that are new in each job there, and anywhere else are the user's own."""
+
+_TEMPORARY_VARIABLES = ("TMPDIR", "TMP", "TEMP")
+_MACOS_TEMPORARY = ("/var/folders/", "/private/var/folders/")
+_MACOS_SESSION = ("/private/tmp/com.apple.launchd.", "/tmp/com.apple.launchd.")
+_YARN_SHIMS = r"/(?:yarn--\d+-[\d.]+|xfs-[0-9a-f]{8})$"
+"""The folder that Yarn makes for each script that it runs."""
 
 
 def is_volatile(name: str, environ: Mapping[str, str]) -> bool:
+    """Whether a change to this variable says nothing about the tests."""
     if name in _VOLATILE or name.startswith(_VOLATILE_PREFIXES):
-        return name not in _SANDBOXES
-    return "SANDBOX_RUNTIME" in environ and bool(re.search(_PROXY_LOGIN, environ.get(name, "")))
+        return True
+    if "GITHUB_ACTIONS" in environ and name.startswith(_ON_GITHUB_ACTIONS):
+        return True
+    value = environ.get(name, "")
+    if name in _TEMPORARY_VARIABLES and value.startswith(_MACOS_TEMPORARY):
+        return True
+    return value.startswith(_MACOS_SESSION) or agents.is_volatile(name, environ)
 
 
 def digests(environ: Mapping[str, str], root: str, salt: str) -> dict[str, str]:
     """A salted digest of each variable that counts. Probes compute the same inside a runner."""
     counted = {name: value for name, value in environ.items() if not is_volatile(name, environ)}
-    if "/codex-arg0" in counted.get("PATH", ""):
-        counted["PATH"] = re.sub(_HELPER_FOLDER, "", counted["PATH"])
+    if "PATH" in counted:
+        counted["PATH"] = _lasting_path(counted["PATH"])
     return {
         name: text.digest(salt, value.replace(root, ""), size=12) for name, value in counted.items()
     }
 
 
+def _lasting_path(path: str) -> str:
+    """PATH without the folders that last for one shell or one command."""
+    folders = []
+    for folder in agents.without_helpers(path).split(":"):
+        if "/fnm_multishells/" in folder:
+            # Each shell has its own link to a version of Node. It is the version that counts.
+            if os.path.exists(folder):
+                folders.append(os.path.realpath(folder))
+        elif not folder.startswith(_MACOS_TEMPORARY) and not _is_yarn_shims(folder):
+            folders.append(folder)
+    return ":".join(folders)
+
+
+def _is_yarn_shims(folder: str) -> bool:
+    return ("/yarn--" in folder or "/xfs-" in folder) and bool(re.search(_YARN_SHIMS, folder))
+
+
 def agent(environ: Mapping[str, str]) -> str | None:
     """The coding agent whose shell this is."""
-    return next(
-        (name for name, variables in _AGENTS.items() if any(map(environ.get, variables))), None
-    )
+    return agents.running(environ)
 
 
 def is_person(environ: Mapping[str, str]) -> bool:

@@ -1,29 +1,16 @@
-"""Normal forms for JSON, TOML, YAML and other free-form languages."""
+"""Normal forms for files in no registered language: JSON, TOML, YAML and free-form source."""
 
+import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-_MAX_DEPTH = 200
+from heal_check.changes import tokens
 
-# Only languages in which line breaks and indentation mean nothing, and whose lexers mark all string content.
-_LEXERS = {
-    ".c": "c", ".h": "cpp", ".cc": "cpp", ".cpp": "cpp", ".hpp": "cpp", ".cs": "csharp", ".java": "java",
-    ".rs": "rust", ".sql": "sql", ".css": "css", ".proto": "protobuf",
-}  # fmt: skip
-# Comments that a tool reads: linters, doctests, migration runners, SQL hints.
-_DIRECTIVE = r"(?i)^/\*[!+]|^//!|^///|```|nolint|nosonar|noqa|lint|pragma|fall.?thr|^--\s*(\+|[\w-]+\s*:|changeset|rollback)|@"
-# Text that the lexers take for code, in which spacing is content or changes how it splits.
-_OPAQUE = {
-    "sql": r"(?i)\$\w*\$|\\|[`\[#]|\{[{%]|\b(copy|delimiter|go)\b|\bq'|'\s*\n\s*'",
-    "c": r"__LINE__|\\\r?\n|#[ \t]*define[^\n]*\)[^\n]*#",
-    "cpp": r"__LINE__|\\\r?\n|#[ \t]*define[^\n]*\)[^\n]*#|R\"",
-    "csharp": r'"""|\$@?"|@\$"',
-    "java": r'\\u|"""',
-    "rust": r"line!|column!|stringify!",
-}
-_TIGHT = frozenset("(){}[],;")
+_MAX_DEPTH = 200
+_AMBIGUOUS_SCALAR = r"(?i)[-+.]?\d[\w.+:-]*|y|n"
+"""YAML 1.1 and 1.2 disagree on whether these bare words are strings, so their quotes count."""
 
 
 def normal_form(path: str, data: bytes) -> object:
@@ -34,25 +21,20 @@ def normal_form(path: str, data: bytes) -> object:
             return _PARSERS[suffix](content)
     except ValueError:
         return None
-    return _tokens(_LEXERS[suffix], content) if suffix in _LEXERS else None
+    if suffix in tokens.LEXERS:
+        return tokens.normal_form(tokens.LEXERS[suffix], content)
+    return None
 
 
 def _json(content: str) -> object:
-    import json
-    from itertools import accumulate
-
     # Python versions differ in how deep they parse. Brackets inside strings make this an estimate.
-    if (
-        max(
-            accumulate(1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", content)),
-            default=0,
-        )
-        > _MAX_DEPTH
-    ):
-        return None
-    return repr(
-        json.loads(content, object_pairs_hook=tuple, parse_float=lambda number: ("float", number))
-    )
+    depth = 0
+    for bracket in re.findall(r"[][{}]", content):
+        depth += 1 if bracket in "[{" else -1
+        if depth > _MAX_DEPTH:
+            return None
+    value = json.loads(content, object_pairs_hook=tuple, parse_float=lambda text: ("float", text))
+    return repr(value)
 
 
 def _toml(content: str) -> object:
@@ -62,38 +44,29 @@ def _toml(content: str) -> object:
 
 
 def _yaml(content: str) -> object:
-    """Parser events rather than values: aliases are never expanded, and custom tags need no constructor."""
+    """The parser's events, so that no alias is expanded and a custom tag needs no constructor."""
     import yaml
 
     resolver: Any = yaml.resolver.Resolver()
-    events: list[object] = []
+    form: list[object] = []
     depth = 0
     try:
         for event in yaml.parse(content, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(
-                event, yaml.CollectionEndEvent
-            )
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
             if depth > _MAX_DEPTH:
                 return None
-            events += (
-                type(event).__name__,
-                getattr(event, "anchor", None),
-                getattr(event, "tag", None),
-            )
+            form.append(type(event).__name__)
+            form += [getattr(event, "anchor", None), getattr(event, "tag", None)]
             if isinstance(event, yaml.ScalarEvent):
-                # YAML 1.1 and 1.2 disagree on which bare words are numbers or booleans, so their quotes count.
-                unsure = (
-                    bool(re.fullmatch(r"(?i)[-+.]?\d[\w.+:-]*|y|n", event.value))
-                    and not event.style
-                )
-                events += (
-                    event.value,
-                    resolver.resolve(yaml.ScalarNode, event.value, event.implicit),
-                    unsure,
-                )
+                tag = resolver.resolve(yaml.ScalarNode, event.value, event.implicit)
+                is_ambiguous = not event.style and re.fullmatch(_AMBIGUOUS_SCALAR, event.value)
+                form += [event.value, tag, bool(is_ambiguous)]
     except yaml.YAMLError:
         return None
-    return events
+    return form
 
 
 _PARSERS: dict[str, Callable[[str], object]] = {
@@ -102,55 +75,3 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     ".yaml": _yaml,
     ".yml": _yaml,
 }
-
-
-def _tokens(language: str, content: str) -> object:
-    if language in _OPAQUE and re.search(_OPAQUE[language], content):
-        return None
-    form: list[str] = []
-    spaced = False
-    for piece in _pieces(language, content):
-        if piece is None:
-            return None
-        if piece and spaced and form and _space_matters(language, form[-1], piece):
-            form.append(" ")
-        spaced = not piece
-        form += [piece] * bool(piece)
-    return form
-
-
-def _pieces(language: str, content: str) -> Iterator[str | None]:
-    """Each token's text: empty for space and plain comments, None for what the lexer does not understand."""
-    from pygments.lexers import get_lexer_by_name
-    from pygments.token import Token
-
-    kept = Token.Literal.String, Token.Comment.Preproc, Token.Comment.PreprocFile
-    tokens: Any = get_lexer_by_name(language).get_tokens_unprocessed(content + "\n")
-    for _, kind, value in tokens:
-        if kind in Token.Error:
-            yield None
-        elif any(kind in family for family in kept):
-            yield from filter(None, [value])
-        elif kind in Token.Comment:
-            is_comment = value.lstrip().startswith(("//", "/*", "--")) or language in (
-                "sql",
-                "rust",
-            )
-            yield value.strip() if re.search(_DIRECTIVE, value) or not is_comment else ""
-        elif value:
-            yield from ("" if word.isspace() else word for word in re.findall(r"\s+|\S+", value))
-
-
-def _space_matters(language: str, left: str, right: str) -> bool:
-    """Whether two tokens would mean something else with no space between them, as `+ +` and `a .b` in CSS do."""
-    if language == "css":
-        return left[-1] not in "{};,:>(" and right[0] not in "{};,>)"
-    if left[-1] in _TIGHT or right[0] in _TIGHT:
-        return (
-            language == "sql" and right == "(" and left[-1].isalnum()
-        )  # MySQL tells `count (` from `count(`.
-
-    def kind(character: str) -> bool:
-        return character.isalnum() or character in "_\"'$@"
-
-    return kind(left[-1]) == kind(right[0]) or (left[-1].isdigit() and right[0] == ".")

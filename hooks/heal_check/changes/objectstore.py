@@ -1,7 +1,7 @@
 """The private object store under `.heal` that holds snapshots.
 
-It is written with no alternate and read with the repository's objects beside it. Writing through an alternate would
-touch the user's objects, and would lose staged blobs to `git gc`.
+It is written with no alternate, and read with the repository's objects beside it. Writing through
+an alternate would touch the user's objects, and would lose staged blobs to `git gc`.
 """
 
 from __future__ import annotations
@@ -9,75 +9,107 @@ from __future__ import annotations
 import os
 import sys
 
-from heal_check import cache
+from heal_check import cache, system
 from heal_check.git.objects import FOLDER, Objects, format_tree
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # Importing `typing` for this would slow `heal hash`.
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+    from heal_check.git.objects import TreeEntry
     from heal_check.git.repo import Repo
 
-_TYPES = {"tree": 2, "blob": 3}
+_TYPES = {"commit": 1, "tree": 2, "blob": 3}
+_KINDS = {number: kind for kind, number in _TYPES.items()}
 
 
 def quoted(path: str) -> str:
     """A path in git's C-style quotes."""
-    return (
-        '"'
-        + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
-        + '"'
-    )
+    for character, escape in (("\\", r"\\"), ('"', r"\""), ("\n", r"\n"), ("\r", r"\r")):
+        path = path.replace(character, escape)
+    return f'"{path}"'
 
 
 def reader(repo: Repo, top: Repo | None = None) -> Objects:
     """Reads commits and snapshots alike."""
-    home = (top or repo).home
-    folders = [home.objects, *(cache.load(f"{home.objects}/info/nested") or ())]
-    alternates = ":".join(quoted(folder) for folder in folders if os.path.isdir(folder))
-    return Objects(repo, {"GIT_ALTERNATE_OBJECT_DIRECTORIES": alternates, "GIT_NO_LAZY_FETCH": "1"})
+    return Objects(repo, _reading_environment(top or repo))
+
+
+def _reading_environment(top: Repo) -> dict[str, str]:
+    nested = cache.load(f"{top.home.objects}/info/nested") or ()
+    folders = [folder for folder in (top.home.objects, *nested) if os.path.isdir(folder)]
+    alternates = ":".join(map(quoted, folders))
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": alternates, "GIT_NO_LAZY_FETCH": "1"}
+
+
+class CommittedTrees(Objects):
+    """Reads the trees under a snapshot in this process, since pygit2 is loaded to write it anyway.
+
+    git reads what pygit2 cannot.
+    """
+
+    def __init__(self, repo: Repo, top: Repo) -> None:
+        super().__init__(repo, _reading_environment(top))
+        self._odb = _open_odb(repo, f"{repo.common_dir}/objects")
+
+    def read(self, oid: str) -> tuple[str, bytes]:
+        if self._odb is not None:
+            try:
+                number, data = self._odb.read(oid)
+                return _KINDS[number], data
+            except Exception:  # pygit2 has several errors for an object that it cannot find.
+                pass
+        return super().read(oid)
 
 
 class Writer:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
+        self._folder = repo.home.objects
         self._odb: Any = None
-        self._opened = False
+        self._is_open = False
+
+    def open(self) -> None:
+        """Load pygit2. The first write does so too, but a caller may have time to spare sooner."""
+        if not self._is_open:
+            system.make_folder(self._folder)
+            self._odb = _open_odb(self._repo, self._folder)
+            self._is_open = True
 
     def include(self, nested: Repo) -> None:
         """Let readers find the objects of a submodule or nested repository."""
-        listing, folder = f"{self._repo.home.objects}/info/nested", f"{nested.common_dir}/objects"
-        if folder not in (known := cache.load(listing) or []):
+        listing = f"{self._folder}/info/nested"
+        known = cache.load(listing) or []
+        folder = f"{nested.common_dir}/objects"
+        if folder not in known:
             cache.save(listing, [*known, folder])
 
     def write(self, kind: str, data: bytes) -> str:
-        folder = self._repo.home.objects
-        if not self._opened:
-            self._opened = True
-            os.makedirs(folder, exist_ok=True)
-            self._odb = _open_odb(folder) if self._repo.object_format == "sha1" else None
-        if self._odb is not None:
-            try:
-                return str(self._odb.write(_TYPES[kind], data))
-            except Exception as error:  # pygit2 has several errors for a full or read-only disk.
-                raise OSError(f"cannot write to {folder}: {error}") from error
-        args = "hash-object", "-w", "-t", kind, "--literally", "--stdin"
-        return (
-            self._repo.git(*args, env={"GIT_OBJECT_DIRECTORY": folder}, data=data).decode().strip()
-        )
+        self.open()
+        if self._odb is None:
+            command = ["hash-object", "-w", "-t", kind, "--literally", "--stdin"]
+            output = self._repo.git(*command, env={"GIT_OBJECT_DIRECTORY": self._folder}, data=data)
+            return output.decode().strip()
+        try:
+            return str(self._odb.write(_TYPES[kind], data))
+        except Exception as error:  # pygit2 has several errors for a full or read-only disk.
+            raise OSError(f"cannot write to {self._folder}: {error}") from error
 
     def overlay(
-        self, objects: Objects, base: str | None, changes: Mapping[str, tuple[str, str] | None]
+        self, objects: Objects, base: str | None, changes: Mapping[str, TreeEntry | None]
     ) -> str:
-        """The tree `base` with some paths replaced or, for None, removed. Only the folders on their way are written."""
+        """The tree `base` with some paths replaced or, for None, removed.
+
+        Only the folders on the way to those paths are written.
+        """
         return self._overlay(objects, base, changes) or self.write("tree", b"")
 
     def _overlay(
-        self, objects: Objects, base: str | None, changes: Mapping[str, tuple[str, str] | None]
+        self, objects: Objects, base: str | None, changes: Mapping[str, TreeEntry | None]
     ) -> str | None:
         entries = dict(objects.tree(base)) if base else {}
-        inside: dict[str, dict[str, tuple[str, str] | None]] = {}
+        inside: dict[str, dict[str, TreeEntry | None]] = {}
         for path, entry in changes.items():
             name, _, rest = path.partition("/")
             if rest:
@@ -88,16 +120,21 @@ class Writer:
                 entries.pop(name, None)
         for name, inner in inside.items():
             mode, oid = entries.get(name, ("", ""))
-            if folder := self._overlay(objects, oid if mode == FOLDER else None, inner):
+            folder = self._overlay(objects, oid if mode == FOLDER else None, inner)
+            if folder:
                 entries[name] = FOLDER, folder
             elif mode == FOLDER:
                 del entries[name]
-        return self.write("tree", format_tree(entries)) if entries else None
+        if not entries:
+            return None  # git keeps no empty folders.
+        return self.write("tree", format_tree(entries))
 
 
-def _open_odb(folder: str) -> Any:
-    """pygit2's object database, or None if pygit2 does not load, in which case git's plumbing stands in."""
-    for load in (_compiled_core, lambda: __import__("pygit2")):
+def _open_odb(repo: Repo, folder: str) -> Any:
+    """pygit2's object database, or None where it does not work and git has to stand in."""
+    if repo.object_format != "sha1":
+        return None
+    for load in (_compiled_core, _whole_package):
         try:
             return load().Odb(folder)
         except Exception:  # A broken install raises anything, and so does a bad SSL_CERT_FILE.
@@ -105,16 +142,34 @@ def _open_odb(folder: str) -> Any:
     return None
 
 
-def _compiled_core() -> Any:
-    """pygit2's extension module alone. The package around it loads TLS certificates, which takes ten times as long."""
-    from importlib.machinery import PathFinder
+def _whole_package() -> Any:
+    import pygit2
 
-    name = "pygit2._pygit2"
-    if name in sys.modules:
-        return sys.modules[name]
-    package: Any = PathFinder.find_spec("pygit2")
-    spec: Any = PathFinder.find_spec(name, package.submodule_search_locations)
-    module = spec.loader.create_module(spec)
-    spec.loader.exec_module(module)
-    sys.modules.pop(name, None)  # A later `import pygit2` must set the package up whole.
-    return module
+    return pygit2
+
+
+_CORE = "pygit2._pygit2"
+_loaded: dict[str, Any] = {}
+
+
+def _compiled_core() -> Any:
+    """pygit2's extension module alone.
+
+    The package around it loads TLS certificates, which takes ten times as long.
+    """
+    if _CORE in sys.modules:
+        return sys.modules[_CORE]
+    if _CORE not in _loaded:
+        package = _find_spec("pygit2", None)
+        spec = _find_spec(_CORE, package.submodule_search_locations)
+        module = spec.loader.create_module(spec)
+        spec.loader.exec_module(module)
+        sys.modules.pop(_CORE, None)  # A later `import pygit2` must set the package up whole.
+        _loaded[_CORE] = module
+    return _loaded[_CORE]
+
+
+def _find_spec(name: str, path: list[str] | None) -> Any:
+    """As `importlib.util.find_spec`, which would import the package above the module."""
+    specs = (finder.find_spec(name, path) for finder in sys.meta_path)
+    return next(spec for spec in specs if spec)

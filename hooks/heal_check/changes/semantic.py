@@ -1,13 +1,18 @@
-"""The semantic diff of two trees. In doubt a change is semantic, since the other mistake refuses an honest fix."""
+"""The semantic diff of two trees.
+
+In doubt a change is semantic, since the other mistake refuses an honest fix.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from heal_check import languages, text
+from heal_check.changes import formats
 from heal_check.changes.snapshot import IGNORED
-from heal_check.git.objects import Missing, Objects
+from heal_check.git.objects import Missing, Objects, TreeEntry, is_file
 from heal_check.git.tree import differences
 
 MAX_PARSED = 1 << 20
@@ -24,8 +29,8 @@ _DATA_FOLDERS = {
 
 class Change(NamedTuple):
     path: str
-    old: tuple[str, str] | None
-    new: tuple[str, str] | None
+    old: TreeEntry | None
+    new: TreeEntry | None
 
     @property
     def ignored(self) -> bool:
@@ -40,7 +45,7 @@ class Change(NamedTuple):
 class Differ:
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
-        self._forms: dict[tuple[str, str], object] = {}
+        self._forms: dict[tuple[str, TreeEntry | None], object] = {}
 
     def changes(self, old: str | None, new: str | None) -> list[Change]:
         """The files that differ, heal's own aside. Raises Missing if a tree is gone."""
@@ -52,9 +57,8 @@ class Differ:
     def is_cosmetic(self, change: Change) -> bool:
         if not _comparable(change):
             return False
-        assert change.old and change.new
-        before = self._form(change.path, change.old[1])
-        return before is not None and before == self._form(change.path, change.new[1])
+        before = self._form(change.path, change.old)
+        return before is not None and before == self._form(change.path, change.new)
 
     def same(self, old: str, new: str) -> bool:
         try:
@@ -63,7 +67,7 @@ class Differ:
             return False
         return all(map(_comparable, changes)) and all(map(self.is_cosmetic, changes))
 
-    def content(self, entry: tuple[str, str] | None) -> bytes | None:
+    def content(self, entry: TreeEntry | None) -> bytes | None:
         """A file's bytes: empty if it is absent, None if they are not at hand."""
         try:
             return self.objects.read(entry[1])[1] if entry else b""
@@ -72,57 +76,57 @@ class Differ:
 
     def patch(self, old: str, new: str, limit: int = 200) -> str:
         """A unified diff of at most `limit` lines, for a person to read."""
-        from itertools import islice
-
         try:
             lines = list(islice(self._patch_lines(old, new), limit + 1))
         except Missing:
             return "(the snapshots are not on this machine)"
-        return "\n".join(lines[:limit] + ["(cut short)"] * (len(lines) > limit))
+        if len(lines) > limit:
+            lines[-1] = "(cut short)"
+        return "\n".join(lines)
 
     def _patch_lines(self, old: str, new: str) -> Iterator[str]:
-        import difflib
+        import difflib  # Only tickets need it, and a refusal has no time for it.
 
         for change in self.changes(old, new):
-            before, after = self.content(change.old), self.content(change.new)
-            private = change.ignored or change.path.rpartition("/")[2].startswith(".env")
-            if (
-                private
-                or before is None
-                or after is None
-                or b"\0" in before + after
-                or len(before + after) > MAX_PARSED
-            ):
+            before = self._shown_lines(change, change.old)
+            after = self._shown_lines(change, change.new)
+            if before is None or after is None:
                 yield f"{change.name} changed"
-            else:
-                sides = text.decode(before).split("\n"), text.decode(after).split("\n")
-                yield from (
-                    line[:500]
-                    for line in difflib.unified_diff(*sides, change.path, change.path, lineterm="")
-                )
+                continue
+            for line in difflib.unified_diff(before, after, change.path, change.path, lineterm=""):
+                yield line[:500]
 
-    def _form(self, path: str, oid: str) -> object:
-        if (path, oid) not in self._forms:
-            data = self.content(("", oid))
-            self._forms[path, oid] = None if data is None else normal_form(path, data)
-        return self._forms[path, oid]
+    def _shown_lines(self, change: Change, entry: TreeEntry | None) -> list[str] | None:
+        """One side of a change, or None if it is private, binary, too large or not at hand."""
+        if change.ignored or change.path.rpartition("/")[2].startswith(".env"):
+            return None
+        data = self.content(entry)
+        if data is None or b"\0" in data or len(data) > MAX_PARSED // 2:
+            return None
+        return text.decode(data).split("\n")
+
+    def _form(self, path: str, entry: TreeEntry | None) -> object:
+        if (path, entry) not in self._forms:
+            data = self.content(entry)
+            self._forms[path, entry] = None if data is None else normal_form(path, data)
+        return self._forms[path, entry]
 
 
 def _comparable(change: Change) -> bool:
+    """Whether it is a file on both sides, with the same mode and with content to compare."""
     if not change.old or not change.new or change.ignored:
         return False
-    return change.old[0] == change.new[0] and change.old[0].startswith("100")
+    return change.old[0] == change.new[0] and is_file(change.old[0])
 
 
 def normal_form(path: str, data: bytes) -> object:
-    """A value that is equal for files that differ only cosmetically, or None where every byte counts."""
+    """A value that is equal for files that differ only cosmetically. None if every byte counts."""
     if len(data) > MAX_PARSED or not _DATA_FOLDERS.isdisjoint(path.split("/")[:-1]):
         return None
+    language = languages.of(path)
     try:
-        if package := languages.package_of(path):
-            return languages.part(package, "normal").normal_form(path, data)
-        from heal_check.changes import formats
-
+        if language:
+            return language.normaliser().normal_form(path, data)
         return formats.normal_form(path, data)
     except (languages.Unparsed, RecursionError, MemoryError):
         return None

@@ -1,6 +1,6 @@
 """Snapshots: the working tree as a git tree, whatever is staged or committed.
 
-`heal hash` spends most of its time starting up, so this module and those under it import very little.
+`heal hash` spends most of its time starting up, so this module and those under it import little.
 """
 
 from __future__ import annotations
@@ -8,42 +8,29 @@ from __future__ import annotations
 import os
 
 from heal_check import cache, system
+from heal_check.changes import leftovers
 from heal_check.changes.blobs import Blobs
 from heal_check.changes.index import PrivateIndex
-from heal_check.changes.objectstore import Writer, reader
+from heal_check.changes.objectstore import CommittedTrees, Writer
 from heal_check.errors import UsageError
-from heal_check.git.objects import FOLDER, GITLINK, SYMLINK
+from heal_check.git.objects import FILE, FOLDER, GITLINK, SYMLINK
 from heal_check.git.repo import GitError, Repo
 from heal_check.home import DATA_FILES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
+    from heal_check.git.objects import TreeEntry
     from heal_check.git.status import Status
 
-    Overlay = dict[str, tuple[str, str] | None]
+    Overlay = dict[str, TreeEntry | None]
 
 IGNORED = ".heal/ignored/"
-"""Where a snapshot keeps the digests of ignored config, and of what lies behind links that leave the repository."""
+"""Where a snapshot keeps digests: of ignored config, and of what a link leads to outside."""
 
 _CONFIG_FILES = (".toml", ".ini", ".yaml", ".yml", ".json")
-_SOURCE_FILES = (
-    *(".py", ".go", ".rs", ".java", ".c", ".rb", ".sh"),
-    *(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),
-)
-_BUILD_FOLDERS = {
-    "build",
-    "coverage",
-    "dist",
-    "htmlcov",
-    "node_modules",
-    "out",
-    "target",
-    "tmp",
-    ".cache",
-}
-_AGENT_FOLDERS = (".claude/", ".cursor/", ".codex/", ".gemini/", ".idea/", ".vscode/")
+_EDITOR_FOLDERS = (".idea/", ".vscode/")
 
 
 class Snapshot:
@@ -59,9 +46,12 @@ class Snapshot:
 
 
 def take(repo: Repo, watch: Sequence[str] = (), skip: Sequence[str] = ()) -> Snapshot:
-    """Snapshot the working tree. `watch` names more ignored files that count, and `skip` files that never do."""
+    """Snapshot the working tree.
+
+    `watch` has patterns for more ignored files that count, and `skip` names files that never do.
+    """
     repo.home.prepare()
-    with system.Lock(f"{repo.home.cache}/snapshot.lock"):
+    with _lock(repo):
         try:
             return _Scan(repo, repo, Writer(repo), watch, skip).snapshot()
         except (GitError, FileNotFoundError):
@@ -71,95 +61,72 @@ def take(repo: Repo, watch: Sequence[str] = (), skip: Sequence[str] = ()) -> Sna
 
 
 def note_outputs(repo: Repo, before: Snapshot, after: Snapshot) -> None:
-    """Remember the untracked files that a run wrote. Until someone edits them, snapshots show what was there before."""
-    with system.Lock(f"{repo.home.cache}/snapshot.lock"):
-        known = _outputs(repo)
-        outputs = {}
-        for path, entry in after.untracked.items():
-            earlier = before.untracked.get(path)
-            written, hidden = known.get(path, (None, None))
-            if written == entry:
-                outputs[path] = written, hidden
-            elif entry != earlier and _may_be_output(path):
-                outputs[path] = entry, hidden if written == earlier else earlier
-        if outputs != known:
-            cache.save(f"{repo.home.cache}/outputs", outputs)
+    """Remember the untracked files that a run wrote.
+
+    Until someone edits them, snapshots show what was there before.
+    """
+    with _lock(repo):
+        leftovers.remember(repo.home, before.untracked, after.untracked)
 
 
-def _outputs(repo: Repo) -> dict[str, tuple[tuple[str, str] | None, tuple[str, str] | None]]:
-    return cache.load(f"{repo.home.cache}/outputs") or {}
-
-
-def _may_be_output(path: str) -> bool:
-    """Source and `.env` files that change during a run were more likely edited beside it than written by it."""
-    *folders, name = path.split("/")
-    return not (
-        name.endswith(_SOURCE_FILES) or name.startswith(".env")
-    ) or not _BUILD_FOLDERS.isdisjoint(folders)
+def _lock(repo: Repo) -> system.Lock:
+    return system.Lock(f"{repo.home.cache}/snapshot.lock")
 
 
 def _is_config(path: str) -> bool:
     name = path.rpartition("/")[2]
-    wanted = name.startswith(".env") or ".local." in name or name.endswith(_CONFIG_FILES)
-    return (
-        bool(name)
-        and wanted
-        and not path.startswith(_AGENT_FOLDERS)
-        and not name.endswith((".swp", "~"))
-    )
+    if not (name.startswith(".env") or ".local." in name or name.endswith(_CONFIG_FILES)):
+        return False
+    from heal_check.agents import registry
+
+    is_backup = name.endswith((".swp", "~"))
+    return not is_backup and not path.startswith((*registry.FOLDERS, *_EDITOR_FOLDERS))
 
 
 class _Scan:
     """One repository's part of a snapshot: the top one's, a submodule's or a nested one's."""
 
     def __init__(
-        self, repo: Repo, top: Repo, writer: Writer, watch: Sequence[str], skip: Sequence[str]
+        self,
+        repo: Repo,
+        top: Repo,
+        writer: Writer,
+        watch: Sequence[str] = (),
+        skip: Sequence[str] = (),
     ) -> None:
-        self._repo, self._top, self._writer, self._watch, self._skip = (
-            repo,
-            top,
-            writer,
-            watch,
-            skip,
-        )
-        self._folder = f"{top.home.cache}/top" + repo.root.removeprefix(top.root).replace(
-            "/", "/in-"
-        )
+        self._repo = repo
+        self._top = top
+        self._writer = writer
+        self._watch = watch
+        self._skip = skip
+        # The prefix keeps a nested repository's folder from colliding with a cache file's name.
+        place = repo.root.removeprefix(top.root).replace("/", "/in-")
+        self._folder = f"{top.home.cache}/top{place}"
         self._index = PrivateIndex(repo, self._folder)
 
     def snapshot(self) -> Snapshot:
-        status = self._index.status(f"{self._folder}/lfs")
+        status = self._index.status()
         blobs = Blobs(self._repo, self._writer, self._index, self._folder, self._top.home.salt())
+        changes = self._tracked(status, blobs)
         result = Snapshot()
         result.head = status.head
-        changes = self._tracked(status, blobs)
-        result.untracked.update(
-            blobs.entries((p for p in status.untracked if p[-1] != "/" and self._counts(p)), {})
-        )
-        links = [
-            path
-            for path, entry in (changes | result.untracked).items()
-            if entry and entry[0] == SYMLINK
-        ]
-        for path in self._secrets(status, {*links, *self._index.symlinks}):
-            if entry := blobs.secret(path):
-                result.untracked[IGNORED + path.replace("../", "(up)/")] = entry
+        result.untracked = self._untracked(status, blobs, changes)
         blobs.save()
-        outputs = _outputs(self._repo) if self._repo is self._top else {}
+
+        written = leftovers.load(self._repo.home) if self._repo is self._top else {}
         for path, entry in result.untracked.items():
-            if path in outputs and outputs[path][0] == entry:
+            if path in written and written[path][0] == entry:
                 result.leftovers.append(path)
-                entry = outputs[path][1]
+                entry = written[path][1]
             if entry:
                 changes[path] = entry
-        result.leftovers += (
-            path for path in status.ignored if path.endswith(DATA_FILES) and self._counts(path)
-        )
+        for path in status.ignored:
+            if path.endswith(DATA_FILES) and self._counts(path):
+                result.leftovers.append(path)
         result.pristine = all(path.startswith(IGNORED) for path in changes)
-        for path in {
-            *self._index.gitlinks,
-            *(path[:-1] for path in status.untracked if path[-1] == "/"),
-        }:
+
+        nested = {path.rstrip("/") for path in status.untracked if path.endswith("/")}
+        for path in nested.union(self._index.gitlinks):
             if entry := self._nested(path):
                 changes[path] = entry
         result.tree = self._build(status.head, {".heal": None, **changes})
@@ -172,53 +139,64 @@ class _Scan:
     def _tracked(self, status: Status, blobs: Blobs) -> Overlay:
         changed = {path: entry for path, entry in status.changed.items() if self._counts(path)}
         staged = {path: oid for path, (_, oid) in changed.items() if oid}
-        on_disk = blobs.entries(
-            (path for path, (mode, _) in changed.items() if mode != GITLINK), staged
-        )
+        files = [path for path, (mode, _) in changed.items() if mode != GITLINK]
+        on_disk = blobs.entries(files, staged)
         changes: Overlay = dict.fromkeys(filter(self._counts, status.deleted))
         for path, (mode, oid) in changed.items():
-            oid = oid or (on_disk[path][1] if path in on_disk else None)
-            changes[path] = (mode, oid) if oid else None
+            if oid:
+                changes[path] = mode, oid
+            elif path in on_disk:
+                changes[path] = mode, on_disk[path][1]
+            else:
+                changes[path] = None
         return changes
 
-    def _secrets(self, status: Status, links: set[str]) -> set[str]:
+    def _untracked(self, status: Status, blobs: Blobs, tracked: Overlay) -> Overlay:
+        files = [path for path in status.untracked if not path.endswith("/") and self._counts(path)]
+        found: Overlay = {**blobs.entries(files, {})}
+        links = [path for path, entry in (tracked | found).items() if entry and entry[0] == SYMLINK]
+        private = {*filter(_is_config, status.ignored), *self._watched()}
+        private.update(filter(self._leads_outside, {*links, *self._index.symlinks}))
+        for path in private:
+            if self._counts(path) and not path.startswith(".git/"):
+                if entry := blobs.secret(path):
+                    found[IGNORED + path.replace("../", "(up)/")] = entry
+        return found
+
+    def _leads_outside(self, link: str) -> bool:
+        return not os.path.realpath(f"{self._repo.root}/{link}").startswith(f"{self._top.root}/")
+
+    def _watched(self) -> Iterator[str]:
         root = self._repo.root
-        paths = {path for path in status.ignored if _is_config(path)}
-        paths.update(
-            link
-            for link in links
-            if not os.path.realpath(f"{root}/{link}").startswith(f"{self._top.root}/")
-        )
-        if self._watch:
-            from glob import iglob
+        for pattern in self._watch:
+            from glob import iglob  # It imports `re`, which a snapshot otherwise does without.
 
-            for pattern in self._watch:
-                found = iglob(
-                    pattern.lstrip("/"), root_dir=root, recursive=True, include_hidden=True
-                )
-                paths.update(
-                    os.path.normpath(path) for path in found if os.path.isfile(f"{root}/{path}")
-                )
-        return {path for path in paths if self._counts(path) and not path.startswith(".git/")}
+            relative = pattern.lstrip("/")
+            for path in iglob(relative, root_dir=root, recursive=True, include_hidden=True):
+                if os.path.isfile(f"{root}/{path}"):
+                    yield os.path.normpath(path)
 
-    def _nested(self, path: str) -> tuple[str, str] | None:
+    def _nested(self, path: str) -> TreeEntry | None:
         folder = f"{self._repo.root}/{path}"
+        if not os.path.exists(f"{folder}/.git"):
+            return None
         try:
-            nested = Repo(folder) if os.path.exists(f"{folder}/.git") else None
+            nested = Repo(folder)
         except UsageError:
             return None
-        if nested is None or nested.root != folder or nested.common_dir == self._top.common_dir:
+        if nested.root != folder or nested.common_dir == self._top.common_dir:
             return None  # Not checked out, or another worktree of this repository.
         if nested.object_format != self._top.object_format:
+            # Its ids do not fit in this tree, so it goes in as a file that holds its hash.
             nested.home = self._top.home
-            tree = _Scan(nested, self._top, Writer(nested), (), ()).snapshot().tree
-            return "100644", self._writer.write("blob", tree.encode())
+            tree = _Scan(nested, self._top, Writer(nested)).snapshot().tree
+            return FILE, self._writer.write("blob", tree.encode())
         self._writer.include(nested)
-        return FOLDER, _Scan(nested, self._top, self._writer, (), ()).snapshot().tree
+        return FOLDER, _Scan(nested, self._top, self._writer).snapshot().tree
 
     def _build(self, head: str | None, changes: Overlay) -> str:
         tree: str | None = cache.load(f"{self._folder}/tree", (head, changes))
         if tree is None or not os.path.exists(f"{self._top.home.objects}/{tree[:2]}/{tree[2:]}"):
-            tree = self._writer.overlay(reader(self._repo, self._top), head, changes)
+            tree = self._writer.overlay(CommittedTrees(self._repo, self._top), head, changes)
             cache.save(f"{self._folder}/tree", tree, (head, changes))
         return tree

@@ -14,42 +14,33 @@ def main(argv: list[str]) -> int:
     parser.add_argument("new", nargs="?", metavar="B", help="the same (default: the working tree)")
     args = parser.parse_args(argv)
     context = Context()
-    new, new_is_commit = (
-        _tree(context, args.new) if args.new else (hashing.take(context.repo).tree, False)
-    )
-    old, old_is_commit = _tree(context, args.old) if args.old else (context.head, True)
-    differ = context.differ
-    # A commit says nothing of ignored files, so they are compared between snapshots only.
-    changes = [
-        change
-        for change in differ.changes(old, new)
-        if not (change.ignored and (old_is_commit or new_is_commit))
-    ]
-    files = [
-        {"path": change.name, "change": "cosmetic" if differ.is_cosmetic(change) else "semantic"}
-        for change in changes
-    ]
+    new, new_is_commit = _side(context, args.new)
+    old, old_is_commit = _side(context, args.old) if args.old else (context.head, True)
+    files = []
+    for change in context.differ.changes(old, new):
+        # A commit says nothing of ignored files, so they are compared between snapshots only.
+        if change.ignored and (old_is_commit or new_is_commit):
+            continue
+        kind = "cosmetic" if context.differ.is_cosmetic(change) else "semantic"
+        files.append({"path": change.name, "change": kind})
     if args.json:
         print_json({"files": files})
     else:
-        print(
-            "\n".join(f"{file['change']}  {text.name(file['path'])}" for file in files)
-            or "no changes"
-        )
+        lines = [f"{file['change']}  {text.name(file['path'])}" for file in files]
+        print("\n".join(lines) or "no changes")
     return int(any(file["change"] == "semantic" for file in files))
 
 
-def _tree(context: Context, name: str) -> tuple[str, bool]:
-    if commit := context.repo.resolve(name):
+def _side(context: Context, name: str | None) -> tuple[str, bool]:
+    """What to compare for an argument, and whether that is a commit."""
+    if not name:
+        return hashing.take(context.repo).tree, False
+    commit = context.repo.resolve(name)
+    if commit:
         return commit, True
-    if tree := context.repo.ask(
-        "rev-parse",
-        "--verify",
-        "--quiet",
-        "--end-of-options",
-        f"{name}^{{tree}}",
-        env=context.differ.objects.env,
-    ):
+    query = ["rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{tree}}"]
+    tree = context.repo.ask(*query, env=context.differ.objects.env)
+    if tree:
         return tree, False
     raise UsageError(
         f"bad ref: {text.name(name)} is neither a commit nor a snapshot. "
