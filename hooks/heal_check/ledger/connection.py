@@ -7,6 +7,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,7 +27,8 @@ class Connection:
     """It keeps nothing in the session, so a pooler in transaction mode may stand in between."""
 
     def __init__(self, url: str) -> None:
-        self._url, self._driver = url, _connect(url)
+        self._url = url
+        self._driver = _connect(url)
 
     def run(self, statement: str, values: Sequence[object] | None = None) -> list[tuple[Any, ...]]:
         with self._watched():
@@ -38,16 +40,20 @@ class Connection:
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
-        """A statement that waits for a lock is slow too. Only a second connection can tell that from a dead server."""
-        done, cut, started = threading.Event(), threading.Event(), time.monotonic()
+        """Cut the line if the server goes silent.
+
+        A statement that waits for a lock is slow too. Only a second connection can tell which.
+        """
+        done = threading.Event()
+        cut = threading.Event()
+        deadline = time.monotonic() + _LONGEST
         line = socket.socket(fileno=os.dup(self._driver.fileno()))
 
         def watch() -> None:
             with line:
                 while not done.wait(_SLOW):
-                    if (
-                        time.monotonic() > started + _LONGEST or _is_silent(self._url)
-                    ) and not done.is_set():
+                    is_lost = time.monotonic() > deadline or _is_silent(self._url)
+                    if is_lost and not done.is_set():
                         cut.set()
                         line.shutdown(socket.SHUT_RDWR)
                         return
@@ -55,8 +61,10 @@ class Connection:
         threading.Thread(target=watch, daemon=True).start()
         try:
             yield
-        except psycopg.OperationalError as error:
-            raise Silent("it stopped answering") if cut.is_set() else error from None
+        except psycopg.OperationalError:
+            if cut.is_set():
+                raise Silent("it stopped answering") from None
+            raise
         finally:
             done.set()
 
@@ -70,27 +78,25 @@ def _is_silent(url: str) -> bool:
 
 
 def _connect(url: str) -> psycopg.Connection[Any]:
-    """libpq waits at least two seconds for each host, which is too long for a hook, so a thread does the waiting."""
-    found: list[Any] = []
+    """libpq waits two seconds or more for each host. A hook cannot, so a thread does it."""
+    answer: Future[psycopg.Connection[Any]] = Future()
 
     def attempt() -> None:
         try:
-            found.append(
-                psycopg.connect(
-                    url,
-                    connect_timeout=5,
-                    tcp_user_timeout=2000,
-                    autocommit=True,
-                    prepare_threshold=None,
-                )
+            connection = psycopg.connect(
+                url,
+                connect_timeout=5,
+                tcp_user_timeout=2000,
+                autocommit=True,
+                prepare_threshold=None,
             )
         except psycopg.Error as error:
-            found.append(error)
+            answer.set_exception(error)
+        else:
+            answer.set_result(connection)
 
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
-    thread.join(_PATIENCE)
-    if not found or isinstance(found[0], Exception):
-        raise found[0] if found else Silent(f"no answer in {_PATIENCE:g} s")
-    connection: psycopg.Connection[Any] = found[0]
-    return connection
+    threading.Thread(target=attempt, daemon=True).start()
+    try:
+        return answer.result(_PATIENCE)
+    except TimeoutError:
+        raise Silent(f"no answer in {_PATIENCE:g} s") from None

@@ -1,4 +1,7 @@
-"""The ledger in `.heal/attempts.jsonl`, with an index of open streaks that is rebuilt whenever it does not match."""
+"""The ledger in `.heal/attempts.jsonl`.
+
+An index holds the open streaks, and is rebuilt whenever it does not match the log.
+"""
 
 from __future__ import annotations
 
@@ -16,22 +19,29 @@ from heal_check.model.entries import Entry
 
 _EDGE = 512
 
+Position = tuple[int, bytes]
+"""A size of the log, with enough of its content up to there to know it again."""
+_START: Position = (0, b"")
+
 
 class LocalLedger:
     def __init__(self, home: Home, hours: float) -> None:
-        self._home, self._hours = home, hours
+        self._home = home
+        self._hours = hours
         self._index = f"{home.shared}/cache/streaks"
 
     @contextmanager
     def transaction(self) -> Iterator[View]:
         self._home.prepare()
         with system.Lock(f"{self._home.shared}/attempts.lock"):
-            now, open_streaks = time.time(), self.streaks()
+            now = time.time()
+            open_streaks = self.streaks()
 
             def append(entries: Iterable[Entry]) -> None:
+                # The team's ledger stamps its entries itself, with the server's time.
                 ready = [entry if "id" in entry else lines.stamped(entry, now) for entry in entries]
                 if ready:
-                    self._write(b"".join(map(lines.dump, ready)))
+                    self._write(ready)
                     for entry in ready:
                         streaks.apply(open_streaks, entry, self._hours)
                     self._save(open_streaks)
@@ -63,49 +73,52 @@ class LocalLedger:
                     if needle in line and line.strip():
                         yield lines.parse(line)
 
-    def position(self) -> tuple[int, bytes]:
-        """The log's end, with enough of its content to know it again."""
-        size = os.path.getsize(self._home.log) if os.path.exists(self._home.log) else 0
+    def position(self) -> Position:
+        """Where the log ends now."""
+        stamp = self._stamp()
+        size = stamp[0] if stamp else 0
         return size, self._edges(size)
 
-    def continues(self, position: tuple[int, bytes]) -> bool:
-        return self._edges(position[0]) == position[1]
+    def continues(self, position: Position) -> bool:
+        """Whether the log has only grown since then."""
+        size, edges = position
+        return self._edges(size) == edges
 
     def streaks(self) -> Streaks:
-        """The open streaks. Outside a transaction they may be out of date by the time that they are used."""
-        position, changed, rows = cache.load(self._index, self._hours) or ((0, b""), None, [])
+        """The open streaks. Outside a transaction they may be out of date when they are used."""
+        position, stamp, rows = cache.load(self._index, self._hours) or (_START, None, [])
         current = streaks.thaw(rows)
-        if changed != self._changed():
-            if position[0] >= self.position()[0] or not self.continues(position):
-                position, current = (0, b""), {}
+        if stamp != self._stamp():
+            has_grown = position[0] < self.position()[0] and self.continues(position)
+            if not has_grown:
+                position = _START
+                current = {}
             self._catch_up(current, position[0])
         streaks.expire(current, time.time(), self._hours)
         return current
 
     def _catch_up(self, current: Streaks, offset: int) -> None:
         skipped: Counter[str] = Counter()
-        changed = self._changed()
+        stamp = self._stamp()
         for number, entry in enumerate(self.read_from(offset), 1):
             if isinstance(entry, str):
                 skipped[entry] += 1
                 continue
             streaks.apply(current, entry, self._hours)
-            if number % 1000 == 0:
+            if number % 1000 == 0:  # So that a long log needs little memory.
                 streaks.expire(current, entry["at"], self._hours)
         for reason, number in skipped.items():
-            system.say(
-                f"passed over {text.count(number, 'line')} in {self._home.log} ({reason}). The rest counts."
-            )
-        if changed == self._changed():
+            how_many = text.count(number, "line")
+            system.say(f"passed over {how_many} in {self._home.log} ({reason}). The rest counts.")
+        if stamp == self._stamp():
             streaks.expire(current, time.time(), self._hours)
             self._save(current)
 
     def _save(self, current: Streaks) -> None:
-        cache.save(
-            self._index, (self.position(), self._changed(), streaks.freeze(current)), self._hours
-        )
+        index = self.position(), self._stamp(), streaks.freeze(current)
+        cache.save(self._index, index, self._hours)
 
-    def _changed(self) -> tuple[int, int] | None:
+    def _stamp(self) -> tuple[int, int] | None:
         try:
             status = os.stat(self._home.log)
         except FileNotFoundError:
@@ -119,8 +132,10 @@ class LocalLedger:
             length = min(size, _EDGE)
             return file.read(length) + os.pread(file.fileno(), length, size - length)
 
-    def _write(self, data: bytes) -> None:
-        with open(self._home.log, "ab+") as file:
+    def _write(self, entries: list[Entry]) -> None:
+        descriptor = system.open_or_create(self._home.log, os.O_RDWR | os.O_APPEND)
+        with open(descriptor, "ab") as file:
             end = file.tell()
-            torn = end > 0 and os.pread(file.fileno(), 1, end - 1) != b"\n"
-            file.write(b"\n" * torn + data)
+            if end and os.pread(descriptor, 1, end - 1) != b"\n":
+                file.write(b"\n")  # A kill or a full disk tore the last line.
+            file.writelines(map(lines.dump, entries))

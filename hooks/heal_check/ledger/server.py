@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from heal_check.errors import Unreachable
 from heal_check.ledger import lines, streaks
 from heal_check.ledger.connection import Connection
 from heal_check.model.entries import Entry
+from heal_check.model.streak import Streak
 
 VERSION = 1
 # A machine may vanish while it has the lock.
@@ -22,16 +23,24 @@ _SCHEMA = f"""
 CREATE SCHEMA IF NOT EXISTS heal_check;
 CREATE TABLE heal_check.version (version integer NOT NULL);
 INSERT INTO heal_check.version VALUES ({VERSION});
-CREATE TABLE heal_check.projects (project text PRIMARY KEY, salt text NOT NULL, streaks text NOT NULL);
+CREATE TABLE heal_check.projects (
+    project text PRIMARY KEY, salt text NOT NULL, streaks text NOT NULL
+);
 CREATE TABLE heal_check.entries (
-    number bigint GENERATED ALWAYS AS IDENTITY, project text NOT NULL, id text NOT NULL, entry text NOT NULL,
+    number bigint GENERATED ALWAYS AS IDENTITY,
+    project text NOT NULL, id text NOT NULL, entry text NOT NULL,
     PRIMARY KEY (project, id)
 );
 CREATE INDEX ON heal_check.entries (project, number);
-CREATE TABLE heal_check.leases (project text, run text, expires timestamptz NOT NULL, PRIMARY KEY (project, run));
+CREATE TABLE heal_check.leases (
+    project text, run text, expires timestamptz NOT NULL, PRIMARY KEY (project, run)
+);
 """
-# A signature quotes a statement of the source. Its digest, `signature_id`, is all that the rules need.
-_PRIVATE = ("signature", "at")
+_HAS_SCHEMA = (
+    "SELECT count(*) FROM pg_tables WHERE schemaname = 'heal_check' AND tablename = 'version'"
+)
+# These quote the source or a database's rows, and no rule needs them. A signature has a digest.
+_PRIVATE = ("signature", "frame", "green", "findings", "at")
 
 
 class NewerSchema(Unreachable):
@@ -39,22 +48,28 @@ class NewerSchema(Unreachable):
 
 
 class Project:
-    """One project's rows. Its open streaks are one row, so a decision costs the same however long the history is."""
+    """One project's rows.
+
+    Its open streaks are one row, so a decision costs the same however long the history is.
+    """
 
     def __init__(self, connection: Connection, name: str) -> None:
-        self.connection, self._run, self._name = connection, connection.run, name
+        self.connection = connection
+        self._run = connection.run
+        self._name = name
 
     def prepare(self) -> str:
-        """Create the schema and the project on first use. Returns the salt that the project's machines share."""
-        exists = "SELECT count(*) FROM pg_tables WHERE schemaname = 'heal_check' AND tablename = 'version'"
-        if not self._one(exists):
+        """Create the schema and the project on first use. Returns the salt that the team shares."""
+        if not self._one(_HAS_SCHEMA):
             self._run(f"{_BEGIN}; SELECT pg_advisory_xact_lock(hashtext('heal_check'))")
-            if not self._one(exists):
+            if not self._one(_HAS_SCHEMA):
                 self._run(_SCHEMA)
             self._run("COMMIT")
-        if (version := self._one("SELECT max(version) FROM heal_check.version")) > VERSION:
+        version = self._one("SELECT max(version) FROM heal_check.version")
+        if version > VERSION:
             raise NewerSchema(
-                f"its schema is version {version}, and this heal-check knows only {VERSION}. Upgrade heal-check"
+                f"its schema is version {version}, and this heal-check knows only {VERSION}. "
+                "Upgrade heal-check"
             )
         salt = "SELECT max(salt) FROM heal_check.projects WHERE project = %s"
         if not self._one(salt, self._name):
@@ -65,51 +80,46 @@ class Project:
         return str(self._one(salt, self._name))
 
     def lock(self) -> tuple[float, streaks.Streaks]:
-        """Start a transaction that has the project to itself. Returns the server's time and the open streaks."""
+        """Start a transaction that has the project to itself. Returns the time and the streaks."""
         self._run(_BEGIN)
-        rows = self._one(
-            "SELECT streaks FROM heal_check.projects WHERE project = %s FOR UPDATE", self._name
-        )
-        return float(self._one("SELECT extract(epoch FROM clock_timestamp())")), streaks.thaw(
-            json.loads(rows)
-        )
+        statement = "SELECT streaks FROM heal_check.projects WHERE project = %s FOR UPDATE"
+        rows = json.loads(self._one(statement, self._name))
+        now = float(self._one("SELECT extract(epoch FROM clock_timestamp())"))
+        return now, {streak.test: streak for streak in map(Streak.from_row, rows)}
 
     def add(self, entries: Sequence[Entry]) -> list[Entry]:
         """Store entries, and return those that the server did not have, as it keeps them."""
-        shared = {
-            entry["id"]: {key: value for key, value in entry.items() if key not in _PRIVATE}
-            for entry in entries
-        }
+        shared = {entry["id"]: _shareable(entry) for entry in entries}
         statement = (
-            "INSERT INTO heal_check.entries (project, id, entry) SELECT %s, * FROM unnest(%s::text[], %s::text[]) "
-            "ON CONFLICT DO NOTHING RETURNING id"
+            "INSERT INTO heal_check.entries (project, id, entry) "
+            "SELECT %s, * FROM unnest(%s::text[], %s::text[]) ON CONFLICT DO NOTHING RETURNING id"
         )
-        rows = self._run(
-            statement, [self._name, list(shared), list(map(json.dumps, shared.values()))]
-        )
-        new = {row[0] for row in rows}
-        return [
-            shared[entry["id"]] | {"at": entry["at"]} for entry in entries if entry["id"] in new
-        ]
+        texts = [json.dumps(entry) for entry in shared.values()]
+        new = {row[0] for row in self._run(statement, [self._name, list(shared), texts])}
+        return [{**shared[each["id"]], "at": each["at"]} for each in entries if each["id"] in new]
 
-    def commit(self, current: streaks.Streaks | None) -> None:
-        if current is not None:
-            statement = "UPDATE heal_check.projects SET streaks = %s WHERE project = %s"
-            self._run(statement, [json.dumps(streaks.freeze(current)), self._name])
+    def save(self, current: streaks.Streaks) -> None:
+        rows = json.dumps([streak.to_row() for streak in current.values()])
+        statement = "UPDATE heal_check.projects SET streaks = %s WHERE project = %s"
+        self._run(statement, [rows, self._name])
+
+    def commit(self) -> None:
         self._run("COMMIT")
 
     def renew(self, run: str, seconds: float) -> None:
-        """Extend a run's lease or, with no seconds, end it along with any that have expired."""
-        if not seconds:
-            self._run(
-                "DELETE FROM heal_check.leases WHERE project = %s AND (run = %s OR expires < now())",
-                [self._name, run],
-            )
-            return
+        """Let a run's lease last that much longer."""
         self._run(
-            "INSERT INTO heal_check.leases VALUES (%s, %s, clock_timestamp() + make_interval(secs => %s)) "
+            "INSERT INTO heal_check.leases "
+            "VALUES (%s, %s, clock_timestamp() + make_interval(secs => %s)) "
             "ON CONFLICT (project, run) DO UPDATE SET expires = excluded.expires",
             [self._name, run, float(seconds)],
+        )
+
+    def end_lease(self, run: str) -> None:
+        """End a run's lease, along with any that have expired."""
+        self._run(
+            "DELETE FROM heal_check.leases WHERE project = %s AND (run = %s OR expires < now())",
+            [self._name, run],
         )
 
     def live_runs(self) -> set[str]:
@@ -121,7 +131,8 @@ class Project:
     def history(self, containing: str) -> Iterator[Entry]:
         """Page by page, so that a slow reader keeps no transaction open."""
         statement = (
-            "SELECT number, CASE WHEN strpos(entry, %s) > 0 THEN entry END FROM heal_check.entries "
+            "SELECT number, CASE WHEN strpos(entry, %s) > 0 THEN entry END "
+            "FROM heal_check.entries "
             f"WHERE project = %s AND number > %s ORDER BY number LIMIT {_PAGE}"
         )
         last = 0
@@ -133,3 +144,12 @@ class Project:
     def _one(self, statement: str, *values: object) -> Any:
         rows = self._run(statement, values or None)
         return rows[0][0] if rows else None
+
+
+def _shareable(entry: Entry) -> Entry:
+    shared = cast(Entry, {key: value for key, value in entry.items() if key not in _PRIVATE})
+    if "answer" in shared:
+        answer = shared["answer"].copy()
+        answer.pop("details", None)  # They may hold a diff.
+        shared["answer"] = answer
+    return shared

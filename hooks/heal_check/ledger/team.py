@@ -1,4 +1,7 @@
-"""One count across machines. The local log is always written first, and is the backlog while the server is away."""
+"""One count across machines.
+
+The local log is always written first, and is the backlog while the server is away.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from heal_check import cache, system, text
 from heal_check.errors import Unreachable
 from heal_check.home import Home
 from heal_check.ledger import View, lines, streaks
-from heal_check.ledger.local import LocalLedger
+from heal_check.ledger.local import LocalLedger, Position
 from heal_check.ledger.streaks import Streaks
 from heal_check.model.entries import Entry
 from heal_check.redact import Redactor
@@ -28,8 +31,12 @@ class TeamLedger:
     def __init__(
         self, local: LocalLedger, home: Home, url: str, settings: Mapping[str, Any], hours: float
     ) -> None:
-        self._local, self._home, self._url, self._hours = local, home, url, hours
-        self._name, self._lease = settings["project"], settings.get("lease_seconds", 60)
+        self._local = local
+        self._home = home
+        self._url = url
+        self._hours = hours
+        self._name = settings["project"]
+        self._lease = settings.get("lease_seconds", 60)
         self._sent = f"{home.shared}/cache/sent"
         self._problem: str | None = None
         self._failed_at = 0.0
@@ -38,36 +45,47 @@ class TeamLedger:
 
     @contextmanager
     def _server(self) -> Iterator[Project | None]:
-        """A connection of its own each time, so that none goes stale during a long run. Its errors end here."""
+        """The project on the server, or None if that is away. The server's errors end here.
+
+        Each use has a connection of its own, so that none goes stale during a long run.
+        """
+        project = self._connect()
+        if project is None:
+            yield None
+            return
+        import psycopg
+
+        try:
+            yield project
+        except psycopg.Error as error:
+            self._away(error)
+        finally:
+            project.connection.close()
+
+    def _connect(self) -> Project | None:
+        if self._problem is not None and time.monotonic() < self._failed_at + _RETRY_AFTER:
+            return None
         try:
             import psycopg
 
             from heal_check.ledger import connection, server
         except ImportError:
             self._away("psycopg is not installed. Install heal-check with its [postgres] extra")
-            yield None
-            return
+            return None
         project = None
         try:
-            if self._problem is None or time.monotonic() > self._failed_at + _RETRY_AFTER:
-                project = server.Project(connection.Connection(self._url), self._name)
-                self._salt = self._salt or project.prepare()
+            project = server.Project(connection.Connection(self._url), self._name)
+            self._salt = self._salt or project.prepare()
         except (psycopg.Error, Unreachable) as error:
             if project:
                 project.connection.close()
-            project = None
             self._away(error)
-        try:
-            yield project
-        except psycopg.Error as error:
-            self._away(error)
-        finally:
-            if project:
-                project.connection.close()
+            return None
+        return project
 
     def _away(self, cause: object) -> None:
         if self._problem is None:
-            self._problem = Redactor({"URL": self._url})(text.line(str(cause), 200))
+            self._problem = text.line(Redactor({"URL": self._url})(str(cause)), 200)
             system.say(
                 f"warning: the team's ledger cannot be used ({self._problem}). "
                 "The local log decides, and is sent later."
@@ -91,59 +109,69 @@ class TeamLedger:
     @contextmanager
     def transaction(self) -> Iterator[View]:
         with self._local.transaction() as local:
-            yielded = False
+            has_yielded = False
             with self._server() as project:
                 if project:
-                    now, current = project.lock()
-                    changed = self._send(project, current, now)
-                    streaks.expire(current, now, self._hours)
-                    live, position = project.live_runs(), self._local.position()
-                    reserving: list[Entry] = []
-
-                    def append(entries: Iterable[Entry]) -> None:
-                        ready = [lines.stamped(entry, now) for entry in entries]
-                        local.append(ready)
-                        reserving.extend(entry for entry in ready if entry["kind"] == "reserve")
-                        for entry in ready:
-                            streaks.apply(shown, entry, self._hours)
-
-                    # The caller's copy has the private fields. The server's gets only what `_send` gives it.
-                    shown = streaks.thaw(
-                        [[test, list(s.entries), list(s.greens)] for test, s in current.items()]
-                    )
-                    yielded = True
-                    yield View(now, shown, append, lambda run: run in live)
-                    if reserving and self._run:
-                        project.renew(self._run, self._lease)
-                    changed = self._send(project, current, now, position[0]) or changed
-                    project.commit(current if changed else None)
-                    cache.save(self._sent, self._local.position(), (self._name, self._salt))
-            if not yielded:
+                    with self._shared_view(project, local) as view:
+                        has_yielded = True
+                        yield view
+            if not has_yielded:
                 yield local
 
-    def _send(
-        self, project: Project, current: Streaks, now: float, start: int | None = None
-    ) -> bool:
-        """Give the server the log's later lines. Each has an id, so one that it already has does not count twice."""
-        if start is None:
-            position = cache.load(self._sent, (self._name, self._salt))
-            start = position[0] if position and self._local.continues(position) else 0
-        pending = (
-            entry
-            for entry in self._local.read_from(start)
-            if not isinstance(entry, str) and "id" in entry
-        )
+    @contextmanager
+    def _shared_view(self, project: Project, local: View) -> Iterator[View]:
+        now, current = project.lock()
+        changed = self._send(project, current, now, self._backlog_start())
+        streaks.expire(current, now, self._hours)
+        live = project.live_runs()
+        end_of_log, _ = self._local.position()
+        # The caller's copy gets whole entries, and the server's only the fields that may be shared.
+        shown = {test: streak.copy() for test, streak in current.items()}
+        kinds = set()
+
+        def append(entries: Iterable[Entry]) -> None:
+            ready = [lines.stamped(entry, now) for entry in entries]
+            local.append(ready)
+            for entry in ready:
+                kinds.add(entry["kind"])
+                streaks.apply(shown, entry, self._hours)
+
+        yield View(now, shown, append, lambda run: run in live)
+        if "reserve" in kinds and self._run:
+            project.renew(self._run, self._lease)
+        if self._send(project, current, now, end_of_log) or changed:
+            project.save(current)
+        project.commit()
+        cache.save(self._sent, self._local.position(), (self._name, self._salt))
+
+    def _backlog_start(self) -> int:
+        """Where in the log the lines start that the server may not have."""
+        position: Position | None = cache.load(self._sent, (self._name, self._salt))
+        if position and self._local.continues(position):
+            return position[0]
+        return 0
+
+    def _send(self, project: Project, current: Streaks, now: float, start: int) -> bool:
+        """Give the server the log's later lines, and return whether any was new to it.
+
+        Each line has an id, so one that the server already has does not count twice.
+        """
+        later = self._local.read_from(start)
+        pending = (entry for entry in later if not isinstance(entry, str) and "id" in entry)
         changed = False
         while batch := list(islice(pending, 1000)):
             for entry in project.add(batch):
-                streaks.apply(current, entry | {"at": min(entry["at"], now)}, self._hours)
+                # This machine's clock may run ahead of the server's.
+                streaks.apply(current, {**entry, "at": min(entry["at"], now)}, self._hours)
                 changed = True
         return changed
 
     @contextmanager
     def hold(self, run: str) -> Iterator[None]:
-        """A reservation lasts for as long as its lease is renewed, so one from a machine that vanished expires."""
-        done, outer, self._run = threading.Event(), self._run, run
+        """A reservation needs its lease renewed, so one from a machine that vanished expires."""
+        done = threading.Event()
+        outer = self._run
+        self._run = run
 
         def renew() -> None:
             while not done.wait(self._lease / 3):
@@ -161,7 +189,7 @@ class TeamLedger:
             self._run = outer
             with self._server() as project:
                 if project:
-                    project.renew(run, 0)
+                    project.end_lease(run)
 
     def history(self, containing: str = "") -> Iterator[Entry]:
         self.streaks()  # The backlog first.
