@@ -139,7 +139,9 @@ def test_after_a_subprocess_the_reach_is_incomplete(project):
 )
 def test_work_that_an_earlier_test_left_in_a_cache_is_within_reach(project, source):
     project.write("data", "1")
-    project.write("app.py", f"import functools\ndef build(): return open('data').read()\n{source}\n")
+    project.write(
+        "app.py", f"import functools\ndef build(): return open('data').read()\n{source}\n"
+    )
     project.write("test_a_feature.py", "import app\ndef test_first(): app.load()\n")
     reach = reach_of(project, "app.load()", "import app", watch=[TEST])
     assert reach.functions["app.py"] == {"load", "build"}

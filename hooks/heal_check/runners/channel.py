@@ -7,8 +7,7 @@ for the file `reply-<ask>`.
 | Event | Says |
 |---|---|
 | hello | A runner started: its interpreter, arguments, folder, packages and environment digests |
-| select | Which watched `tests` are about to run, a digest of what runs `before` each, and whether
-|        | one runs `alone`. The reply has those to `hold` back, and the `errors` to fail them with |
+| select | Which watched `tests` are about to run. See below |
 | worker | A parallel worker started. The reply has the variables for its own database |
 | sees | The database variables that the tests ended up with. The reply may stop the run |
 | start, end | A test is running in the worker `w`, or no longer is |
@@ -19,6 +18,9 @@ for the file `reply-<ask>`.
 | fault | The runner reported an error that belongs to no test, so its passes prove nothing |
 | opened | A SQLite file was opened |
 | after | A test is over, or with no test, shared set-up is. The probe waits for heal to look |
+
+`select` also has a digest of the tests that run `before` each, and whether one runs `alone`. Its
+reply lists the tests to `hold` back, and the `errors` with which they fail.
 """
 
 from __future__ import annotations
@@ -115,6 +117,9 @@ class Channel:
 
     def open(self, wanted: Mapping[str, Any]) -> None:
         """Begin the conversation, with what `plan` returned."""
+        if "tests" not in wanted:  # TEMPORARY
+            only = [wanted["only"]] if wanted["only"] else []
+            wanted = {**wanted, "tests": only, "patterns": [ids.id_pattern(t) for t in only]}
         system.write_file(f"{self.folder}/plan.json", json.dumps(wanted).encode())
         system.write_file(f"{self.folder}/events", b"")
 

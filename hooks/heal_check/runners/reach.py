@@ -38,7 +38,7 @@ def refused_in(message: str) -> frozenset[str]:
     """The services on this machine that an error says could not be reached."""
     if "onnect" not in message and "ECONNREFUSED" not in message:
         return frozenset()
-    found = set()
+    found: set[str] = set()
     for pattern in _REFUSED_PORTS:
         found.update(f"{host}:{port}" for host, port in re.findall(pattern, message))
     for pattern in _REFUSED_SOCKETS:

@@ -8,7 +8,6 @@ from heal_check.runners.kinds import node
 from heal_check.runners.protocol import Flags, Found, Injection, Runner
 
 
-
 class Jest:
     flags = Flags(
         display="""--verbose --silent --colors --color --no-color --no-colors --json --outputFile=

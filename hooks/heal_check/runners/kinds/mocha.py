@@ -8,7 +8,6 @@ from heal_check.runners.kinds import node
 from heal_check.runners.protocol import Flags, Found, Injection, Runner
 
 
-
 class Mocha:
     flags = Flags(
         display="""-R= --reporter= -O= --reporter-option= -c --color --no-color --full-trace

@@ -220,7 +220,9 @@ def _test(go: str, args: list[str]) -> int:
     )
     # -exec switches the test cache off, so it is used only when there is something to hold back or hand out.
     extra = (
-        ["-exec", wrapper] if can_wrap and (watched or next(iter(plan["tests"]), None) or plan["variables"]) else []
+        ["-exec", wrapper]
+        if can_wrap and (watched or next(iter(plan["tests"]), None) or plan["variables"])
+        else []
     )
     as_json, verbose = ("-" + name in own or f"-{name}=true" in own for name in ("json", "v"))
     depth = len((next(iter(plan["tests"]), None) or "").split("::")) - 1 or (
@@ -286,7 +288,11 @@ def _exec(folder: str, session: str, command: list[str]) -> int:
         and bool(run)
         and run.count("/") + 1 >= wanted[0].count("::")
     )
-    held = channel.ask("select", tests=wanted, alone=alone, before={}).get("hold", []) if wanted else []
+    held = (
+        channel.ask("select", tests=wanted, alone=alone, before={}).get("hold", [])
+        if wanted
+        else []
+    )
     skip = "|".join(filter(None, [_option(command, "skip"), *map(_pattern, held)]))
     stop = channel.take_database(package) or channel.confirm_database(worker=package)
     if stop:

@@ -262,7 +262,10 @@ class _Probe:
         parts = [self._watcher.current or Touched()]
         for name in getattr(item, "fixturenames", ()):
             parts += self._fixtures.get(name, ())
-        fields = {"message": message[:1000], "reach": self._recorder.reach(parts, self._roots(item))}
+        fields = {
+            "message": message[:1000],
+            "reach": self._recorder.reach(parts, self._roots(item)),
+        }
         if raised is None:
             return fields
         if not message.startswith(raised.typename):
