@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from heal_check.context import Context
 from heal_check.errors import HealError, UsageError
 from heal_check.rerun import run as running
-from heal_check.rerun.gate import Options
-from heal_check.rerun.run import Result
+from heal_check.rerun.invocation import Options, Result
 from heal_check.streaks import overview
 from heal_check.streaks.overview import OpenStreak as Streak
 
@@ -29,7 +28,10 @@ def run(
     junit: str | None = None,
     echo: bool = False,
 ) -> Result:
-    """Run tests through the gate, as `heal run` does. With `echo`, their output also streams to this process's."""
+    """Run tests through the gate, as `heal run` does.
+
+    With `echo`, their output also streams to this process's.
+    """
     context = _context(cwd)
     options = Options(
         _words(command),
@@ -64,10 +66,8 @@ def streaks(*, cwd: _Folder = ".") -> list[Streak]:
 
 def _context(cwd: _Folder) -> Context:
     context = Context(os.fspath(cwd))
-    context.person, context.agent = (
-        False,
-        context.agent or "api",
-    )  # A loop is no person, even at a terminal.
+    context.person = False  # A loop is no person, even at a terminal.
+    context.agent = context.agent or "api"
     return context
 
 

@@ -1,4 +1,7 @@
-"""What every workflow needs: the repository, its config, the ledger, and who is asking."""
+"""What every feature needs: the repository, its config, the ledger, and who is asking.
+
+Each part is imported and opened on first use, so that a command pays only for what it needs.
+"""
 
 from __future__ import annotations
 
@@ -32,12 +35,16 @@ class Context:
     def __init__(
         self, folder: str = ".", *, read_config: bool = True, early: Early | None = None
     ) -> None:
-        self.repo, self.early = early.repo if early else Repo(folder), early
+        self.early = early
+        self.repo = early.repo if early else Repo(folder)
         self.cwd = os.path.realpath(folder)
-        self.root, self.home = self.repo.root, self.repo.home
+        self.root = self.repo.root
+        self.home = self.repo.home
         self.objects = Objects(self.repo)
-        self.written = schema.parse(config.find(self.repo.read) if read_config else None)
+        self.written = schema.Config()
         """The config as it is on disk."""
+        if read_config:
+            self.written = schema.parse(config.find(self.repo.read))
         self.agent = environment.agent(os.environ)
         self.person = environment.is_person(os.environ)
 
@@ -54,7 +61,7 @@ class Context:
 
     @staticmethod
     def config_of(tree: Tree) -> schema.Config:
-        """A broken config that is already committed counts as the defaults, or it could never be mended."""
+        """A broken config that is committed counts as the defaults, so that it can be mended."""
         try:
             return schema.parse(config.find(tree.read))
         except (UsageError, Missing):
@@ -66,7 +73,7 @@ class Context:
 
     @cached_property
     def clone(self) -> str:
-        """Containers often share a host name and a path, so the identity is random and kept beside the log."""
+        """Containers often share a host name and a path, so the identity is random."""
         return self.home.identity()
 
     @cached_property
@@ -94,14 +101,18 @@ class Context:
         return Redactor(self.repo.env | urls, self.root)
 
     def hide_secrets(self, outcome: Outcome) -> Outcome:
-        """A name that only looks like a credential is written in the source, and must go on matching its test."""
+        """A name that only looks like a credential stays, since it must match its test."""
         hide = self.redact
+        if outcome.frame:
+            outcome = outcome._replace(frame=hide(outcome.frame))
         if outcome.message:
             outcome = outcome._replace(
                 message=hide(outcome.message), signature=hide(outcome.signature)
             )
         test = hide.known_values(outcome.test)
-        return outcome if test == outcome.test else outcome._replace(test=test)
+        if test != outcome.test:
+            outcome = outcome._replace(test=test)
+        return outcome
 
     @cached_property
     def differ(self) -> Differ:
@@ -131,16 +142,17 @@ class Context:
 
     @cached_property
     def heal(self) -> str:
-        """How to call heal in a command that must run as printed. A hook's PATH is not the user's."""
+        """How to call heal in a command that must run as printed."""
         script = os.path.join(os.path.dirname(sys.executable), "heal")
         path = os.environ.get("PATH", "").split(":")
         if os.environ.get("PRE_COMMIT") and is_hook_environment():
+            # The hook's own heal is on its PATH, but not on the user's.
             path = [folder for folder in path if folder != os.path.dirname(script)]
         if system.find_program("heal", {"PATH": ":".join(path)}):
             return "heal"
-        return text.shell(
-            [script] if os.path.exists(script) else [sys.executable, "-m", "heal_check"]
-        )
+        if os.path.exists(script):
+            return text.shell([script])
+        return text.shell([sys.executable, "-m", "heal_check"])
 
     def shown(self, path: str) -> str:
         """A path as short as it can be from the working folder."""
@@ -148,7 +160,7 @@ class Context:
 
 
 def is_hook_environment() -> bool:
-    """Whether this interpreter belongs to an environment that pre-commit or prek made for the hook."""
+    """Whether this interpreter's environment is one that pre-commit or prek made for the hook."""
     return any(
         name.startswith((".install_state", ".prek-hook")) for name in system.list_folder(sys.prefix)
     )

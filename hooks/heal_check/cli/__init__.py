@@ -8,6 +8,9 @@ import sys
 
 from heal_check import errors, system
 
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
 COMMANDS = {
     "init": "Set this repository up: config, hooks and baseline",
     "run": "Run tests through the re-run gate",
@@ -26,7 +29,7 @@ COMMANDS = {
     "env": "Print the shell exports under which typed test commands are gated",
     "doctor": "Prove that the hooks, probes and stores work here",
     "uninstall": "Undo `heal init`",
-    "agent-hook": "The pre-tool hook of a coding agent",
+    "agent-hook": "The hook of a coding agent",
     "hook": "What the installed git and pre-commit hooks call",
 }
 
@@ -48,23 +51,27 @@ def _guarded(argv: list[str]) -> int:
     except errors.HealError as error:
         system.say(str(error))
         return error.code
-    except BrokenPipeError:  # The reader has all that it wants, as with `| head`.
+    except BrokenPipeError:
+        # The reader has all that it wants, as with `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        return 141
+        return _BROKEN_PIPE
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except OSError as error:
-        system.say(
-            f"{error}. Check that the disk has room and that the folder can be written, then try again."
-        )
+        advice = "Check that the disk has room and that the folder can be written, then try again."
+        system.say(f"{error}. {advice}")
         return errors.UNREACHABLE
     except Exception:
-        return _bug()
+        return _report_bug()
     return code
 
 
 def _dispatch(argv: list[str]) -> int:
-    name = argv[0] if argv else None
+    """Only the chosen command's module is imported."""
+    if not argv:
+        print(_usage(), file=sys.stderr)
+        return errors.USAGE
+    name = argv[0]
     if name in COMMANDS:
         module = f"{__name__}.{name.replace('-', '_')}"
         __import__(module)
@@ -75,37 +82,39 @@ def _dispatch(argv: list[str]) -> int:
 
         print(f"heal-check {version('heal-check')}")
         return 0
-    if name is None or name in ("-h", "--help", "help"):
-        rows = "\n".join(f"  {command:<12}{summary}" for command, summary in COMMANDS.items())
-        print(
-            f"usage: heal COMMAND [options]\n\n{rows}\n\nFor a command's options: heal COMMAND --help",
-            file=sys.stdout if name else sys.stderr,
-        )
-        return 0 if name else errors.USAGE
+    if name in ("-h", "--help", "help"):
+        print(_usage())
+        return 0
     import difflib
 
-    raise errors.UsageError(
-        f"{name!r} is not a command. The nearest is `heal {difflib.get_close_matches(name, COMMANDS, 1, 0)[0]}`."
+    (nearest,) = difflib.get_close_matches(name, COMMANDS, n=1, cutoff=0)
+    raise errors.UsageError(f"{name!r} is not a command. The nearest is `heal {nearest}`.")
+
+
+def _usage() -> str:
+    rows = "\n".join(f"  {command:<12}{summary}" for command, summary in COMMANDS.items())
+    return (
+        f"usage: heal COMMAND [options]\n\n{rows}\n\nFor a command's options: heal COMMAND --help"
     )
 
 
-def _bug() -> int:
+def _report_bug() -> int:
     import tempfile
     import traceback
 
     from heal_check.redact import Redactor
 
-    hide = Redactor(os.environ)
+    trace = Redactor(os.environ)(traceback.format_exc())
     try:
         with tempfile.NamedTemporaryFile(
             "w", prefix="heal-crash-", suffix=".log", delete=False
         ) as file:
-            file.write(hide(traceback.format_exc()))
+            file.write(trace)
         where = file.name
     except OSError:
         where = "no file, since none can be written"
-    summary = hide(traceback.format_exc().strip().splitlines()[-1])
     system.say(
-        f"this is a bug in heal-check: {summary}\n  The traceback is in {where}. Stop, and report it to a person."
+        f"this is a bug in heal-check: {trace.strip().splitlines()[-1]}\n"
+        f"  The traceback is in {where}. Stop, and report it to a person."
     )
     return errors.BUG

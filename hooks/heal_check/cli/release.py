@@ -7,7 +7,11 @@ from heal_check.rerun.release import release
 
 def main(argv: list[str]) -> int:
     parser = Parser("release")
-    parser.add_argument("test", metavar="TEST", help="a test's id, or any unambiguous end of it")
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument(
+        "test", nargs="?", metavar="TEST", help="a test, a function or a file, or an end of its id"
+    )
+    which.add_argument("--all", action="store_true", help="every test that is stopped")
     parser.add_argument(
         "--reason", metavar="TEXT", type=words, required=True, help="who said to go on, and why"
     )

@@ -10,16 +10,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from heal_check.rerun.gate import Options
+    from heal_check.rerun.invocation import Options
 
 
 def main(argv: list[str], environ: Mapping[str, str] | None = None) -> int:
-    early = Early(Repo()) if argv[:1] == ["--"] and argv[1:] else None
+    # Importing the gate takes as long as git takes for a snapshot, so the two go side by side.
+    has_no_options = len(argv) > 1 and argv[0] == "--"
+    early = Early(Repo()) if has_no_options else None
     from heal_check.context import Context
     from heal_check.rerun import run
-    from heal_check.rerun.gate import Options
+    from heal_check.rerun.invocation import Options
 
-    options = Options(argv[1:]) if early else _parse(argv)
+    options = Options(argv[1:]) if has_no_options else _parse(argv)
     context = Context(early=early)
     result = run.run(context, options, environ or context.repo.env)
     if result.message:
@@ -29,7 +31,7 @@ def main(argv: list[str], environ: Mapping[str, str] | None = None) -> int:
 
 def _parse(argv: list[str]) -> Options:
     from heal_check.cli.arguments import Parser, between, words
-    from heal_check.rerun.gate import Options
+    from heal_check.rerun.invocation import Options
 
     parser = Parser(
         "run",

@@ -1,9 +1,13 @@
 """`heal status`."""
 
+from collections.abc import Sequence
+
 from heal_check import system, text
 from heal_check.cli.arguments import Parser, print_json
 from heal_check.context import Context
+from heal_check.model.source import Record
 from heal_check.streaks import overview
+from heal_check.streaks.overview import OpenStreak
 
 _SHOWN = 20
 
@@ -11,41 +15,46 @@ _SHOWN = 20
 def main(argv: list[str]) -> int:
     args = Parser("status", json=True).parse_args(argv)
     context = Context()
-    streaks, (records, problems) = overview.open_streaks(context), overview.quarantines(context)
+    streaks = overview.open_streaks(context)
+    records, problems = overview.quarantines(context)
     context.tickets.flush()
     for problem in problems.values():
         system.say(problem)
     if args.json:
-        quarantines = [
-            record._asdict() | {"expired": overview.is_expired(record)} for record in records
-        ]
-        print_json(
-            {"streaks": [streak._asdict() for streak in streaks], "quarantines": quarantines}
-        )
-        return 0
+        quarantines = [each.to_json() | {"expired": overview.is_expired(each)} for each in records]
+        print_json({"streaks": [each.to_json() for each in streaks], "quarantines": quarantines})
+    else:
+        _print_streaks(streaks)
+        _print_quarantines(records)
+    return 0
+
+
+def _print_streaks(streaks: Sequence[OpenStreak]) -> None:
     print("Open streaks:" if streaks else "No open streaks.")
-    for streak in sorted(streaks, key=lambda streak: (not streak.stopped, -streak.charged))[
-        :_SHOWN
-    ]:
-        standing = (
-            "stopped"
-            if streak.stopped
-            else "failing"
-            if streak.failing_here
-            else "not failing here"
-        )
-        print(
-            f"  {text.name(streak.test)}: {standing}; {streak.charged} of {streak.max_attempts} attempts used"
-        )
-        for detail in filter(None, (streak.error, streak.ticket and f"Ticket: {streak.ticket}")):
-            print(f"    {text.line(detail)}")
+    worst_first = sorted(streaks, key=lambda streak: (not streak.stopped, -streak.charged))
+    for streak in worst_first[:_SHOWN]:
+        used = f"{streak.charged} of {streak.max_attempts} attempts used"
+        print(f"  {text.name(streak.test)}: {_standing(streak)}; {used}")
+        for detail in (streak.error, streak.explanation):
+            if detail:
+                print(f"    {text.line(detail)}")
+        if streak.ticket:
+            print(f"    Ticket: {text.line(streak.ticket)}")
     if len(streaks) > _SHOWN:
         print(f"  And {len(streaks) - _SHOWN} more. Add --json to see them all.")
+
+
+def _standing(streak: OpenStreak) -> str:
+    if streak.stopped:
+        return "stopped"
+    if not streak.failing_here:
+        return "not failing here"
+    return "failing, as on the base" if streak.old else "failing"
+
+
+def _print_quarantines(records: Sequence[Record]) -> None:
     print("Quarantines:" if records else "No quarantines.")
     for record in records:
         expiry = "EXPIRED on" if overview.is_expired(record) else "until"
-        print(
-            f"  {text.name(record.test)}: {record.verdict}, {expiry} {record.expires}\n"
-            f"    {text.line(record.reason)} ({text.name(record.path)})"
-        )
-    return 0
+        print(f"  {text.name(record.test)}: {record.verdict}, {expiry} {record.expires}")
+        print(f"    {text.line(record.reason)} ({text.name(record.path)})")

@@ -1,4 +1,4 @@
-"""What heal remembers: the log and its streaks, saved output, quarantine records and the baseline."""
+"""What heal remembers: the log and its streaks, saved output, records and the baseline."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -37,4 +37,4 @@ class Ledger(Protocol):
         """Keep a run's reservations alive."""
 
     def history(self, containing: str = "") -> Iterator[Entry]:
-        """Every entry, oldest first. `containing` is a hint that lets those without that text be left out."""
+        """Every entry, oldest first. Those without the text `containing` may be left out."""

@@ -3,48 +3,41 @@
 import json
 import os
 import time
-from typing import Any
+from typing import Any, Literal, cast
 
 from heal_check.model.entries import EXECUTIONS, Entry
 
 VERSION = 1
 MAX_LINE = 1 << 20
+Problem = Literal["from a newer version of heal", "damaged or foreign"]
+
 _TYPES: dict[str, Any] = {
-    **dict.fromkeys(
-        (
-            "run",
-            "test",
-            "to",
-            "result",
-            "worktree",
-            "code_hash",
-            "tree",
-            "signature",
-            "error",
-            "log",
-        ),
-        str,
-    ),
-    **{"state": dict, "runtime": dict, "fixed": list, "argv": list},
-    **{"attempt": int, "width": int, "seconds": (int, float)},
+    **dict.fromkeys(("kind", "run", "test", "to", "result", "worktree", "code_hash", "tree"), str),
+    **dict.fromkeys(("signature", "signature_id", "error", "frame", "log", "reach"), str),
+    **dict.fromkeys(("incident", "outside"), str),
+    **dict.fromkeys(("state", "runtime", "totals", "answer", "green"), dict),
+    **dict.fromkeys(("fixed", "argv", "detail", "position"), list),
+    **dict.fromkeys(("attempt", "width"), int),
+    "seconds": (int, float),
 }
 _ABOUT_A_TEST = (*EXECUTIONS, "reserve", "release", "ticket", "rename", "quarantine", "lift")
 
 
 def timestamp(seconds: float) -> str:
-    return (
-        time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
-        + f".{int(seconds % 1 * 1000):03d}Z"
-    )
+    milliseconds = int(seconds % 1 * 1000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{milliseconds:03d}Z"
 
 
 def stamped(entry: Entry, now: float) -> Entry:
-    """An entry ready to append. `at` is `time` as a number, and is kept in memory only."""
+    """An entry that is ready to append."""
     return {"v": VERSION, "time": timestamp(now), **entry, "id": os.urandom(8).hex(), "at": now}
 
 
 def stored(entry: Entry) -> Entry:
-    return {key: value for key, value in entry.items() if key != "at"}
+    """An entry without what is kept in memory only."""
+    rest = entry.copy()
+    rest.pop("at", None)
+    return rest
 
 
 def dump(entry: Entry) -> bytes:
@@ -53,35 +46,35 @@ def dump(entry: Entry) -> bytes:
 
 def needle(word: str) -> str:
     """What to look for in raw lines: the word if JSON spells it as it is, and otherwise nothing."""
-    return word if word.isascii() and word.replace("_", "").isalnum() else ""
+    if word.isascii() and word.replace("_", "").isalnum():
+        return word
+    return ""
 
 
-def parse(line: bytes) -> Entry | str:
+def parse(line: bytes) -> Entry | Problem:
     """The entry on a line, or why there is none."""
-    from datetime import UTC, datetime
+    from datetime import UTC, datetime  # The index of open streaks spares most commands this.
 
     try:
-        entry: Entry = json.loads(line)
-        if entry["v"] > VERSION:
+        fields = json.loads(line)
+        if fields["v"] > VERSION:
             return "from a newer version of heal"
-        moment = datetime.fromisoformat(entry["time"])
-        entry["at"] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        entry.update(
-            (key, _TYPES[key]())
-            for key in ("state", "runtime")
-            if key in entry and entry[key] is None
-        )
-        sound = all(
-            isinstance(value, _TYPES[key])
-            for key, value in entry.items()
-            if key in _TYPES and value is not None
-        )
-        if (
-            sound
-            and isinstance(entry["kind"], str)
-            and (entry.get("test") or entry["kind"] not in _ABOUT_A_TEST)
-        ):
-            return entry
+        moment = datetime.fromisoformat(fields["time"])
+        fields["at"] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-        pass
-    return "damaged or foreign"
+        return "damaged or foreign"
+    for name in ("state", "runtime"):
+        if name in fields and fields[name] is None:
+            fields[name] = {}
+    if not _is_sound(fields):
+        return "damaged or foreign"
+    return cast(Entry, fields)
+
+
+def _is_sound(fields: dict[str, Any]) -> bool:
+    for name, value in fields.items():
+        if value is not None and name in _TYPES and not isinstance(value, _TYPES[name]):
+            return False
+    if fields.get("kind") is None:
+        return False
+    return bool(fields.get("test")) or fields["kind"] not in _ABOUT_A_TEST

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from heal_check.model.entries import EXECUTIONS, Entry, is_failure
+from heal_check.model.entries import EXECUTIONS, Entry, is_failure, is_refusal
 from heal_check.model.ids import TestId
 from heal_check.model.streak import Streak
 
@@ -10,76 +10,82 @@ Streaks = dict[TestId, Streak]
 
 
 def apply(streaks: Streaks, entry: Entry, hours: float) -> None:
-    test, kind = entry.get("test") or "", entry["kind"]
-    if kind == "run":
+    test = entry.get("test") or ""
+    if entry["kind"] == "run":
         _end_run(streaks, entry)
-    if test in streaks and _expired(streaks[test], entry["at"], hours):
+    if test in streaks and _has_expired(streaks[test], entry["at"], hours):
         del streaks[test]
-    if test not in streaks:
-        if is_failure(entry) and not entry.get("audit"):
-            streaks[test] = Streak(test, [entry], [])
-        return
-    entries = streaks[test].entries
-    if kind == "rename":
-        moved = streaks.pop(test)
-        if target := entry.get("to"):
-            streaks.setdefault(target, moved._replace(test=target))
-    elif kind == "lift":
-        del streaks[test]
-    elif entry.get("clears"):
-        entries[:] = (
-            e
-            for e in entries
-            if e.get("worktree") != entry.get("worktree")
-            or e["kind"] not in (*EXECUTIONS, "reserve")
-        )
-        if not any(map(is_failure, entries)):
-            del streaks[test]
-    else:
-        entries[:] = (earlier for earlier in entries if not _superseded(earlier, entry))
-        entries.append(entry)
+    if test in streaks:
+        _continue(streaks, streaks[test], entry)
+    elif is_failure(entry) and not entry.get("audit"):
+        streaks[test] = Streak(test, [entry], [])
 
 
 def expire(streaks: Streaks, now: float, hours: float) -> None:
-    for test in [test for test, streak in streaks.items() if _expired(streak, now, hours)]:
-        del streaks[test]
-
-
-def _expired(streak: Streak, now: float, hours: float) -> bool:
-    """The distance counts in both directions, so that a clock set back cannot keep a streak open for ever."""
-    executed = (
-        e["at"]
-        for e in reversed(streak.entries)
-        if e["kind"] in EXECUTIONS and e.get("result") != "refused"
-    )
-    return bool(abs(now - next(executed, 0)) > hours * 3600)
-
-
-def _superseded(earlier: Entry, entry: Entry) -> bool:
-    if earlier["kind"] == "reserve":
-        return entry["kind"] in EXECUTIONS and earlier.get("run") == entry.get("run")
-    return earlier.get("result") == entry.get("result") == "refused" and earlier.get(
-        "worktree"
-    ) == entry.get("worktree")
-
-
-def _end_run(streaks: Streaks, summary: Entry) -> None:
-    for streak in streaks.values() if summary.get("reserved") or summary.get("fixed") else ():
-        streak.entries[:] = (
-            e
-            for e in streak.entries
-            if e["kind"] != "reserve" or e.get("run") != summary.get("run")
-        )
-        if streak.failing_in(summary.get("worktree", "")):
-            streak.greens.extend(
-                test for test in summary.get("fixed") or () if test not in streak.greens
-            )
+    for streak in list(streaks.values()):
+        if _has_expired(streak, now, hours):
+            del streaks[streak.test]
 
 
 def freeze(streaks: Streaks) -> list[Any]:
     """Plain lists, for a cache or a server."""
-    return [list(streak) for streak in streaks.values()]
+    return [streak.to_row() for streak in streaks.values()]
 
 
 def thaw(rows: list[Any]) -> Streaks:
-    return {row[0]: Streak(*row) for row in rows}
+    return {streak.test: streak for streak in map(Streak.from_row, rows)}
+
+
+def _continue(streaks: Streaks, streak: Streak, entry: Entry) -> None:
+    if entry["kind"] == "rename":
+        del streaks[streak.test]
+        target = entry.get("to")
+        if target:
+            streaks.setdefault(target, streak._replace(test=target))
+    elif entry["kind"] == "lift":
+        del streaks[streak.test]
+    elif entry.get("clears"):
+        streak.entries[:] = [e for e in streak.entries if not _is_cleared(e, entry)]
+        if not streak.failures:
+            del streaks[streak.test]
+    else:
+        streak.entries[:] = [e for e in streak.entries if not _is_superseded(e, entry)]
+        streak.entries.append(entry)
+
+
+def _has_expired(streak: Streak, now: float, hours: float) -> bool:
+    for entry in streak.entries[::-1]:
+        if entry["kind"] in EXECUTIONS and not is_refusal(entry):
+            # The distance counts both ways, so a clock that is set back cannot keep it open.
+            return abs(now - entry["at"]) > hours * 3600
+    return True
+
+
+def _is_cleared(earlier: Entry, passed: Entry) -> bool:
+    if earlier.get("worktree") != passed.get("worktree"):
+        return False
+    return earlier["kind"] in (*EXECUTIONS, "reserve", "left-out")
+
+
+def _is_superseded(earlier: Entry, entry: Entry) -> bool:
+    """Whether a later entry says all that the rules need of an earlier one."""
+    if earlier["kind"] == "reserve":
+        return entry["kind"] in EXECUTIONS and earlier.get("run") == entry.get("run")
+    if earlier.get("worktree") != entry.get("worktree"):
+        return False
+    if earlier["kind"] == entry["kind"] == "left-out":
+        return True
+    return is_refusal(earlier) and is_refusal(entry)
+
+
+def _end_run(streaks: Streaks, summary: Entry) -> None:
+    """Drop the run's unused reservations, and credit the tests that it turned green."""
+    fixed = summary.get("fixed") or []
+    if not summary.get("reserved") and not fixed:
+        return
+    run = summary.get("run")
+    for streak in streaks.values():
+        kept = [e for e in streak.entries if e["kind"] != "reserve" or e.get("run") != run]
+        streak.entries[:] = kept
+        if streak.failing_in(summary.get("worktree", "")):
+            streak.greens.extend(test for test in fixed if test not in streak.greens)

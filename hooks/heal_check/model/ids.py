@@ -46,6 +46,12 @@ def title(test: TestId) -> str:
     return test.rpartition(_SEPARATOR)[2]
 
 
+def dotted(test: TestId) -> str:
+    """The id as a path of modules, which is how unittest and Django spell it."""
+    module = place(test).rpartition(".")[0].replace("/", ".")
+    return ".".join([module, *parts(test)])
+
+
 def moved(test: TestId, new_place: str) -> TestId:
     """The same name in another place."""
     if not has_name(test):

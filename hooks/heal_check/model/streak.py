@@ -62,19 +62,28 @@ class Streak(NamedTuple):
 
     @property
     def is_old(self) -> bool:
-        """Whether someone has looked back, and it fails on the base as it last failed here."""
-        failures = self.failures
-        if not failures:
-            return False
-        on_base = {entry.get("signature_id") for entry in self.entries if entry.get("old")}
-        return failures[-1].get("signature_id") in on_base
+        """Whether someone has looked back, and it fails on the base as it last failed here.
+
+        Running it on its own afterwards takes it up as the task, and then it is old no longer.
+        """
+        on_base: set[str] = set()
+        latest = None
+        for entry in self.entries:
+            if entry.get("old"):
+                on_base.add(entry.get("signature_id", ""))
+            if not is_failure(entry) or entry.get("look") == "visit":
+                continue
+            latest = entry.get("signature_id")
+            if entry.get("alone"):
+                on_base.clear()
+        return latest in on_base
 
     def events(self, kind: Kind) -> list[Entry]:
         return [entry for entry in self.entries if entry["kind"] == kind]
 
     def failing_in(self, worktree: str) -> bool:
         """A pass alone, on a clean copy or in a look says nothing about the run that failed."""
-        for entry in reversed(self.entries):
+        for entry in self.entries[::-1]:
             if entry["kind"] == "quarantine":
                 return False
             if entry.get("worktree") != worktree:
@@ -83,4 +92,18 @@ class Streak(NamedTuple):
                 return True
             if entry.get("result") == "passed" and entry["kind"] in ("attempt", "retry"):
                 return False
+        return False
+
+    def last_failure_in(self, worktree: str) -> Entry | None:
+        """The latest failure of the work in hand, which a visit to another commit is not."""
+        for entry in self.failures[::-1]:
+            if entry.get("worktree") == worktree and entry.get("look") != "visit":
+                return entry
+        return None
+
+    def passed_last_in(self, worktree: str) -> bool:
+        """Whether its latest run here was a pass on a commit, as after the work was undone."""
+        for entry in self.entries[::-1]:
+            if entry.get("worktree") == worktree and "result" in entry:
+                return entry["result"] == "passed" and entry.get("look") == "visit"
         return False

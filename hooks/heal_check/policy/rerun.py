@@ -1,166 +1,248 @@
-"""The re-run gate: may this test run now, and what does its result cost?"""
+"""The re-run gate: may this test run now? Each function in `RULES` is a row of the docs' table."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from typing import NamedTuple
 
 from heal_check.errors import ESCALATE, NOT_RESET, UNCHANGED, USAGE
 from heal_check.model.decisions import Ruling
-from heal_check.model.entries import Entry, is_failure
-from heal_check.model.ids import TestId
+from heal_check.model.entries import Entry, Look, is_failure, is_refusal
 from heal_check.model.limits import Limits
-from heal_check.model.state import State
 from heal_check.model.streak import Streak
-from heal_check.policy.state import differences
-
-BROKEN_BUILD = 5
-"""More failing tests than this in one run are a broken build, not a loop."""
+from heal_check.policy.state import Request as Request
 
 
-class Request(NamedTuple):
-    state: State
-    worktree: str
-    clone: str = ""
-    head: str | None = None
-    alone: bool = False
-    cause: bool = False
-    hypothesis: bool = False
-    person: bool = False
-    live: Collection[str] = ()
-    """The other runs that hold reservations and are still going."""
+class Case(NamedTuple):
+    """What the rows go by."""
 
-    def matches(self, entry: Entry, *, but: Collection[str] = ()) -> bool:
-        return all(name in but for name in differences(entry, self.state, self.worktree))
+    streak: Streak
+    request: Request
+    limits: Limits
+    last: Entry
+    """The latest failure."""
+    repeated: Entry | None
+    """The failure on this very state, if there is one."""
+    others: list[Entry]
+    """The reservations of other runs that are still going."""
+
+    def on_this_state(self) -> list[Entry]:
+        executed = [e for e in self.streak.entries if "result" in e and not is_refusal(e)]
+        return [entry for entry in executed if self.request.matches(entry)]
+
+    def is_capped(self, pending: int = 0) -> bool:
+        if self.request.person:
+            return False
+        return self.streak.charged + pending >= self.limits.max_attempts
 
 
 def judge(streak: Streak, request: Request, limits: Limits) -> Ruling:
-    """The first matching row decides."""
-    failed, last = failure_on_state(streak, request), streak.failures[-1]
+    """The first row that applies decides."""
     others = [entry for entry in streak.events("reserve") if entry.get("run") in request.live]
-    if twin := next(filter(request.matches, others), None):
-        return Ruling("attempt", "running", UNCHANGED, twin)
-    if not failed and not is_concerned(streak, request):
-        return Ruling("attempt", "elsewhere")
-    if streak.charged >= limits.max_attempts and not request.person:
-        return Ruling("attempt", "cap", ESCALATE, last)
-    if failed:
-        return _unchanged(streak, request, failed, others)
-    if request.state.database == "dirty":
-        return Ruling("attempt", "dirty", NOT_RESET, last)
-    if (
-        streak.charged + sum(e.get("rule") == "attempt" for e in others) >= limits.max_attempts
-        and not request.person
-    ):
-        return Ruling("attempt", "reserved", ESCALATE, last)
-    if limits.require_hypothesis and not request.hypothesis:
-        return Ruling("attempt", "hypothesis", USAGE, last)
-    return Ruling("attempt", "attempt", 0, last)
+    last = streak.failures[-1]
+    case = Case(streak, request, limits, last, failure_on_state(streak, request), others)
+    for rule in RULES:
+        ruling = rule(case)
+        if ruling:
+            return ruling
+    return Ruling("attempt", "attempt", earlier=last)
 
 
-def _unchanged(streak: Streak, request: Request, failed: Entry, others: list[Entry]) -> Ruling:
-    here = [
-        entry
-        for entry in streak.entries
-        if entry.get("result") != "refused" and request.matches(entry)
-    ]
-    ran_alone = any(
-        e["kind"] == "isolate"
-        or (e["kind"] != "verify" and is_failure(e) and e.get("width", 1) <= 1)
-        for e in here
+def already_running(case: Case) -> Ruling | None:
+    for reservation in case.others:
+        if case.request.matches(reservation):
+            return Ruling("attempt", "running", UNCHANGED, reservation)
+    return None
+
+
+def visit(case: Case) -> Ruling | None:
+    """A commit that the agent only visits runs once, after the cap too."""
+    if case.request.visit and not case.repeated:
+        return Ruling("attempt", "look", earlier=case.last, look="visit")
+    return None
+
+
+def failing_elsewhere(case: Case) -> Ruling | None:
+    if case.repeated or is_concerned(case.streak, case.request):
+        return None
+    return Ruling("attempt", "elsewhere")
+
+
+def old_failure(case: Case) -> Ruling | None:
+    """An old failure rides along with other tests, after the cap too."""
+    request = case.request
+    if case.repeated or request.alone or request.state.database == "dirty":
+        return None
+    if case.streak.is_old and looks_left(case.streak, "old", case.limits):
+        return Ruling("attempt", "look", earlier=case.last, look="old")
+    return None
+
+
+def at_the_cap(case: Case) -> Ruling | None:
+    if case.is_capped():
+        return Ruling("attempt", "cap", ESCALATE, case.repeated or case.last)
+    return None
+
+
+def first_time_alone(case: Case) -> Ruling | None:
+    if not case.repeated or not case.request.alone:
+        return None
+    runs = [entry for entry in case.on_this_state() if entry["kind"] != "verify"]
+    in_company = any(entry.get("width", 1) > 1 for entry in runs)
+    if in_company and not any(_ran_alone(entry) for entry in runs):
+        return Ruling("isolate", "isolate", earlier=case.repeated, look="alone")
+    return None
+
+
+def more_detail(case: Case) -> Ruling | None:
+    if not case.repeated or not case.request.detail:
+        return None
+    runs = case.on_this_state()
+    saved = {option for entry in runs if is_failure(entry) for option in entry.get("detail", ())}
+    used = sum(1 for entry in runs if entry.get("look") == "detail")
+    if not saved.issuperset(case.request.detail) and used < case.limits.free_attempts:
+        return Ruling("look", "look", earlier=case.repeated, look="detail")
+    return None
+
+
+def another_order(case: Case) -> Ruling | None:
+    """A test that passed alone may be tried after one suspect at a time."""
+    preceded_by = case.request.preceded_by
+    if not case.repeated or case.request.alone or preceded_by is None:
+        return None
+    runs = case.on_this_state()
+    if any(entry.get("preceded_by") == preceded_by for entry in runs):
+        return None
+    answer = case.streak.answer or {}
+    passed_alone = answer.get("cause") == "order-dependent" or any(
+        entry["result"] == "passed" and entry["kind"] in ("isolate", "verify") for entry in runs
     )
-    if request.alone and not ran_alone and any(entry.get("width", 1) > 1 for entry in here):
-        return Ruling("isolate", "isolate", 0, failed)
-    if any(e["kind"] == "retry" and is_failure(e) and request.matches(e) for e in streak.budgeted):
-        return Ruling("attempt", "loop", ESCALATE, failed)
-    if (
-        request.cause
-        and may_retry(streak)
-        and not any(entry.get("rule") == "retry" for entry in others)
-    ):
-        return Ruling("retry", "retry", 0, failed)
-    return Ruling("attempt", "unchanged", UNCHANGED, failed)
+    if passed_alone and looks_left(case.streak, "order", case.limits):
+        return Ruling("look", "look", earlier=case.repeated, look="order")
+    return None
 
 
-def may_retry(streak: Streak) -> bool:
-    return not any(entry["kind"] == "retry" for entry in streak.budgeted)
+def in_a_loop(case: Case) -> Ruling | None:
+    if not case.repeated:
+        return None
+    for entry in case.streak.budgeted:
+        if _is_failed_retry(entry) and case.request.matches(entry):
+            return Ruling("attempt", "loop", ESCALATE, case.repeated)
+    return None
+
+
+def retry_for_a_cause(case: Case) -> Ruling | None:
+    if not case.repeated or not case.request.cause or case.request.incident_retried:
+        return None
+    if may_retry(case.streak) and not any(entry.get("rule") == "retry" for entry in case.others):
+        return Ruling("retry", "retry", earlier=case.repeated)
+    return None
+
+
+def unchanged(case: Case) -> Ruling | None:
+    if case.repeated:
+        return Ruling("attempt", "unchanged", UNCHANGED, case.repeated)
+    return None
+
+
+def dirty_database(case: Case) -> Ruling | None:
+    if case.request.state.database == "dirty":
+        return Ruling("attempt", "dirty", NOT_RESET, case.last)
+    return None
+
+
+def last_attempt_is_reserved(case: Case) -> Ruling | None:
+    pending = sum(1 for entry in case.others if entry.get("rule") == "attempt")
+    if case.is_capped(pending):
+        return Ruling("attempt", "reserved", ESCALATE, case.last)
+    return None
+
+
+def needs_a_hypothesis(case: Case) -> Ruling | None:
+    if case.limits.require_hypothesis and not case.request.hypothesis:
+        return Ruling("attempt", "hypothesis", USAGE, case.last)
+    return None
+
+
+RULES: tuple[Callable[[Case], Ruling | None], ...] = (
+    already_running,
+    visit,
+    failing_elsewhere,
+    old_failure,
+    at_the_cap,
+    first_time_alone,
+    more_detail,
+    another_order,
+    in_a_loop,
+    retry_for_a_cause,
+    unchanged,
+    dirty_database,
+    last_attempt_is_reserved,
+    needs_a_hypothesis,
+)
 
 
 def failure_on_state(streak: Streak, request: Request) -> Entry | None:
     """The latest failure on the requested state, unless the test has passed on that state since."""
-    for entry in reversed(streak.entries):
+    for entry in streak.entries[::-1]:
         passed = entry.get("result") == "passed" and entry["kind"] in ("attempt", "retry")
-        if (passed or is_failure(entry)) and request.matches(entry):
-            return None if passed else entry
+        if passed and request.matches(entry):
+            return None
+        if is_failure(entry) and request.matches(entry):
+            return entry
     return None
 
 
 def is_concerned(streak: Streak, request: Request) -> bool:
     """Whether the test is failing in this worktree.
 
-    A fresh clone has no history of its own, so it inherits a failure that another clone saw on the very commit that
-    both stand on. Otherwise each new machine would get past the cap.
+    A fresh clone has no history of its own, so it inherits a failure that another clone saw on the
+    very commit that both stand on. Otherwise each new machine would get past the cap.
     """
     if streak.failing_in(request.worktree):
-        return True
-    fresh = not streak.events("quarantine") and all(
-        entry.get("clone") != request.clone for entry in streak.entries
-    )
-    return fresh and any(
-        entry.get("pristine") and entry.get("head") == request.head for entry in streak.failures
-    )
+        return not request.set_aside
+    if streak.events("quarantine"):
+        return False
+    if any(entry.get("clone") == request.clone for entry in streak.entries):
+        return False
+    return any(e.get("pristine") and e.get("head") == request.head for e in streak.failures)
 
 
-def assess_failure(
-    streak: Streak | None,
-    *,
-    is_attempt: bool,
-    signature_id: str,
-    failing: int,
-    fixed: Collection[TestId],
-    limits: Limits,
-) -> Entry:
-    """The log fields that say which attempt a failure is, and whether it is charged."""
-    if streak is None:
-        return {"attempt": 0, "charged": False, "greens": len(set(fixed))}
-    greens, earlier = len({*streak.greens, *fixed}), streak.failures
-    number = max(entry.get("attempt") or 0 for entry in earlier)
-    if not is_attempt:
-        return {"attempt": number, "charged": False, "greens": earlier[-1].get("greens", 0)}
-    free_left = (
-        sum(entry.get("progress") in ("new error", "broken build") for entry in streak.budgeted)
-        < limits.free_attempts
-    )
-    progress = None
-    if greens > earlier[-1].get("greens", 0):
-        progress = "another test passed"
-    elif free_left and all(entry.get("signature_id") != signature_id for entry in earlier):
-        progress = "new error"
-    elif free_left and failing > BROKEN_BUILD:
-        progress = "broken build"
-    return {
-        "attempt": number + 1,
-        "charged": progress is None,
-        "progress": progress,
-        "greens": greens,
-    }
+def looks_left(streak: Streak, look: Look, limits: Limits) -> bool:
+    used = sum(1 for entry in streak.budgeted if entry.get("look") == look)
+    return used < limits.free_attempts
 
 
-def assess_pass(streak: Streak, request: Request, kind: str) -> Entry:
-    """A pass clears this worktree's failures unless it came on a state that failed, which fixes nothing."""
-    but = ("database",) if kind == "verify" else ()
-    changed = not any(request.matches(entry, but=but) for entry in streak.failures)
-    number = max(entry.get("attempt") or 0 for entry in streak.failures)
-    return {"attempt": number + changed, "clears": changed}
+def may_retry(streak: Streak) -> bool:
+    return not any(entry["kind"] == "retry" for entry in streak.budgeted)
 
 
 def may_release(streak: Streak, limits: Limits, *, person: bool) -> bool:
-    return (
-        person
-        or sum(not entry.get("person") for entry in streak.events("release"))
-        < limits.agent_releases
-    )
+    by_agents = sum(1 for entry in streak.events("release") if not entry.get("person"))
+    return person or by_agents < limits.agent_releases
 
 
 def is_stopped(streak: Streak, limits: Limits) -> bool:
     """At the cap, or in a loop."""
-    looped = any(entry["kind"] == "retry" and is_failure(entry) for entry in streak.budgeted)
-    return looped or streak.charged >= limits.max_attempts
+    if streak.charged >= limits.max_attempts:
+        return True
+    return any(_is_failed_retry(entry) for entry in streak.budgeted)
+
+
+def _is_failed_retry(entry: Entry) -> bool:
+    return entry["kind"] == "retry" and is_failure(entry)
+
+
+def _ran_alone(entry: Entry) -> bool:
+    return entry["kind"] == "isolate" or (is_failure(entry) and entry.get("width", 1) <= 1)
+
+
+def assess_pass(streak, request, kind):
+    from heal_check.policy import charging
+
+    return charging.assess_pass(streak, request, kind)
+
+
+def assess_failure(streak, *, is_attempt, signature_id, failing, fixed, limits):
+    from heal_check.policy import charging
+
+    failure = charging.Failure(signature_id, edit="change" if is_attempt else "none")
+    return charging.assess_failure(streak, failure, limits)

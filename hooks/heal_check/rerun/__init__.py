@@ -1,1 +1,1 @@
-"""The re-run gate: `heal run` and `heal release`."""
+"""The re-run gate: `heal run` and `heal release`. `run.py` is the place to start reading."""

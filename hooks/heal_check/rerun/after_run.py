@@ -1,147 +1,152 @@
-"""What follows a run: telling the agent where it stands, escalating, and closing tickets."""
+"""What follows a logged run: telling the agent where it stands, and filing or closing tickets."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from collections.abc import Mapping, Sequence
-
-from heal_check import system, text
 from heal_check.errors import HealError
+from heal_check.git import history
 from heal_check.git.objects import Missing
 from heal_check.model.entries import Entry
-from heal_check.model.ids import TestId
-from heal_check.model.outcomes import Outcome
 from heal_check.model.streak import Streak
-from heal_check.policy import rerun
-from heal_check.policy.state import differences
+from heal_check.policy.state import OUTSIDE
+from heal_check.rerun import messages, refusals
 from heal_check.rerun.gate import Decision, Gate
-from heal_check.streaks import escalation, next_steps
-from heal_check.streaks.recording import Settlement
+from heal_check.rerun.results import Logged
+from heal_check.streaks import next_steps
 
 _SHOWN = 3
 
 
-def conclude(
-    gate: Gate, settled: Settlement, streaks: Mapping[TestId, Streak], outcomes: Sequence[Outcome]
-) -> list[str]:
-    context, notes = gate.context, []
-    allowed = [
-        decision for decision in gate.decisions.values() if decision.verdict.rule == "attempt"
+def conclude(gate: Gate, decisions: Sequence[Decision], logged: Logged) -> list[str]:
+    """The notes for the agent."""
+    context = gate.context
+    passed = [each.test for each in logged.outcomes if each.result == "passed"]
+    context.tickets.close_all(set(passed).difference(logged.streaks), "the test passes.")
+    context.tickets.flush()
+    return [
+        *_about_the_start(gate, decisions),
+        *_about_passes(gate, decisions, logged),
+        *_about_old_failures(gate, decisions, logged),
+        *_about_failures(gate, logged),
     ]
-    if allowed:
-        notes.append(f"changed since the last failure: {_what_changed(gate, allowed[0])}.")
-    if context.person and (
-        over := [
-            d.streak.test for d in allowed if d.streak.charged >= context.config.limits.max_attempts
-        ]
-    ):
-        notes.append(f"warning: {text.some(over)} is past the cap. An agent would be stopped here.")
-    notes += [
-        _passed(entry)
-        for entry in settled.passes
-        if entry["test"] != gate.command_test or entry["kind"] == "retry"
-    ][:_SHOWN]
-    for outcome in outcomes:
-        if (
-            outcome.test in streaks
-            and streaks[outcome.test].failing_in(context.worktree)
-            and outcome.test in gate.decisions
-        ):
-            if outcome.result in ("skipped", "flaky"):
-                how = (
-                    "was skipped"
-                    if outcome.result == "skipped"
-                    else "passed only on the runner's own retry"
-                )
-                notes.append(
-                    f"{text.name(outcome.test)} {how}, so it still counts as failing. Fix it, or report it."
-                )
-    if system.list_folder(context.home.tickets):
-        passed = {
-            outcome.test
-            for outcome in outcomes
-            if outcome.result == "passed" and outcome.test not in streaks
-        }
-        for test in passed.intersection(context.tickets.open_tests()):
-            context.tickets.close(test, "the test passes.")
-        context.tickets.flush()
-    ongoing = []
-    for entry in settled.failures:
-        streak = streaks[entry["test"]]
-        if entry["kind"] == "retry" or (
-            entry["charged"] and streak.charged >= context.config.limits.max_attempts
-        ):
-            notes.append(_escalate(gate, streak, entry))
-        elif entry["attempt"] or entry["kind"] == "isolate" or entry["cut"]:
-            ongoing.append(_failed(entry, streak, context.config.limits.max_attempts))
-    return notes + ongoing[:_SHOWN]
 
 
-def _what_changed(gate: Gate, decision: Decision) -> str:
-    context, earlier = gate.context, decision.verdict.earlier or {}
-    parts = []
-    for name in differences(earlier, decision.state, context.worktree):
-        details: list[str] = []
-        if name == "environment":
-            details = gate.states.changed_variables(earlier)
-        elif name == "code":
-            try:
-                details = [
-                    change.name
-                    for change in context.differ.changes(earlier["tree"], decision.state.tree)
-                ]
-            except Missing:
-                pass
-        parts.append(f"{name} ({text.some(details)})" if details else name)
-    return "; ".join(parts) or "nothing, but it has passed since"
+def _about_the_start(gate: Gate, decisions: Sequence[Decision]) -> list[str]:
+    notes = []
+    waived = [each._replace(ruling=each.observed) for each in decisions if each.observed]
+    if waived:
+        refusal = refusals.describe(gate, waived, "would have refused", ticket=None)
+        notes.append(messages.refusal(refusal))
+    attempts = [each for each in decisions if each.ruling.rule == "attempt" and not each.observed]
+    if attempts:
+        notes.append(messages.changed(_what_changed(gate, attempts[0])))
+    limit = gate.context.config.limits.max_attempts
+    past_the_cap = [each.streak.test for each in attempts if each.streak.charged >= limit]
+    if past_the_cap and gate.context.person:
+        notes.append(messages.past_the_cap(past_the_cap))
+    return notes
 
 
-def _passed(entry: Entry) -> str:
-    test = text.name(entry["test"])
-    if entry["kind"] == "isolate":
-        return (
-            f"{test} passes alone, so it is order-dependent. "
-            "Find the earlier test whose state it inherits, and fix that."
-        )
-    if entry["kind"] == "retry":
-        return f"{test} passed on its retry with nothing changed: the cause was outside the code, or it is flaky."
-    return f"{test} passes." if "::" in test else f"{test} loads again."
-
-
-def _failed(entry: Entry, streak: Streak, cap: int) -> str:
-    test = text.name(entry["test"])
-    if entry["kind"] == "isolate":
-        return f"{test} fails alone too. Change the code before you run it again."
-    if not entry["attempt"]:
-        return f"{test}: {entry['error']}. Find out why before you run it again."
-    cost = "" if entry["charged"] else f" ({entry['progress']}, so it is free)"
-    return f"{test}: attempt {entry['attempt']} failed{cost}. {cap - streak.charged} of {cap} charged attempts left."
-
-
-def _escalate(gate: Gate, streak: Streak, entry: Entry) -> str:
-    context, test = gate.context, text.name(streak.test)
-    escalation.file_ticket(context, streak)
-    why = (
-        "failed again on its one retry. This is a loop"
-        if entry["kind"] == "retry"
-        else "failed its last attempt"
-    )
-    lines = [f"{test} {why}."]
-    if (
-        context.config.on_loop == "quarantine"
-        and "::" in streak.test
-        and rerun.is_stopped(streak, context.config.limits)
-    ):
-        from heal_check.quarantine.create import quarantine
-
+def _what_changed(gate: Gate, decision: Decision) -> dict[str, Sequence[str]]:
+    earlier = decision.ruling.earlier or {}
+    request = decision.request
+    changed: dict[str, Sequence[str]] = dict.fromkeys(request.differences(earlier), ())
+    if "environment" in changed:
+        changed["environment"] = gate.states.changed_variables(earlier)
+    if OUTSIDE in changed:
+        changed[OUTSIDE] = request.changed_outside(earlier)
+    if "code" in changed:
         try:
-            lines.append(
-                quarantine(
-                    context, streak.test, f"quarantined automatically: it {why.partition('.')[0]}"
-                )
-            )
-        except HealError as error:
-            lines.append(f"It was not quarantined: {error}")
-    steps = next_steps.reading(context, streak, entry) + next_steps.escalation_steps(
-        context, context.streaks().get(streak.test, streak)
+            changes = gate.context.differ.changes(earlier["tree"], request.state.tree)
+        except Missing:
+            changes = []
+        changed["code"] = [change.name for change in changes]
+    return changed
+
+
+def _about_passes(gate: Gate, decisions: Sequence[Decision], logged: Logged) -> list[str]:
+    context = gate.context
+    passes = logged.recorded.passes
+    notes = []
+    for entry in passes:
+        # A command that simply passes says so itself.
+        if entry["subject"] != "command" or not entry["clears"]:
+            why = f"{context.heal} why {next_steps.argument(entry['test'])}"
+            notes.append(messages.passed(entry, why))
+    notes = notes[:_SHOWN]
+
+    judged = {decision.streak.test for decision in decisions}
+    for outcome in logged.outcomes:
+        streak = logged.streaks.get(outcome.test)
+        if outcome.result in ("skipped", "flaky") and outcome.test in judged:
+            if streak and streak.failing_in(context.worktree):
+                notes.append(messages.still_failing(outcome.test, outcome.result))
+
+    return notes
+
+
+def _about_old_failures(gate: Gate, decisions: Sequence[Decision], logged: Logged) -> list[str]:
+    tests = [entry["test"] for entry in logged.recorded.failures]
+    tests += [decision.streak.test for decision in decisions if decision.is_refused]
+    old = sum(1 for test in tests if test in logged.streaks and logged.streaks[test].is_old)
+    if not old:
+        return []
+    base = history.base(gate.context.repo)
+    return [messages.old_and_new(len(tests) - old, old, base.name if base else "the base")]
+
+
+def _about_failures(gate: Gate, logged: Logged) -> list[str]:
+    """One note for each incident. Those that are stopped come last, and are never left out."""
+    limit = gate.context.config.limits.max_attempts
+    ongoing: dict[object, list[Entry]] = {}
+    stopped: dict[object, list[Entry]] = {}
+    for entry in logged.recorded.failures:
+        incident = entry.get("incident", entry["test"])
+        is_last = entry["charged"] and logged.streaks[entry["test"]].charged >= limit
+        if entry["kind"] == "retry" or is_last:
+            stopped.setdefault(incident, []).append(entry)
+        else:
+            cost = (entry["charged"], entry.get("look"), entry.get("progress"))
+            ongoing.setdefault((incident, cost), []).append(entry)
+
+    charged_first = sorted(ongoing.values(), key=lambda entries: not entries[0]["charged"])
+    notes = [_failed(gate, logged, entries) for entries in charged_first[:_SHOWN]]
+    if len(charged_first) > _SHOWN:
+        notes.append(messages.more_incidents(sum(map(len, charged_first[_SHOWN:]))))
+    return notes + [_stop(gate, logged, entries) for entries in stopped.values()]
+
+
+def _failed(gate: Gate, logged: Logged, entries: Sequence[Entry]) -> str:
+    streak = logged.streaks[entries[0]["test"]]
+    limit = gate.context.config.limits.max_attempts
+    why = next((command for _, command in next_steps.diagnosing(gate.context, streak)), None)
+    is_first = len(streak.failures) == 1
+    return messages.failed(
+        entries[0], len(entries) - 1, limit - streak.charged, limit, why, is_first
     )
-    return next_steps.layout(lines, steps, "Stop now, and report this to a person.")
+
+
+def _stop(gate: Gate, logged: Logged, entries: Sequence[Entry]) -> str:
+    from heal_check.streaks import escalation  # Most runs file nothing.
+
+    context = gate.context
+    entry = next((each for each in entries if each["test"] == each.get("incident")), entries[0])
+    if not context.config.enforce:
+        return messages.would_have_stopped(entry, len(entries) - 1)
+    streak = logged.streaks[entry["test"]]
+    ticket = escalation.file_ticket(context, streak, also=[each["test"] for each in entries])
+    quarantine = None
+    if context.config.on_loop == "quarantine" and streak.subject == "test":
+        quarantine = "\n  ".join(_quarantine(gate, logged.streaks[e["test"]], e) for e in entries)
+        streak = context.streaks().get(streak.test, streak)
+    steps = next_steps.reading(context, streak, entry) + next_steps.stopped(context, streak, ticket)
+    return messages.stopped(entry, len(entries) - 1, quarantine, steps)
+
+
+def _quarantine(gate: Gate, streak: Streak, entry: Entry) -> str:
+    from heal_check.quarantine.create import quarantine
+
+    reason = f"quarantined automatically: it {messages.how_it_stopped(entry)}"
+    try:
+        return quarantine(gate.context, streak.test, reason)
+    except HealError as error:
+        return messages.not_quarantined(error)

@@ -1,233 +1,193 @@
-"""The re-run gate for one run: it gathers what the policy needs, and reserves or refuses each failing test."""
+"""Decides which failing tests may run. Nothing here writes to the log or files a ticket."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from heal_check import text
-from heal_check.context import Context
-from heal_check.ledger import View
+from heal_check.changes.snapshot import Snapshot
+from heal_check.ledger import streaks as folding
 from heal_check.model.decisions import Ruling
-from heal_check.model.entries import Entry
+from heal_check.model.entries import DatabaseState, Entry
 from heal_check.model.ids import TestId
 from heal_check.model.state import State
 from heal_check.model.streak import Streak
-from heal_check.policy import rerun
-from heal_check.policy.state import differences
-from heal_check.runners import commands
-from heal_check.streaks.states import Runtime, States, redact_words
+from heal_check.policy import incidents, rerun
+from heal_check.policy.state import OUTSIDE, Request
+from heal_check.rerun.invocation import Invocation
+from heal_check.streaks import renames
+from heal_check.streaks.states import States
 
-
-class Options(NamedTuple):
-    command: Sequence[str]
-    cause: str | None = None
-    hypothesis: str | None = None
-    timeout: float | None = None
-    reset: bool = False
-    junit: str | None = None
+Streaks = Mapping[TestId, Streak]
 
 
 class Decision(NamedTuple):
     streak: Streak
-    verdict: Ruling
+    """As it was when it was judged."""
+    ruling: Ruling
+    request: Request
+    observed: Ruling | None = None
+    """The refusal that was waived because the gate is not enforced."""
+
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.ruling.code)
+
+
+class Plan(NamedTuple):
+    """What is decided before the command starts."""
+
+    upkeep: list[Entry]
+    """Entries for the streaks whose tests were renamed or deleted."""
+    foreseen: list[Decision]
+    """For the tests that have failed under this command, if the runner is as it was then."""
+    refused: list[Decision]
+    """If there are any, the command does not start."""
+    reserved: list[Decision]
+    """For the tests that no probe will ask about."""
+    replay: Entry | None = None
+    """The failure whose saved output answers a refused command."""
+
+
+class Selected(NamedTuple):
+    """The watched tests that a runner is about to run."""
+
+    tests: Sequence[TestId]
     state: State
+    alone: bool
+    detail: Sequence[str]
+    preceded_by: Mapping[TestId, str]
 
 
 class Gate:
-    def __init__(self, context: Context, options: Options, run: str, states: States) -> None:
-        self.context, self.options, self.run, self.states = context, options, run, states
-        self.known = commands.recognise(options.command)
-        known, folder = self.known, context.repo.relative(context.cwd)
-        words = (
-            [*known.launcher, *known.arguments.selection, *known.arguments.options]
-            if known
-            else list(options.command)
-        )
-        self.selection = text.digest(
-            context.home.salt(), folder, *(word.replace(context.root, "") for word in words)
-        )
-        self._name = words, folder
-        self.launcher = text.digest(*(known.launcher if known else words), size=8)
-        self.decisions: dict[TestId, Decision] = {}
-        self.gone: Collection[TestId] = ()
-        """Tests whose file has been deleted. They cannot fail again, so they refuse nothing."""
-        self.sessions: dict[str, Entry] = {}
-
-    @property
-    def command_test(self) -> TestId:
-        """The name under which the command is tracked when it gives no per-test results."""
-        words, folder = self._name
-        return text.shell(redact_words(self.context, words)) + (
-            f" (in {folder})" if folder != "." else ""
+    def __init__(
+        self, invocation: Invocation, snapshot: Snapshot, database: DatabaseState, streaks: Streaks
+    ) -> None:
+        self.invocation = invocation
+        self.context = invocation.context
+        self.states = States(
+            self.context,
+            snapshot,
+            invocation.environ,
+            streaks.values(),
+            database=database,
+            timeout=invocation.timeout or 0,
         )
 
-    def common(self) -> Entry:
-        """The log fields that every entry of this run has."""
-        context, options, snapshot = self.context, self.options, self.states.snapshot
-        argv = redact_words(context, list(options.command))
-        cause, hypothesis = (
-            note and text.line(context.redact(note), 1000)
-            for note in (options.cause, options.hypothesis)
-        )
-        return {
-            **{
-                "run": self.run,
-                "attempt": None,
-                "code_hash": self.states.code_hash,
-                "tree": snapshot.tree,
-            },
-            **{
-                "head": snapshot.head,
-                "command": text.shell(argv),
-                "cause": cause,
-                "hypothesis": hypothesis,
-            },
-            **{
-                "agent": context.agent,
-                "database": self.states.database,
-                "signature": None,
-                "log": None,
-            },
-            **{
-                "worktree": context.worktree,
-                "clone": context.clone,
-                "pristine": snapshot.pristine,
-                "argv": argv,
-            },
-            **{
-                "launcher": len(self.known.launcher) if self.known else 0,
-                "selection": self.selection,
-            },
-            "folder": self._name[1],
+    def plan(self, streaks: Streaks, is_live: Callable[[str], bool]) -> Plan:
+        """The step that `heal run` and `would_run` share."""
+        upkeep = renames.find_renames(self.context, streaks.values(), self.states.snapshot.tree)
+        streaks = self._after(streaks, upkeep)
+        gone = renames.without_a_file(self.context, streaks.values())
+        upkeep += renames.closing_entries(self.context, gone)
+
+        deleted = {streak.test for streak in gone}
+        failures = {
+            test: found
+            for test, streak in streaks.items()
+            if test not in deleted and (found := self._under_this_command(streak))
         }
+        judge = _Judge(self, streaks, is_live)
+        foreseen = [self._foresee(judge, streaks[test], failures[test][-1]) for test in failures]
+        unholdable = [each for each in foreseen if not failures[each.streak.test][-1].get("holds")]
+        repeats = [each for each in foreseen if _repeated(each, failures[each.streak.test])]
+        if not self._stops_the_command(repeats, unholdable):
+            return Plan(upkeep, foreseen, refused=[], reserved=unholdable)
 
-    def enter(self, session: str, runtime: Runtime, **fields: Any) -> None:
-        self.sessions[session] = self.states.state(runtime, self.launcher).fields() | {
-            "runtime": runtime,
-            **fields,
-        }
+        refused = [decision for decision in foreseen if decision.is_refused]
+        answered = next((each for each in repeats if each.is_refused), refused[0])
+        own = failures[answered.streak.test]
+        replay = self._most_telling(_repeated(answered, own) or own[-1:])
+        return Plan(upkeep, foreseen, refused, reserved=[], replay=replay)
 
-    def doubt_database(self) -> None:
-        """The log must not say that a run began clean if its tests may have used another database."""
-        if self.states.database == "clean":
-            self.states.database = "unknown"
-            for session in self.sessions.values():
-                session["database"] = "unknown"
-
-    def foresee(self, view: View) -> dict[TestId, Decision]:
-        """Judge the tests that this selection has failed before, taking the runner to be as it was then."""
-        decisions = {}
-        for streak in view.streaks.values():
-            if failures := self._failures(streak):
-                state = self.states.state(failures[-1].get("runtime") or {}, self.launcher)
-                decisions[streak.test] = self._judge(view, streak, state, alone=False)
+    def select(
+        self, streaks: Streaks, is_live: Callable[[str], bool], selected: Selected
+    ) -> list[Decision]:
+        """Judge the tests that a probe asks about from inside the runner."""
+        judge = _Judge(self, streaks, is_live)
+        decisions = []
+        for test in dict.fromkeys(selected.tests):
+            if test in streaks:
+                request = self.states.request(selected.state, streaks[test])._replace(
+                    alone=selected.alone,
+                    detail=selected.detail,
+                    preceded_by=selected.preceded_by.get(test),
+                )
+                decisions.append(judge.decide(streaks[test], request))
         return decisions
 
-    def before_start(self, view: View) -> list[Decision]:
-        """The refusals that stop the whole command: a repeat of a selection, or tests that cannot be held back."""
-        decisions, worktree = self.foresee(view).values(), self.context.worktree
-        repeats = [
-            d
-            for d in decisions
-            if any(not differences(e, d.state, worktree) for e in self._failures(d.streak))
+    def _foresee(self, judge: "_Judge", streak: Streak, last: Entry) -> Decision:
+        state = self.states.state(last.get("runtime") or {}, self.invocation.launcher)
+        request = self.states.request(state, streak)._replace(
+            alone=streak.subject != "file" and bool(last.get("alone")),
+            detail=self.invocation.detail,
+        )
+        return judge.decide(streak, request)
+
+    def _under_this_command(self, streak: Streak) -> list[Entry]:
+        """A file that does not load also fails under any other command that names it."""
+        invocation = self.invocation
+        is_named = streak.subject == "file" and streak.test in invocation.named_places
+        return [
+            failure
+            for failure in streak.failures
+            if failure.get("selection") == invocation.selection
+            or (is_named and State.of(failure).launcher == invocation.launcher)
         ]
-        unholdable = [
-            decision
-            for decision in decisions
-            if not self._failures(decision.streak)[-1].get("holds")
-        ]
-        if any(d.verdict.code for d in unholdable) or (
-            repeats and all(d.verdict.code for d in repeats)
-        ):
-            return [decision for decision in decisions if decision.verdict.code]
-        self.decisions |= {decision.streak.test: decision for decision in unholdable}
-        return []
 
-    def _failures(self, streak: Streak) -> list[Entry]:
-        """Those under this selection. A file that does not collect fails in any selection that names it."""
-        named = (
-            (word.partition("::")[0] for word in self.known.arguments.selection)
-            if self.known
-            else ()
-        )
-        by_name = "::" not in streak.test and any(
-            self.context.repo.relative(f"{self.context.cwd}/{w}") == streak.test for w in named
-        )
-        ours = (
-            e
-            for e in streak.failures
-            if e.get("selection") == self.selection
-            or (by_name and State.of(e).launcher == self.launcher)
-        )
-        return [] if streak.test in self.gone else list(ours)
+    def _stops_the_command(self, repeats: list[Decision], unholdable: list[Decision]) -> bool:
+        if any(decision.is_refused for decision in unholdable):
+            return True
+        known = self.invocation.known
+        if known and known.arguments.writes_report:
+            # A replay writes no report. With the tests held back, the runner writes a red one.
+            return False
+        return bool(repeats) and all(decision.is_refused for decision in repeats)
 
-    def select(self, event: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Answer a probe that is about to run tests with open streaks. Parallel workers all get the same answer."""
-        fresh = [test for test in event["tests"] if test not in self.decisions]
-        if fresh:
-            state = State.of(self.sessions.get(event["s"]) or self.sessions[""])
-            with self.context.ledger.transaction() as view:
-                streaks = [
-                    view.streaks[test] for test in dict.fromkeys(fresh) if test in view.streaks
-                ]
-                decided = [
-                    self._judge(view, streak, state, alone=event["alone"]) for streak in streaks
-                ]
-                self.record(view, decided)
-            self.decisions |= {decision.streak.test: decision for decision in decided}
-        return {
-            "hold": [
-                test
-                for test in event["tests"]
-                if test in self.decisions and self.decisions[test].verdict.code
-            ]
-        }
+    def _most_telling(self, failures: Sequence[Entry]) -> Entry:
+        """The latest of the failures whose output has the most of the detail that is asked for."""
+        wanted = set(self.invocation.detail)
+        return max(failures[::-1], key=lambda e: len(wanted.intersection(e.get("detail", ()))))
 
-    def record(self, view: View, decisions: Sequence[Decision], *, whole: bool = False) -> None:
-        """Log refusals, and reserve the rest. A refusal of the `whole` command saves the time of all of it."""
-        common = self.common() if decisions else {}
-        entries: list[Entry] = []
-        for streak, verdict, state in decisions:
-            earlier = verdict.earlier or {}
-            entry = {
-                **common,
-                "kind": "reserve",
-                "test": streak.test,
-                "rule": verdict.rule,
-                **state.fields(),
-            }
-            if verdict.code:
-                saved = (
-                    (0 if entries else earlier.get("run_seconds"))
-                    if whole
-                    else earlier.get("seconds")
-                )
-                entry |= {
-                    "kind": "attempt",
-                    "result": "refused",
-                    "exit": verdict.code,
-                    "saved": saved or 0,
-                }
-                entry |= {key: earlier.get(key) for key in ("attempt", "signature", "log")}
-            entries.append(entry)
-        view.append(entries)
+    def _after(self, streaks: Streaks, entries: Iterable[Entry]) -> Streaks:
+        """The streaks as they will be once some renames are logged."""
+        moved = dict(streaks)
+        for entry in entries:
+            last_seen = moved[entry["test"]].failures[-1]["at"]
+            folding.apply(moved, entry | {"at": last_seen}, self.context.config.limits.streak_hours)
+        return moved
 
-    def _judge(self, view: View, streak: Streak, state: State, *, alone: bool) -> Decision:
-        options = self.options
-        live = {
-            run
-            for entry in streak.events("reserve")
-            if (run := entry["run"]) != self.run and view.is_live(run)
-        }
-        request = self.states.request(
-            state,
-            alone=alone,
+
+class _Judge:
+    """Adds the facts that come from other runs and other streaks, and asks the policy."""
+
+    def __init__(self, gate: Gate, streaks: Streaks, is_live: Callable[[str], bool]) -> None:
+        self._invocation = gate.invocation
+        self._config = gate.context.config
+        self._is_live = is_live
+        self._retried: set[TestId] = set()
+        if self._invocation.options.cause:
+            spent = [streak for streak in streaks.values() if not rerun.may_retry(streak)]
+            self._retried = set(incidents.by_leader(spent))
+
+    def decide(self, streak: Streak, request: Request) -> Decision:
+        options = self._invocation.options
+        others = {entry["run"] for entry in streak.events("reserve")} - {self._invocation.run}
+        request = request._replace(
             cause=bool(options.cause),
             hypothesis=bool(options.hypothesis),
-            live=live,
+            live={run for run in others if self._is_live(run)},
+            incident_retried=bool(self._retried) and incidents.leader(streak) in self._retried,
         )
-        # The ledger goes on changing its streak, and the messages are about the one that was judged.
-        return Decision(
-            streak._replace(entries=list(streak.entries)),
-            rerun.judge(streak, request, self.context.config.limits),
-            state,
-        )
+        ruling = rerun.judge(streak, request, self._config.limits)
+        if ruling.code and not self._config.enforce:
+            allowed = Ruling("attempt", "attempt", earlier=ruling.earlier)
+            return Decision(streak.copy(), allowed, request, observed=ruling)
+        return Decision(streak.copy(), ruling, request)
+
+
+def _repeated(decision: Decision, failures: Sequence[Entry]) -> list[Entry]:
+    """The failures on this snapshot, in this environment.
+
+    A change outside the snapshot is left out of the question, so that the test which it frees
+    keeps the other tests from refusing the command.
+    """
+    return [entry for entry in failures if decision.request.matches(entry, but=(OUTSIDE,))]

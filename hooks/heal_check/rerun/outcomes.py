@@ -1,86 +1,123 @@
 """Decides what a finished run's results are, so that no misleading one becomes evidence."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import TYPE_CHECKING, NamedTuple
 
-from heal_check import text
-from heal_check.errors import Refused
-from heal_check.model.entries import FAILURES
-from heal_check.model.ids import covers
+from heal_check.errors import NO, TIMEOUT, Refused
+from heal_check.model import ids
+from heal_check.model.entries import FAILURES, Result
+from heal_check.model.ids import TestId
 from heal_check.model.outcomes import Outcome
-from heal_check.rerun.gate import Gate
+from heal_check.rerun import messages
+from heal_check.rerun.invocation import Invocation
 from heal_check.runners import signature
 from heal_check.runners.channel import Channel
 from heal_check.runners.process import Finished
 
+if TYPE_CHECKING:
+    from heal_check.runners.junit import Stamps
+
 
 class Collected(NamedTuple):
     outcomes: list[Outcome]
+    """Those of the tests, of files that did not load, and of the command as a whole."""
+    code: int
     notes: list[str]
-    incomplete: bool
-    """The run must not exit 0, whatever the runner says."""
 
 
-def collect(
-    gate: Gate, channel: Channel, finished: Finished, stamps: dict[str, tuple[int, int, int]]
-) -> Collected:
-    context, notes, incomplete = gate.context, [], False
-    called_off = finished.interrupted and context.person
-    found = channel.outcomes("timeout" if finished.timed_out else None if called_off else "error")
-    if gate.options.junit and not channel.sessions:
+class Collector:
+    """It is made before the command starts, to tell a fresh JUnit report from a stale one."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._context = invocation.context
+        self._notes: list[str] = []
+        self._is_no_pass = False
+        self._stamps: Stamps = {}
+        if invocation.junit:
+            from heal_check.runners import junit  # Most commands have a probe, and no report.
+
+            self._stamps = junit.stamps(invocation.junit)
+
+    def collect(self, channel: Channel, finished: Finished, held: Collection[TestId]) -> Collected:
+        found = self._reported(channel, finished)
+        # A suite or parent whose test was held back has not shown that it passes.
+        found = [each for each in found if each.result in FAILURES or not _covers(each.test, held)]
+        found = [self._context.hide_secrets(outcome) for outcome in found]
+        failing = {outcome.test for outcome in found if outcome.result in FAILURES}
+        is_filtered = any(hello.get("filtered") for hello in channel.sessions.values())
+        if is_filtered and not found and not held and not finished.code:
+            self._notes.append(messages.NO_TEST_MATCHED)
+            self._is_no_pass = True
+        for test, session in channel.loaded.items():
+            if test not in failing and session not in channel.faults:
+                found.append(Outcome(test, "passed", session=session))
+
+        is_explained = bool(failing) or (
+            bool(held) and not channel.faults and not finished.timed_out
+        )
+        if not is_explained:
+            found += self._command_outcome(channel, finished)
+        elif not finished.timed_out and any(ids.has_name(outcome.test) for outcome in found):
+            # The tests carry the failure, so the command's own streak ends.
+            found.append(Outcome(self._invocation.name, "passed"))
+        if failing and not finished.code:
+            self._notes.append(messages.exited_0_with_failures(failing))
+        return Collected(found, self._exit_code(finished, failing), self._notes)
+
+    def _reported(self, channel: Channel, finished: Finished) -> list[Outcome]:
+        report = self._invocation.junit
+        known = self._invocation.known
+        if report and not channel.sessions:
+            return self._from_report(report)
+        if known and not channel.sessions and not finished.interrupted:
+            self._notes.append(messages.no_per_test_results(known.runner))
+        unfinished: Result | None = "error"
+        if finished.timed_out:
+            unfinished = "timeout"
+        elif self._is_called_off(finished):
+            unfinished = None
+        return channel.outcomes(unfinished)
+
+    def _from_report(self, report: str) -> list[Outcome]:
         from heal_check.runners import junit
 
+        is_required = bool(self._invocation.options.junit)
+        if not is_required and junit.stamps(report) == self._stamps:
+            return []  # The config names a report, but this command is not the one that writes it.
         try:
-            found = junit.read(gate.options.junit, stamps, context.root)
+            return junit.read(report, self._stamps, self._context.root)
         except Refused as error:
-            notes.append(
-                f"{error}. It counts as no result, so the command is tracked as a whole. Check the --junit path."
-            )
-            incomplete = True
-    elif gate.known and not channel.sessions and not finished.interrupted:
-        notes.append(
-            f"{gate.known.runner} gave no per-test results, so heal is tracking the command as a whole."
-        )
-    held = [test for test, decision in gate.decisions.items() if decision.verdict.code]
-    found = [
-        o for o in found if o.result in FAILURES or not any(covers(o.test, test) for test in held)
-    ]
-    found = list(map(context.hide_secrets, found))
-    failing = {outcome.test for outcome in found if outcome.result in FAILURES}
-    if (
-        not found
-        and not held
-        and not finished.code
-        and any(hello.get("filtered") for hello in channel.sessions.values())
-    ):
-        notes.append("the filter matched no test, so this is no pass. Check the test's name.")
-        incomplete = True
-    found += [
-        Outcome(test, "passed", session=s)
-        for test, s in channel.loaded.items()
-        if test not in failing and s not in channel.faults
-    ]
-    if failing or (held and not channel.faults and not finished.timed_out):
-        found += [Outcome(gate.command_test, "passed")] * (
-            not finished.timed_out and any("::" in o.test for o in found)
-        )
-    elif finished.code and not called_off:
-        message, summary = signature.from_output(finished.output, finished.code)
-        message = context.redact(next(iter(channel.faults.values()), message))
+            self._notes.append(messages.bad_report(error))
+            self._is_no_pass = True
+            return []
+
+    def _command_outcome(self, channel: Channel, finished: Finished) -> list[Outcome]:
+        name = self._invocation.name
+        if not finished.code:
+            return [] if self._is_no_pass else [Outcome(name, "passed")]
+        if self._is_called_off(finished):
+            return []
+        broken = signature.is_about_text(finished.output)
         if finished.timed_out:
-            message = summary = "timed out"
-        result = "timeout" if finished.timed_out else "failed"
-        found.append(
-            Outcome(
-                gate.command_test,
-                result,
-                message,
-                summary,
-                finished.seconds,
-                signature.is_about_text(finished.output),
-            )
-        )
-    elif not finished.code and not incomplete:
-        found.append(Outcome(gate.command_test, "passed"))
-    if failing and not finished.code:
-        notes.append(f"the command exited 0, but {text.some(sorted(failing))} did not pass.")
-    return Collected(found, notes, incomplete or bool(failing))
+            return [Outcome(name, "timeout", "timed out", "timed out", finished.seconds, broken)]
+        message, summary = signature.from_output(finished.output, finished.code)
+        message = self._context.redact(next(iter(channel.faults.values()), message))
+        return [Outcome(name, "failed", message, summary, finished.seconds, broken)]
+
+    def _is_called_off(self, finished: Finished) -> bool:
+        """A person's Ctrl-C blames no test. An agent interrupts only what hangs."""
+        return finished.interrupted and self._context.person
+
+    def _exit_code(self, finished: Finished, failing: Collection[TestId]) -> int:
+        if finished.timed_out:
+            return TIMEOUT
+        if not finished.code and (failing or self._is_no_pass):
+            return NO
+        return finished.code
+
+
+def _covers(test: TestId, held: Collection[TestId]) -> bool:
+    if test in held:
+        return True
+    return any(ids.is_below(other, test) for other in held)

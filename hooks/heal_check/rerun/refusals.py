@@ -1,114 +1,128 @@
-"""The words of the re-run gate. A refusal says which test, why, where its output is, and what to do next."""
-
-from __future__ import annotations
+"""Gathers what a refusal has to say: which test, why, and the commands that lead on."""
 
 import time
 from collections.abc import Sequence
 
 from heal_check import text
-from heal_check.context import Context
 from heal_check.errors import ESCALATE, NOT_RESET, UNCHANGED, USAGE
 from heal_check.execution import databases
 from heal_check.git.objects import Missing
-from heal_check.model.entries import Entry
-from heal_check.policy import rerun
+from heal_check.model.decisions import Ruling
+from heal_check.policy import incidents, rerun
 from heal_check.rerun.gate import Decision, Gate
-from heal_check.streaks.next_steps import escalation_steps, layout, reading
+from heal_check.rerun.messages import Manner, Refusal
+from heal_check.streaks import next_steps
+from heal_check.streaks.next_steps import Step
 from heal_check.streaks.states import redact_words
 
-_GRAVITY = (ESCALATE, NOT_RESET, UNCHANGED, USAGE)
+_GRAVEST_FIRST = (ESCALATE, NOT_RESET, UNCHANGED, USAGE)
+_STOPPING = ("cap", "loop")
 
 
-def exit_code(refused: Sequence[Decision]) -> int:
-    return min((decision.verdict.code for decision in refused), key=_GRAVITY.index)
-
-
-def explain(gate: Gate, refused: Sequence[Decision], *, held_back: bool = False) -> str:
-    context, code = gate.context, exit_code(refused)
-    first = next(decision for decision in refused if decision.verdict.code == code)
-    earlier, rule, test = (
-        first.verdict.earlier or {},
-        first.verdict.rule,
-        text.name(first.streak.test),
-    )
-    ago, limits = text.duration(time.time() - earlier.get("at", 0)), context.config.limits
-    reasons = {
-        "unchanged": f"nothing changed since {test} failed {ago} ago.",
-        "running": f"{test} is already running on this very state, in run {earlier.get('run')}.",
-        "reserved": f"another run is using the last attempt at {test}.",
-        "loop": f"{test} failed again on its one retry, and nothing has changed since. This is a loop.",
-        "cap": f"{test} has used all {text.count(limits.max_attempts, 'attempt')}. Stop changing it.",
-        "dirty": f"{test} is failing, and the database was not reset after the last run.",
-        "hypothesis": f"{test} is failing, and this project asks for a hypothesis with each attempt.",
-    }
-    lines = [f"{'held back' if held_back else 'refused'}: {reasons[rule]}"]
-    if others := [decision.streak.test for decision in refused if decision is not first]:
-        lines.append(f"Also {'held back' if held_back else 'refused'}: {text.some(others)}.")
-    if rule == "unchanged" and (cosmetic := _cosmetic(context, earlier, first.state.tree)):
-        lines.append(f"Only formatting differs ({text.some(cosmetic)}).")
-    if rule == "cap" and context.written.limits.max_attempts > limits.max_attempts:
-        lines.append("The higher max_attempts is not committed, so it does not count.")
-    lines += [text.line(earlier["error"])] if earlier.get("error") else []
-    steps = reading(context, first.streak, earlier)
-    if first.state.database == "dirty" and rule in ("unchanged", "dirty"):
+def describe(
+    gate: Gate, refused: Sequence[Decision], manner: Manner, *, ticket: str | None
+) -> Refusal:
+    """One message stands for all the tests, and tells of the gravest."""
+    context = gate.context
+    first = _gravest(refused)
+    ruling = first.ruling
+    earlier = ruling.earlier or {}
+    limits = context.config.limits
+    steps = next_steps.reading(context, first.streak, earlier)
+    dirt: list[str] = []
+    if first.request.state.database == "dirty" and ruling.rule in ("unchanged", "dirty"):
         reports = databases.dirt(context)
-        lines += databases.describe(reports)
+        dirt = databases.describe(reports)
         steps.append(("Reset and run", _again(gate, "--reset")))
         if not all(report.owned for report in reports):
-            steps.append(
-                (
-                    "First, a person",
-                    f"{context.heal} db adopt   # heal did not create this database",
-                )
-            )
-    if code == ESCALATE and rule != "reserved":
-        return layout(
-            lines,
-            steps + escalation_steps(context, first.streak),
-            "Stop now, and report this to a person.",
-        )
-    if rule == "unchanged" and rerun.may_retry(first.streak):
-        steps.append(("Outside cause?", _again(gate, "--cause", '"what was wrong"') + "   # once"))
-    elif rule == "hypothesis":
-        steps.append(
-            (
-                "Say why",
-                _again(gate, "--hypothesis", '"what is wrong, and why this change fixes it"'),
-            )
-        )
-    elif rule in ("running", "reserved"):
-        return layout(
-            lines,
-            [*steps, ("See how it ends", f"{context.heal} status")],
-            "Wait for it, or stop and report it.",
-        )
-    return layout(
-        lines,
-        steps,
-        "Otherwise change the code, or stop and report it."
-        if rule == "unchanged"
-        else "Or stop and report it.",
+            adopt = f"{context.heal} db adopt   # heal did not create this database"
+            steps.append(("First, a person", adopt))
+    return Refusal(
+        manner=manner,
+        rule=ruling.rule,
+        code=ruling.code,
+        test=first.streak.test,
+        tests=tuple(decision.streak.test for decision in refused),
+        seconds_ago=time.time() - earlier.get("at", 0),
+        other_run=earlier.get("run", ""),
+        error=earlier.get("error", ""),
+        max_attempts=limits.max_attempts,
+        limit_is_uncommitted=context.written.limits.max_attempts > limits.max_attempts,
+        reformatted=_reformatted(gate, ruling),
+        cause=(first.streak.answer or {}).get("summary", ""),
+        dirt=dirt,
+        steps=steps + _ways_on(gate, first, ticket),
     )
 
 
-def _again(gate: Gate, *flags: str) -> str:
-    options = gate.options
-    kept = {
-        "--timeout": options.timeout and f"{options.timeout:g}",
-        "--junit": options.junit,
-        "--hypothesis": options.hypothesis,
-    }
-    given = text.shell(word for flag, value in kept.items() if value for word in (flag, str(value)))
-    command = text.shell(redact_words(gate.context, list(options.command)))
-    return " ".join(filter(None, (gate.context.heal, "run", *flags, given, "--", command)))
+def ensure_tickets(gate: Gate, refused: Sequence[Decision]) -> str | None:
+    """See that each stopped incident has its ticket. Returns that of the gravest refusal."""
+    stopped = [decision.streak for decision in refused if decision.ruling.rule in _STOPPING]
+    if not stopped:
+        return None
+    from heal_check.streaks import escalation  # Most refusals file nothing.
+
+    addresses = {}
+    for leader, members in incidents.by_leader(stopped).items():
+        streak = next((member for member in members if member.test == leader), members[0])
+        address = escalation.ensure_ticket(gate.context, streak, [each.test for each in members])
+        addresses.update({member.test: address for member in members})
+    return addresses.get(_gravest(refused).streak.test)
 
 
-def _cosmetic(context: Context, earlier: Entry, tree: str) -> list[str]:
+def known_ticket(gate: Gate, refused: Sequence[Decision]) -> str | None:
+    return gate.context.tickets.address(_gravest(refused).streak.test)
+
+
+def _gravest(refused: Sequence[Decision]) -> Decision:
+    return min(refused, key=lambda decision: _GRAVEST_FIRST.index(decision.ruling.code))
+
+
+def _ways_on(gate: Gate, decision: Decision, ticket: str | None) -> list[Step]:
+    context = gate.context
+    streak = decision.streak
+    rule = decision.ruling.rule
+    if rule in _STOPPING:
+        return next_steps.stopped(context, streak, ticket)
+    if rule in ("running", "reserved"):
+        return [("See how it ends", f"{context.heal} status")]
+    if rule == "hypothesis":
+        why = '"what is wrong, and why this change fixes it"'
+        return [("Say why", _again(gate, "--hypothesis", why))]
+    steps = next_steps.diagnosing(context, streak)
+    if rule == "unchanged" and rerun.may_retry(streak) and not decision.request.incident_retried:
+        retry = _again(gate, "--cause", '"what was wrong"')
+        steps.append(("Outside cause?", f"{retry}   # once"))
+    return steps
+
+
+def _again(gate: Gate, flag: str, value: str = "") -> str:
+    """The same command, with one more of heal's options."""
+    context = gate.context
+    options = gate.invocation.options
+    command = text.shell(redact_words(context, options.command))
+    if value and gate.invocation.environ.get("HEAL_HANDED_OVER"):
+        # The agent typed the runner's own command, and may not be allowed to type any other.
+        return f"{command} --heal-{flag.removeprefix('--')}={value}"
+    words = [context.heal, "run", flag]
+    if value:
+        words.append(value)
+    if options.timeout:
+        words.append(f"--timeout {options.timeout:g}")
+    if options.junit:
+        words.append(text.shell(["--junit", options.junit]))
+    if options.hypothesis:
+        words.append(text.shell(["--hypothesis", options.hypothesis]))
+    return " ".join([*words, "--", command])
+
+
+def _reformatted(gate: Gate, ruling: Ruling) -> list[str]:
+    """The files whose edits were too slight to count."""
+    then = (ruling.earlier or {}).get("tree")
+    now = gate.states.snapshot.tree
+    if ruling.rule != "unchanged" or then == now:
+        return []
     try:
-        return (
-            [change.name for change in context.differ.changes(earlier["tree"], tree)]
-            if earlier["tree"] != tree
-            else []
-        )
+        return [change.name for change in gate.context.differ.changes(then, now)]
     except Missing:
         return []

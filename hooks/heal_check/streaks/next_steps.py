@@ -10,43 +10,55 @@ from heal_check.model.streak import Streak
 from heal_check.policy import rerun
 
 Step = tuple[str, str]
+"""A label, and a command that runs as printed."""
 
 
 def layout(lines: Sequence[str], steps: Sequence[Step], closing: str = "") -> str:
-    return "\n  ".join(
-        [*lines, *(f"{label:<20} {command}" for label, command in steps), *filter(None, [closing])]
-    )
+    rows = [*lines, *(f"{label:<20} {command}" for label, command in steps)]
+    if closing:
+        rows.append(closing)
+    return "\n  ".join(rows)
+
+
+def argument(test: str) -> str:
+    return text.shell([test])
 
 
 def reading(context: Context, streak: Streak, earlier: Entry) -> list[Step]:
+    log = f"{context.heal} log {argument(streak.test)}"
     path = output.locate(context.home, earlier.get("log"))
     if path is None:
-        return [("See the history", f"{context.heal} log {argument(streak.test)}")]
-    return [
-        ("Read the failure", f"{context.heal} log {argument(streak.test)} --output"),
-        ("Saved output", context.shown(path)),
-    ]
+        return [("See the history", log)]
+    return [("Read the failure", f"{log} --output"), ("Saved output", context.shown(path))]
+
+
+def diagnosing(context: Context, streak: Streak) -> list[Step]:
+    if streak.subject != "test":
+        return []
+    return [("Find the cause", f"{context.heal} why {argument(streak.test)}")]
+
+
+def stopped(context: Context, streak: Streak, ticket: str | None) -> list[Step]:
+    """What is left to do about a test that is at the cap, or in a loop."""
+    heal = context.heal
+    test = argument(streak.test)
+    limits = context.config.limits
+    steps = [("Ticket", ticket)] if ticket else []
+    steps += diagnosing(context, streak)
+    if streak.subject == "test":
+        checked = any(entry.get("rule") == "last chance" for entry in streak.budgeted)
+        if streak.charged >= limits.max_attempts and not checked:
+            steps.append(("Fixed it?", f"{heal} verify {test}   # the one last check"))
+        if not streak.events("quarantine") and not streak.is_old:
+            reason = '--reason "why it cannot be fixed now"'
+            steps.append(("Must be skipped?", f"{heal} quarantine {test} {reason}"))
+    release = f'{heal} release {test} --reason "who said so, and why"'
+    if rerun.may_release(streak, limits, person=context.person):
+        return [*steps, ("Told to go on?", release)]
+    return [*steps, ("Only a person can", release)]
 
 
 def escalation_steps(context: Context, streak: Streak) -> list[Step]:
     from heal_check.streaks import escalation
 
-    heal, test = context.heal, argument(streak.test)
-    steps = [("Ticket", escalation.ensure_ticket(context, streak))]
-    if "::" in streak.test and not streak.events("quarantine"):
-        steps.append(
-            (
-                "Fixed, or must skip?",
-                f'{heal} quarantine {test} --reason "why it cannot be fixed now"   # verifies first',
-            )
-        )
-    who = (
-        "Told to go on?"
-        if rerun.may_release(streak, context.config.limits, person=context.person)
-        else "Only a person can"
-    )
-    return [*steps, (who, f'{heal} release {test} --reason "who said so, and why"')]
-
-
-def argument(test: str) -> str:
-    return text.shell([test])
+    return stopped(context, streak, escalation.ensure_ticket(context, streak))

@@ -1,134 +1,159 @@
-"""Turns a run's outcomes into log entries.
+"""Turns a run's outcomes into log entries."""
 
-It needs only what is saved in the run's folder, so a killed run is settled too.
-"""
-
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from heal_check import text
+from heal_check.context import Context
 from heal_check.ledger import View
-from heal_check.model.entries import FAILURES, Entry
-from heal_check.model.limits import Limits
+from heal_check.model import ids
+from heal_check.model.entries import FAILURES, Entry, Execution, Subject
+from heal_check.model.ids import TestId
 from heal_check.model.outcomes import Outcome
 from heal_check.model.state import State
 from heal_check.model.streak import Streak
-from heal_check.policy import rerun
+from heal_check.policy import incidents
 from heal_check.redact import HIDDEN
+from heal_check.streaks.assessing import Assessor
+from heal_check.streaks.assessing import failure_fields as failure_fields
+from heal_check.streaks.states import States
 
 _MAX_FIXED = 20
+_KINDS: dict[str, Execution] = {"retry": "retry", "isolate": "isolate"}
 
 
-class Settlement(NamedTuple):
+class EndedRun(NamedTuple):
+    """The first three fields are also saved in the run's folder, in case heal is killed."""
+
+    common: Entry
+    """The fields that all of its entries have."""
+    sessions: Mapping[str, Entry]
+    """Those of each runner process, with "" for the command itself."""
+    command: TestId
+    """The name under which the command is tracked as a whole."""
+    outcomes: Sequence[Outcome]
+    summary: Entry
+    extras: Mapping[TestId, Entry] = {}
+    """Further fields for some of the failures."""
+
+
+class Recorded(NamedTuple):
     failures: list[Entry]
     passes: list[Entry]
+    before: dict[TestId, Streak]
+    """The streaks of the tests that passed, as they were."""
 
 
-def settle(
-    view: View,
-    common: Entry,
-    sessions: Mapping[str, Entry],
-    outcomes: Sequence[Outcome],
-    limits: Limits,
-    summary: Entry,
-) -> Settlement:
-    """`common` has the fields of the run, and `sessions` those of each runner process, with "" for the command."""
-    run, worktree = common["run"], common["worktree"]
-    failed = [outcome for outcome in outcomes if outcome.result in FAILURES]
-    passes = []
-    for outcome in outcomes:
-        if outcome.result == "passed" and (streak := view.streaks.get(outcome.test)):
-            fields, kind = sessions.get(outcome.session) or sessions[""], _kind(streak, run)
-            assessed = rerun.assess_pass(streak, rerun.Request(State.of(fields), worktree), kind)
-            if (
-                streak.failing_in(worktree)
-                or not assessed["clears"]
-                or any(e.get("worktree") == worktree for e in streak.failures)
-            ):
-                passes.append(
-                    {
-                        **common,
-                        "kind": kind,
-                        "test": outcome.test,
-                        "result": "passed",
-                        **fields,
-                        **assessed,
-                    }
-                )
-    fixed = [
-        entry["test"]
-        for entry in passes
-        if entry["clears"] and view.streaks[entry["test"]].failing_in(worktree)
-    ]
-    fixed = sorted(fixed)[:_MAX_FIXED]
-    failures = []
-    for outcome in failed:
-        streak, fields = (
-            view.streaks.get(outcome.test),
-            sessions.get(outcome.session) or sessions[""],
-        )
-        kind, entry = _kind(streak, run), failure_fields(outcome)
-        # A file that does not collect cannot be held back, so meeting it again unchanged is no attempt.
-        request = rerun.Request(State.of(fields), worktree)
-        again = outcome.broken and streak and rerun.failure_on_state(streak, request)
-        assessed = rerun.assess_failure(
-            streak,
-            is_attempt=kind == "attempt" and not again,
-            signature_id=entry["signature_id"],
-            failing=len(failed),
+def record(context: Context, view: View, run: EndedRun, states: States | None) -> Recorded:
+    recorder = _Recorder(context, view.streaks, run, Assessor(context, states))
+    passes = recorder.passes()
+    before = {entry["test"]: view.streaks[entry["test"]].copy() for entry in passes}
+    worktree = run.common["worktree"]
+    cleared = [entry["test"] for entry in passes if entry["clears"]]
+    fixed = sorted(test for test in cleared if before[test].failing_in(worktree))[:_MAX_FIXED]
+    failures = recorder.failures(fixed)
+    summary: Entry = {**run.common, "kind": "run", **run.summary}
+    summary["test"] = None  # type: ignore[typeddict-item]  # The one line that is about no test.
+    summary["fixed"] = fixed
+    summary["reserved"] = any(recorder.reservation(test) for test in view.streaks)
+    view.append([*passes, *failures, summary])
+    return Recorded(failures, passes, before)
+
+
+class _Recorder:
+    def __init__(
+        self, context: Context, streaks: Mapping[TestId, Streak], run: EndedRun, assessor: Assessor
+    ) -> None:
+        self._context = context
+        self._streaks = streaks
+        self._run = run
+        self._assessor = assessor
+
+    def reservation(self, test: TestId) -> Entry:
+        """What the gate ruled for a test before it ran, if it was asked."""
+        streak = self._streaks.get(test)
+        for entry in streak.events("reserve") if streak else ():
+            if entry["run"] == self._run.common["run"]:
+                return entry
+        return {}
+
+    def passes(self) -> list[Entry]:
+        """Only a test with an open streak has its pass logged."""
+        worktree = self._run.common["worktree"]
+        entries = []
+        for outcome in self._run.outcomes:
+            streak = self._streaks.get(outcome.test)
+            if outcome.result != "passed" or streak is None:
+                continue
+            entry = self._entry(outcome)
+            entry["result"] = "passed"
+            kind = _kind(self.reservation(outcome.test))
+            if entry.get("look") in ("visit", "old"):
+                del entry["look"]  # The result decides whether it was one.
+            entry.update(self._assessor.passed(streak, State.of(entry), kind))
+            failed_here = any(failure.get("worktree") == worktree for failure in streak.failures)
+            if failed_here or streak.failing_in(worktree) or not entry["clears"]:
+                entries.append(entry)
+        return entries
+
+    def failures(self, fixed: Sequence[TestId]) -> list[Entry]:
+        failed = [outcome for outcome in self._run.outcomes if outcome.result in FAILURES]
+        entries = {outcome.test: self._failure(outcome, len(failed), fixed) for outcome in failed}
+        for tests in incidents.group([(outcome.test, outcome.signature) for outcome in failed]):
+            if len(tests) > 1:
+                leader = incidents.choose_leader(tests, self._streaks)
+                for test in tests:
+                    entries[test]["incident"] = leader
+        cases = Counter(ids.function(outcome.test) for outcome in self._run.outcomes)
+        for test, entry in entries.items():
+            if ids.label(test) is not None:
+                entry["cases"] = cases[ids.function(test)]
+        return list(entries.values())
+
+    def _failure(self, outcome: Outcome, failing: int, fixed: Sequence[TestId]) -> Entry:
+        entry = self._entry(outcome)
+        entry.update(failure_fields(outcome))
+        entry.setdefault("alone", entry.get("width", 1) <= 1)
+        entry["holds"] = bool(entry.get("holds")) and not outcome.broken
+        if HIDDEN in outcome.test:
+            entry["holds"] = False  # The runner knows it under another name.
+        entry["exact"] = outcome.broken
+        entry.update(self._run.extras.get(outcome.test, {}))
+        cost = self._assessor.failed(
+            self._streaks.get(outcome.test),
+            State.of(entry),
+            outcome,
+            _kind(self.reservation(outcome.test)),
+            look=entry.pop("look", None),
+            alone=entry["alone"],
+            failing=failing,
             fixed=fixed,
-            limits=limits,
+            totals=entry.get("totals"),
         )
-        holds = fields.get("holds", False) and not outcome.broken and HIDDEN not in outcome.test
-        failures.append(
-            {
-                **common,
-                "kind": kind,
-                **fields,
-                **entry,
-                **assessed,
-                "holds": holds,
-                "exact": outcome.broken or fields.get("exact", False),
-            }
-        )
-    reserved = any(_reservation(streak, run) for streak in view.streaks.values())
-    view.append(
-        [
-            *passes,
-            *failures,
-            {
-                **common,
-                "kind": "run",
-                "test": None,
-                **summary,
-                "fixed": fixed,
-                "reserved": reserved,
-            },
-        ]
-    )
-    return Settlement(failures, passes)
+        return entry | cost
+
+    def _entry(self, outcome: Outcome) -> Entry:
+        sessions = self._run.sessions
+        reservation = self.reservation(outcome.test)
+        entry: Entry = {
+            **self._run.common,
+            "kind": _kind(reservation),
+            "test": outcome.test,
+            "subject": self._subject(outcome.test),
+            **sessions.get(outcome.session, sessions[""]),
+        }
+        for name in ("look", "alone", "preceded_by", "observed"):
+            if name in reservation:
+                entry[name] = reservation[name]
+        return entry
+
+    def _subject(self, test: TestId) -> Subject:
+        if test == self._run.command:
+            return "command"
+        return "test" if ids.has_name(test) else "file"
 
 
-def failure_fields(outcome: Outcome) -> Entry:
-    return {
-        "test": outcome.test,
-        "result": outcome.result,
-        "signature": outcome.signature,
-        "signature_id": text.digest(outcome.signature),
-        "error": text.line(outcome.message),
-        "seconds": round(outcome.seconds, 3),
-        "cut": outcome.signature == outcome.message and outcome.result != "failed",
-    }
-
-
-def _reservation(streak: Streak | None, run: str) -> Entry | None:
-    return (
-        next((entry for entry in streak.events("reserve") if entry["run"] == run), None)
-        if streak
-        else None
-    )
-
-
-def _kind(streak: Streak | None, run: str) -> str:
-    rule = (_reservation(streak, run) or {}).get("rule")
-    return str(rule) if rule in ("retry", "isolate") else "attempt"
+def _kind(reservation: Entry) -> Execution:
+    if reservation.get("look") in ("detail", "order"):
+        return "look"
+    return _KINDS.get(reservation.get("rule", ""), "attempt")

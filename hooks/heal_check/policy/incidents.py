@@ -1,0 +1,56 @@
+"""Incidents: tests that fail with one signature in one run, and the cases of one function."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from heal_check.model import ids
+from heal_check.model.ids import TestId
+from heal_check.model.streak import Streak
+
+
+def group(failures: Sequence[tuple[TestId, str]]) -> list[list[TestId]]:
+    """The incidents among one run's failures, each given as a test and its signature."""
+    parents: dict[TestId, TestId] = {}
+
+    def root(test: TestId) -> TestId:
+        while parents[test] != test:
+            parents[test] = parents[parents[test]]
+            test = parents[test]
+        return test
+
+    first_with: dict[tuple[str, str], TestId] = {}
+    for test, signature in failures:
+        parents[test] = test
+        for shared in (("signature", signature), ("function", ids.function(test))):
+            first = first_with.setdefault(shared, test)
+            parents[root(test)] = root(first)
+    incidents: dict[TestId, list[TestId]] = {}
+    for test in parents:
+        incidents.setdefault(root(test), []).append(test)
+    return list(incidents.values())
+
+
+def choose_leader(tests: Sequence[TestId], streaks: Mapping[TestId, Streak]) -> TestId:
+    """The test whose ticket stands for an incident. It stays the same from run to run."""
+    members = set(tests)
+    for test in tests:
+        if test in streaks and leader(streaks[test]) in members:
+            return leader(streaks[test])
+    return min(tests)
+
+
+def leader(streak: Streak) -> TestId:
+    """The leader of the incident in which a test last failed, which may be the test itself."""
+    failures = streak.failures
+    for entry in failures[::-1]:
+        if entry.get("signature_id") != failures[-1].get("signature_id"):
+            break
+        if "incident" in entry:
+            return entry["incident"]
+    return streak.test
+
+
+def by_leader(streaks: Iterable[Streak]) -> dict[TestId, list[Streak]]:
+    incidents: dict[TestId, list[Streak]] = {}
+    for streak in streaks:
+        incidents.setdefault(leader(streak), []).append(streak)
+    return incidents

@@ -1,0 +1,93 @@
+"""What the edit between two snapshots means for one failing test."""
+
+from collections.abc import Collection
+from functools import cache
+
+from heal_check import languages, runners
+from heal_check.changes.semantic import MAX_PARSED, Change
+from heal_check.context import Context
+from heal_check.git.objects import Missing
+from heal_check.model.outcomes import Reach
+from heal_check.policy.charging import Edit
+
+_BUILD_SETTINGS = (".config.", "tsconfig", "go.mod", "go.sum", "go.work", ".lock", "-lock.")
+
+
+class Edits:
+    """Many tests fail on the same pair of snapshots, so each file is parsed only once."""
+
+    def __init__(self, context: Context) -> None:
+        self._differ = context.differ
+        self.changes = cache(self._differ.changes)
+        self._is_cosmetic = cache(self._differ.is_cosmetic)
+        self._behaves_alike = cache(self._compare)
+
+    def classify(
+        self, old: str, new: str, reach: Reach | None, before: Reach | None, *, alone: bool
+    ) -> Edit:
+        """`reach` is the test's on the new snapshot, and `before` its reach on the old one."""
+        try:
+            changes = [c for c in self.changes(old, new) if not self._is_cosmetic(c)]
+        except Missing:
+            return "change"
+        debugging = [change for change in changes if self._behaves_alike(change, None)]
+        others = [change for change in changes if change not in debugging]
+        if not changes or any(self._is_reached(change, reach, before) for change in others):
+            return "change"
+        if alone:
+            return "outside reach" if others else "debug output"
+        if any(_is_in_files(change.path, reach) for change in debugging):
+            return "debug output"
+        return "outside reach"
+
+    def touches(self, old: str, new: str, path: str) -> bool:
+        """Whether a file, or one directly in a folder, differs. A lost snapshot may."""
+        try:
+            changes = self.changes(old, new)
+        except Missing:
+            return True
+        return any(path in (change.path, languages.place_of(change.path)) for change in changes)
+
+    def _is_reached(self, change: Change, reach: Reach | None, before: Reach | None) -> bool:
+        if reach is None or not reach.complete or change.ignored or _is_setting(change.path):
+            return True
+        if change.new is None:
+            # Only the run that still had the file can tell whether it was used.
+            return _is_in_files(change.path, reach) or _is_in_files(change.path, before)
+        ran = reach.functions.get(change.path)
+        if ran is not None and change.path not in reach.files:
+            return not self._behaves_alike(change, ran)
+        return _is_in_files(change.path, reach)
+
+    def _compare(self, change: Change, ran: Collection[str] | None) -> bool:
+        language = languages.of(change.path)
+        reader = language.edit_reader() if language else None
+        if reader is None or change.ignored or not change.old or not change.new:
+            return False
+        old = self._differ.content(change.old)
+        new = self._differ.content(change.new)
+        if old is None or new is None or max(len(old), len(new)) > MAX_PARSED:
+            return False
+        try:
+            before = reader.behaviour(change.path, old, ran)
+            return bool(before == reader.behaviour(change.path, new, ran))
+        except (languages.Unparsed, RecursionError, MemoryError):
+            return False
+
+
+def _is_setting(path: str) -> bool:
+    """A runner or compiler reads these before any probe is there to see it."""
+    name = path.rpartition("/")[2]
+    if name.startswith((".", *runners.CONFIGS)) or name in languages.RUNNER_CONFIGS:
+        return True
+    return any(part in name for part in _BUILD_SETTINGS)
+
+
+def _is_in_files(path: str, reach: Reach | None) -> bool:
+    """Where the reach is unknown, everything is within it."""
+    if reach is None or not reach.complete:
+        return True
+    if path in reach.files or path in reach.functions or path in reach.missing:
+        return True
+    folder = path.rpartition("/")[0]
+    return folder in reach.folders or (not folder and "." in reach.folders)
