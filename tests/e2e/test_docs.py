@@ -9,7 +9,7 @@ import yaml
 
 import heal_check
 from heal_check.cli import COMMANDS
-from heal_check.config import schema
+from heal_check.config import keys, schema
 from support import BIN, ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -95,19 +95,19 @@ def test_commands_and_flags_are_documented_in_both_directions(empty):
 
 
 def test_settings_hooks_rules_and_api_names_are_documented():
-    assert set(re.findall(r"(?m)^\| `(\w+)` \|", page("config.md"))) == schema.KEYS.keys()
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|", page("config.md"))) == keys.KEYS.keys()
     hooks = {hook["id"] for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}
     assert set(re.findall(r"(?m)^\| `(heal-[\w-]+)` \|", page("commands.md"))) == hooks
     assert set(
         re.findall(r"(?m)^\| `(\w+)", page("agents.md").partition("## Python API")[2])
     ) == set(heal_check.__all__)
-    for keys, name in (
-        (schema.DATABASE_KEYS, "databases.md"),
-        (schema.TICKET_KEYS, "quarantine.md"),
-        (schema.LEDGER_KEYS, "team-ledger.md"),
+    for known, name in (
+        (keys.DATABASE_KEYS, "databases.md"),
+        (keys.TICKET_KEYS, "quarantine.md"),
+        (keys.LEDGER_KEYS, "team-ledger.md"),
     ):
         assert [
-            key for key in keys if f"`{key}" not in page(name) and f"{key} =" not in page(name)
+            key for key in known if f"`{key}" not in page(name) and f"{key} =" not in page(name)
         ] == []
 
 

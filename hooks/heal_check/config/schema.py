@@ -1,16 +1,17 @@
-"""The settings, their defaults, and the checks that give a wrong one a clear message."""
+"""The settings and their defaults, and how they are read from TOML."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from heal_check import text
+from heal_check.config import keys
+from heal_check.config.keys import NO_DATABASES, Place
+from heal_check.config.keys import QUARANTINE_MODES as QUARANTINE_MODES
 from heal_check.errors import UsageError
 from heal_check.model.limits import Limits
 
 MAX_BYTES = 1 << 20
-_NO_DATABASES = ("none", "isolated")
-QUARANTINE_MODES = ("issue", "evidence", "people")  # From the most lenient to the strictest.
 
 
 class Database(NamedTuple):
@@ -50,113 +51,21 @@ class Config(NamedTuple):
     ledger: Mapping[str, Any] = {}
 
 
-Check = tuple[str, Callable[[Any], bool]]
-
-
-def _whole(least: int) -> Check:
-    return (
-        f"a whole number from {least} to 100000",
-        lambda value: type(value) is int and least <= value <= 100_000,
-    )
-
-
-def _one_of(*choices: str) -> Check:
-    return "one of " + ", ".join(
-        f'"{choice}"' for choice in choices
-    ), lambda value: value in choices
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and bool(value.strip())
-
-
-def _is_texts(value: Any) -> bool:
-    return isinstance(value, list) and all(map(_is_text, value))
-
-
-def _is_table_of_texts(value: Any) -> bool:
-    return isinstance(value, dict) and all(map(_is_text, value.values()))
-
-
-_TEXT: Check = "a string that is not empty", _is_text
-_TEXTS: Check = "a list of strings", _is_texts
-_POSITIVE: Check = "a number above 0", lambda value: type(value) in (int, float) and 0 < value < 1e9
-_BOOLEAN: Check = "true or false", lambda value: isinstance(value, bool)
-_TABLE: Check = "a table", lambda value: isinstance(value, dict)
-
-KEYS: dict[str, Check] = {
-    "max_attempts": _whole(1),
-    "free_attempts": _whole(0),
-    "streak_hours": _POSITIVE,
-    "agent_releases": _whole(0),
-    "min_real_attempts": _whole(0),
-    "expires_days": _whole(1),
-    "require_hypothesis": _BOOLEAN,
-    "enforce": _BOOLEAN,
-    "born_disabled": _one_of("error", "warning"),
-    "runs_tests": _TEXTS,
-    "junit": _TEXT,
-    "timeout": _POSITIVE,
-    "on_loop": _one_of("ticket", "quarantine"),
-    "quarantine": _one_of(*QUARANTINE_MODES),
-    "watch": _TEXTS,
-    "markers": _TEXTS,
-    "test_command": (
-        "a command, or a table of path globs to commands",
-        lambda v: _is_text(v) or _is_table_of_texts(v),
-    ),
-    "databases": (
-        '"none", "isolated" or a table of databases',
-        lambda value: value in _NO_DATABASES or isinstance(value, dict),
-    ),
-    "tickets": _TABLE,
-    "ledger": _TABLE,
-}
-DATABASE_KEYS: dict[str, Check] = {
-    "url": _TEXT,
-    "env": (
-        "a list of variable names, or a table of templates",
-        lambda v: _is_texts(v) or _is_table_of_texts(v),
-    ),
-    "setup": _TEXT,
-    "inputs": _TEXTS,
-    "mode": _one_of("clone", "shared"),
-    "reset": _TEXT,
-    "ignore": _TEXTS,
-    "framework": _one_of("django", "none"),
-    "indexes": (
-        "a list of whole numbers",
-        lambda v: isinstance(v, list) and all(type(n) is int and n >= 0 for n in v),
-    ),
-    "endpoint": _TEXT,
-    "allow": _TEXTS,
-}
-TICKET_KEYS: dict[str, Check] = {
-    "to": _one_of("local", "github", "gitlab", "command"),
-    "command": _TEXT,
-    "repo": _TEXT,
-    "labels": _TEXTS,
-}
-LEDGER_KEYS: dict[str, Check] = {
-    "url": ("a string", lambda value: isinstance(value, str)),
-    "project": _TEXT,
-    "lease_seconds": _POSITIVE,
-}
-
-
 def parse(found: tuple[str, bytes] | None) -> Config:
     """The config in what `config.find` found."""
     if found is None:
         return Config()
-    table = _table(*found)
-    where = _Place(found[0], "tool.heal." if found[0] == "pyproject.toml" else "")
-    where.check(table, KEYS)
-    tickets, ledger = table.get("tickets", {}), table.get("ledger", {})
-    where.inside("tickets").check(
-        tickets, TICKET_KEYS, ["command"] if tickets.get("to") == "command" else []
-    )
-    where.inside("ledger").check(ledger, LEDGER_KEYS, ["url", "project"] if ledger else [])
-    command, databases = table.get("test_command", {}), table.get("databases", {})
+    file, data = found
+    table = _table(file, data)
+    top = Place(file, "tool.heal." if file == "pyproject.toml" else "")
+    top.check(table, keys.KEYS)
+    test_command = table.get("test_command", {})
+    if isinstance(test_command, str):
+        test_command = {"**": test_command}
+    databases = table.get("databases", {})
+    no_databases = databases in NO_DATABASES
+    if no_databases:
+        databases = {}
     return Config(
         limits=Limits(**{key: table[key] for key in Limits._fields if key in table}),
         timeout=table.get("timeout"),
@@ -164,13 +73,11 @@ def parse(found: tuple[str, bytes] | None) -> Config:
         quarantine=table.get("quarantine", "evidence"),
         watch=tuple(table.get("watch", ())),
         markers=tuple(table.get("markers", ())),
-        test_command=(("**", command),) if isinstance(command, str) else tuple(command.items()),
-        databases=()
-        if databases in _NO_DATABASES
-        else tuple(_database(where, *item) for item in databases.items()),
-        no_databases=databases in _NO_DATABASES,
-        tickets={"to": "command"} | tickets if "command" in tickets else tickets,
-        ledger=ledger,
+        test_command=tuple(test_command.items()),
+        tickets=_tickets(top.inside("tickets"), table.get("tickets", {})),
+        ledger=_ledger(top.inside("ledger"), table.get("ledger", {})),
+        databases=tuple(_database(top.inside("databases"), *item) for item in databases.items()),
+        no_databases=no_databases,
         enforce=table.get("enforce", True),
         born_disabled=table.get("born_disabled", "error"),
         runs_tests=tuple(table.get("runs_tests", ())),
@@ -180,7 +87,8 @@ def parse(found: tuple[str, bytes] | None) -> Config:
 
 def stricter(working: Config, committed: Config) -> Config:
     """The working config, except that an uncommitted edit cannot loosen a limit."""
-    ours, theirs = working.limits, committed.limits
+    ours = working.limits
+    theirs = committed.limits
     return working._replace(
         limits=Limits(
             max_attempts=min(ours.max_attempts, theirs.max_attempts),
@@ -200,7 +108,7 @@ def stricter(working: Config, committed: Config) -> Config:
 
 
 def expand(value: str, environ: Mapping[str, str]) -> tuple[str, list[str]]:
-    """A value with `${VAR}` and `${VAR:-default}` filled in, and the variables that were unset or empty."""
+    """A value with `${VAR}` and `${VAR:-default}` filled in, and the variables that had none."""
     missing: list[str] = []
     if "${" not in value:
         return value, missing
@@ -224,68 +132,50 @@ def _table(file: str, data: bytes) -> dict[str, Any]:
         raise UsageError(f"{file} is not valid TOML: {error}. Fix that line.") from None
     if file == "pyproject.toml" or list(table) == ["tool"]:
         tools = table.get("tool", {})
-        table = tools.get("heal", {}) if isinstance(tools, dict) else {}
+        table = {}
+        if isinstance(tools, dict):
+            table = tools.get("heal", {})
     if not isinstance(table, dict):
         raise UsageError(f"{file}: tool.heal must be a table. Write it as [tool.heal].")
     return table
 
 
-class _Place(NamedTuple):
-    file: str
-    prefix: str
-
-    def inside(self, key: str) -> Self:
-        return self._replace(prefix=f"{self.prefix}{key}.")
-
-    def error(self, key: str, problem: str) -> UsageError:
-        return UsageError(f"{self.file}: {text.name(self.prefix + key)} {problem}")
-
-    def check(
-        self, table: dict[str, Any], keys: dict[str, Check], required: Iterable[str] = ()
-    ) -> None:
-        for key, value in table.items():
-            if key not in keys:
-                import difflib
-
-                if key in KEYS:
-                    raise self.error(
-                        key,
-                        "is not a known key here. Move it above the first [table] of heal's config.",
-                    )
-                nearest = difflib.get_close_matches(key, keys, 1, 0)[0]
-                raise self.error(key, f"is not a known key. The nearest valid key is {nearest}.")
-            expected, accepts = keys[key]
-            if not accepts(value):
-                from heal_check.redact import hide_credentials
-
-                raise self.error(
-                    key, f"must be {expected}, not {text.line(hide_credentials(repr(value)), 60)}."
-                )
-        for key in required:
-            if key not in table:
-                raise self.error(key, f"is missing. Set it to {keys[key][0]}.")
+def _tickets(where: Place, table: dict[str, Any]) -> dict[str, Any]:
+    where.check(table, keys.TICKET_KEYS)
+    if table.get("to") == "command":
+        where.require(table, keys.TICKET_KEYS, "command")
+    if "command" in table:
+        return {"to": "command"} | table
+    return table
 
 
-def _database(top: _Place, name: str, table: Any) -> Database:
-    where = top.inside("databases")
+def _ledger(where: Place, table: dict[str, Any]) -> dict[str, Any]:
+    where.check(table, keys.LEDGER_KEYS)
+    if table:
+        where.require(table, keys.LEDGER_KEYS, "url", "project")
+    return table
+
+
+def _database(databases: Place, name: str, table: Any) -> Database:
     if not isinstance(table, dict) or not re.fullmatch(r"[\w-]+", name):
-        raise where.error(name, f"must be a table with a plain name, such as [{where.prefix}main].")
-    where = where.inside(name)
-    where.check(table, DATABASE_KEYS, [] if "reset" in table else ["url"])
-    if "reset" in table and len(table) > 1:
-        raise where.error(
-            "reset", "stands alone: a store has either a reset command or a url. Remove one."
-        )
-    if "url" in table and not table.get("env"):
-        raise where.error(
-            "env",
-            'is missing. List each variable through which tests find it: env = ["DATABASE_URL"].',
-        )
-    env = table.get("env", [])
-    values: dict[str, Any] = {
-        key: tuple(value) if isinstance(value, list) else value for key, value in table.items()
-    }
-    values["env"] = tuple(
-        env.items() if isinstance(env, dict) else ((variable, "") for variable in env)
-    )
+        example = f"[{databases.prefix}main]"
+        raise databases.error(name, f"must be a table with a plain name, such as {example}.")
+    where = databases.inside(name)
+    where.check(table, keys.DATABASE_KEYS)
+    if "reset" in table:
+        if len(table) > 1:
+            rule = "a store has either a reset command or a url"
+            raise where.error("reset", f"stands alone: {rule}. Remove one.")
+        return Database(name, reset=table["reset"])
+    where.require(table, keys.DATABASE_KEYS, "url")
+    env = table.get("env")
+    if not env:
+        advice = 'List each variable through which tests find it: env = ["DATABASE_URL"].'
+        raise where.error("env", f"is missing. {advice}")
+    if isinstance(env, list):
+        env = dict.fromkeys(env, "")
+    values = {**table, "env": tuple(env.items())}
+    for key, value in values.items():
+        if isinstance(value, list):
+            values[key] = tuple(value)
     return Database(name, **values)

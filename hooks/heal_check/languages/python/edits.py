@@ -29,6 +29,14 @@ def behaviour(path: str, source: bytes, ran: Collection[str] | None = None) -> o
     return ast.dump(_UnusedSetUp(used).visit(module))
 
 
+def _is_debug_call(call: ast.Call) -> bool:
+    """A print into any file but the standard streams is the program's own work."""
+    files = [ast.unparse(keyword.value) for keyword in call.keywords if keyword.arg == "file"]
+    if any(not re.fullmatch(r"(?:sys\.)?_*std(?:out|err)_*", file) for file in files):
+        return False
+    return _DEBUG_CALL.fullmatch(ast.unparse(call.func)) is not None
+
+
 class _Reducer(ast.NodeTransformer):
     """Drops debug output, docstrings, and the functions that did not run."""
 
@@ -38,7 +46,7 @@ class _Reducer(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         if isinstance(node.value, ast.Constant):
             return None
-        if isinstance(node.value, ast.Call) and _DEBUG_CALL.fullmatch(ast.unparse(node.value.func)):
+        if isinstance(node.value, ast.Call) and _is_debug_call(node.value):
             return None
         return node
 
