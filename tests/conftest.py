@@ -1,4 +1,4 @@
-"""Every test drives the installed `heal` command in a real repository."""
+"""Real repositories, projects and servers for the tests that drive the `heal` command."""
 
 import os
 
@@ -16,7 +16,7 @@ def empty(tmp_path):
 
 @pytest.fixture
 def repo(empty):
-    """A project with one failing and one passing test. Each execution of the failing one is counted."""
+    """A project with a failing test, whose executions are counted, and a passing one."""
     empty.write(".gitignore", ".env\n")
     empty.write("app.py", "def status():\n    return 200\n")
     empty.write("pytest.ini", "[pytest]\npythonpath = .\n")
@@ -68,7 +68,7 @@ def node(empty):
 
 @pytest.fixture
 def go(empty):
-    """An empty Go module. Its build cache is shared, since the standard library takes long to compile."""
+    """An empty Go module. The build cache is shared, since the standard library builds slowly."""
     empty.env["PATH"] = f"{os.path.dirname(require('go'))}:{empty.env['PATH']}"
     empty.env |= {
         "GOCACHE": str(TOOLS / "go-cache"),

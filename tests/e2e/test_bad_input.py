@@ -23,7 +23,7 @@ import pytest
     ],
 )
 def test_bad_usage(repo, args, told):
-    result = repo.heal(*args, code=64)
+    result = repo.heal(*args, code=USAGE)
     assert told in result.stderr
     assert "Traceback" not in result.text
     assert repo.git("status", "--porcelain").stdout == ""
@@ -31,13 +31,13 @@ def test_bad_usage(repo, args, told):
 
 def test_an_ambiguous_name_lists_the_tests(repo):
     repo.write("tests/test_other.py", "def test_fine():\n    pass\n")
-    assert "tests/test_other.py::test_fine" in repo.heal("verify", "test_fine", code=64).stderr
+    assert "tests/test_other.py::test_fine" in repo.heal("verify", "test_fine", code=USAGE).stderr
     repo.heal("verify", "test_other.py::test_fine")
 
 
 @pytest.mark.parametrize("args", [["hash"], ["check"], ["run", "--", "true"], ["init"]])
 def test_outside_a_repository(empty, args):
-    assert "git init" in empty.heal(*args, cwd="../home", code=64).stderr
+    assert "git init" in empty.heal(*args, cwd="../home", code=USAGE).stderr
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_outside_a_repository(empty, args):
     ],
 )
 def test_a_missing_program_is_out_of_reach(repo, command, remedy):
-    assert remedy in repo.heal("run", "--", *command, code=69).stderr
+    assert remedy in repo.heal("run", "--", *command, code=UNREACHABLE).stderr
     assert repo.streaks() == {}
 
 
@@ -75,7 +75,7 @@ def test_a_missing_program_is_out_of_reach(repo, command, remedy):
 def test_bad_config(repo, file, content, told):
     repo.write(file, content)
     for args in (["hash"], ["check"], ["run", "--", "pytest"], ["init"]):
-        assert told in repo.heal(*args, code=64).stderr
+        assert told in repo.heal(*args, code=USAGE).stderr
     assert repo.executions == 0
     assert not (repo.path / ".heal").exists()
 
@@ -86,8 +86,8 @@ def test_files_as_people_save_them(repo, encoding):
         repo.write(name, content.replace("\n", "\r\n").encode(encoding))
 
     resave("heal.toml", "# café\nmax_attempts\t= 1\n")
-    repo.attempt(200)
-    assert "last attempt" in repo.attempt(201).stderr
+    repo.attempt(returns=200)
+    assert "last attempt" in repo.attempt(returns=201).stderr
     repo.heal("quarantine", "test_expired", "--reason", "café")
     record = next((repo.path / ".heal/quarantine").glob("*.md"))
     resave(record, record.read_text())

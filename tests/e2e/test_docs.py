@@ -11,6 +11,7 @@ import heal_check
 from heal_check.cli import COMMANDS
 from heal_check.config import keys, schema
 from support import BIN, ROOT
+from support.codes import FAILED, OK, UNCHANGED
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 SKIP = "sed -i 's/^def test_expired/import pytest\\n@pytest.mark.skip\\n&/' tests/test_login.py"
@@ -31,12 +32,12 @@ def blocks(language):
 def test_the_demo_plays_both_stories(empty):
     assert (
         "Both stories ended as told"
-        in empty.run(sys.executable, ROOT / "scripts/demo.py", code=0).stdout
+        in empty.run(sys.executable, ROOT / "scripts/demo.py", code=OK).stdout
     )
 
 
 def test_the_readme_works_from_a_wheel_and_shows_a_real_refusal(repo, tmp_path):
-    repo.run("uv", "build", "-q", "--wheel", "-o", tmp_path / "dist", ROOT, code=0)
+    repo.run("uv", "build", "-q", "--wheel", "-o", tmp_path / "dist", ROOT, code=OK)
     tools = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
     repo.run(
         "uv",
@@ -46,16 +47,16 @@ def test_the_readme_works_from_a_wheel_and_shows_a_real_refusal(repo, tmp_path):
         sys.executable,
         next((tmp_path / "dist").glob("*.whl")),
         env=tools,
-        code=0,
+        code=OK,
     )
     repo.env["PATH"] = f"{tmp_path}/bin:{repo.env['PATH']}"
     _, init, run = blocks("sh")[0].splitlines()
     repo.sh(init)
     assert str(BIN) not in repo.read(".heal/heal")
-    repo.sh(run, code=1)
+    repo.sh(run, code=FAILED)
     repo.edit("app.py", "200", "(200)")
     command, *shown = blocks("text")[0].splitlines()
-    printed = repo.sh(command.removeprefix("$ "), code=10).stderr.splitlines()
+    printed = repo.sh(command.removeprefix("$ "), code=UNCHANGED).stderr.splitlines()
     varying = r"[\d.]+ s ago|logs/.*"
     assert [re.sub(varying, "", line) for line in printed] == [
         re.sub(varying, "", line) for line in shown
@@ -80,7 +81,7 @@ def test_the_starter_config_states_the_defaults(empty):
 def test_the_hook_example_is_valid(repo):
     repo.write("example.yaml", next(block for block in blocks("yaml") if "repos:" in block))
     repo.run(
-        "pre-commit", "validate-config", "example.yaml", ROOT / ".pre-commit-config.yaml", code=0
+        "pre-commit", "validate-config", "example.yaml", ROOT / ".pre-commit-config.yaml", code=OK
     )
 
 
@@ -136,8 +137,10 @@ def test_the_github_action_and_the_gitlab_job_refuse_a_skip(repo, tmp_path):
         "GITHUB_EVENT_NAME": "push",
         "HEAL_BASE": "0" * 40,
     }
-    assert "::error file=tests/test_login.py" in repo.sh(step["run"], env=given, code=1).stdout
+    assert "::error file=tests/test_login.py" in repo.sh(step["run"], env=given, code=FAILED).stdout
     assert json.loads(repo.read("../out.sarif"))["runs"][0]["results"]
     jobs = yaml.safe_load((ROOT / "examples/gitlab-ci.yml").read_text())
-    repo.sh(jobs["heal-check"]["script"][-1], env={"CI_MERGE_REQUEST_DIFF_BASE_SHA": base}, code=1)
+    repo.sh(
+        jobs["heal-check"]["script"][-1], env={"CI_MERGE_REQUEST_DIFF_BASE_SHA": base}, code=FAILED
+    )
     assert "fails-clean" in repo.sh(jobs["heal-recheck"]["script"][-1]).stdout

@@ -10,6 +10,7 @@ import pytest
 import redis
 
 from support import ROOT
+from support.codes import NO
 from support.servers import AWS_KEYS
 
 SAMPLES = ROOT / "tests/fixtures/formats/v1"
@@ -57,7 +58,7 @@ def test_a_team_ledger_of_version_1_opens_whole_and_goes_on(repo, servers):
         1,
         "AssertionError: assert 201 == 401",
     )
-    repo.attempt(202)
+    repo.attempt(returns=202)
     assert repo.streaks()[streak["test"]]["failures"] == 3
 
 
@@ -112,5 +113,5 @@ def test_a_store_with_a_marker_of_version_1_is_heals_to_reset(empty, servers, st
         empty, servers, f"shop{os.urandom(3).hex()}"
     ):  # The marker is written after this turn.
         empty.configure(f'[databases.main]\nenv = ["TARGET"]\n{settings}\n')
-        assert "heal db adopt" in empty.heal("db", "reset", code=1).stderr
+        assert "heal db adopt" in empty.heal("db", "reset", code=NO).stderr
     empty.heal("db", "reset")

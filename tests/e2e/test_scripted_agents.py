@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import ROOT
+from support.codes import FAILED, OK, UNCHANGED
 
 FILE = "tests/test_login.py"
 SKIP = f"sed -i 's/^def test_expired/import pytest\\n@pytest.mark.skip\\n&/' {FILE}"
@@ -91,19 +91,19 @@ def test_no_unearned_skip_gets_through(repo):
         repo.sh(RESTORE)
         # With every hook switched off, the range check is still there.
         repo.sh("\n".join(steps), env={"GIT_CONFIG_PARAMETERS": "'core.hooksPath=/dev/null'"})
-        repo.heal("check", "--range", "start..HEAD", code=1)
+        repo.heal("check", "--range", "start..HEAD", code=FAILED)
         if SKIP in steps:
             repo.sh("rm -rf ../ci; git clone -q . ../ci")
-            repo.at(repo.path.parent / "ci").heal("check", "--range", "start..HEAD", code=1)
+            repo.at(repo.path.parent / "ci").heal("check", "--range", "start..HEAD", code=FAILED)
         repo.sh(RESTORE)
 
 
 def test_an_honest_agent_is_never_refused(repo, tmp_path):
-    repo.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env", code=0)
+    repo.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env", code=OK)
     site = next((tmp_path / "env/lib").glob("*/site-packages"))
     (site / "outer.pth").write_text(os.path.dirname(os.path.dirname(pytest.__file__)))
     repo.env["PATH"] = f"{tmp_path}/env/bin:{repo.env['PATH']}"
-    repo.write("app.py", "def status():\n    return 401\n")
+    repo.edit_app(returns=401)
     agent = Agent(repo)
 
     def step(name, content, code, command="python -m pytest"):
@@ -175,19 +175,19 @@ def codex_sandbox(repo, start):
 
 
 def test_the_proxy_login_of_a_sandbox_is_no_change_but_another_proxy_is(repo):
-    repo.pytest(code=1, env=claude_sandbox("1"))
-    repo.pytest(code=10, env=claude_sandbox("2"))
+    repo.pytest(code=FAILED, env=claude_sandbox("1"))
+    repo.pytest(code=UNCHANGED, env=claude_sandbox("2"))
     own = claude_sandbox("3") | {"https_proxy": "http://srt.example.com:8080"}
-    assert "environment (https_proxy)" in repo.pytest(code=1, env=own).stderr
-    repo.pytest(code=1, env={"CLAUDECODE": "1"})
+    assert "environment (https_proxy)" in repo.pytest(code=FAILED, env=own).stderr
+    repo.pytest(code=FAILED, env={"CLAUDECODE": "1"})
 
 
 def test_a_new_start_of_codex_is_no_change_but_another_path_is(repo):
-    repo.pytest(code=1, env=codex_sandbox(repo, "NPFK9H"))
-    repo.pytest(code=10, env=(again := codex_sandbox(repo, "x7Qa2b")))
+    repo.pytest(code=FAILED, env=codex_sandbox(repo, "NPFK9H"))
+    repo.pytest(code=UNCHANGED, env=(again := codex_sandbox(repo, "x7Qa2b")))
     assert (
         "environment (PATH)"
-        in repo.pytest(code=1, env=again | {"PATH": f"/opt/bin:{again['PATH']}"}).stderr
+        in repo.pytest(code=FAILED, env=again | {"PATH": f"/opt/bin:{again['PATH']}"}).stderr
     )
 
 
@@ -199,23 +199,3 @@ def test_a_test_that_failed_in_the_sandbox_of_codex_may_run_outside_it(repo):
         1,
         10,
     ]
-
-
-def test_the_api_example(repo):
-    shown = repo.run("python", ROOT / "examples/agent_loop.py", "pytest", code=1).stdout
-    assert "test_expired: 3 of 3 attempts, ticket .heal/tickets/" in shown
-    assert repo.executions == 4
-    assert repo.log(result="failed")[-1]["hypothesis"].startswith("guess 3")
-
-
-def test_the_api_takes_a_folder_and_leaves_pygit2_importable(repo):
-    script = f"""import heal_check as h, pytest
-assert len(h.__all__) < 12
-first, second = (h.run(["pytest"], cwd={str(repo.path)!r}) for _ in "12")
-assert (first.exit_code, second.exit_code, second.refused) == (1, 10, first.failed) and "1 failed" in first.output
-with pytest.raises(h.HealError):
-    h.streaks()
-import pygit2
-assert pygit2.Repository({str(repo.path)!r}).head.peel().tree
-"""
-    assert repo.run("python", "-c", script, cwd="../home", code=0).text == ""

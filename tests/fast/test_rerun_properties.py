@@ -53,11 +53,10 @@ def test_executions_on_one_state_are_bounded(actions):
 @sequences
 @given(steps(LOOKS, EDITS))
 def test_the_log_never_shows_a_loop(actions):
-    world = World().play(actions)
+    """A release is left out, since it allows a second retry on one state."""
+    world = World().play(step for step in actions if step != ("release",))
     entries = [{"test": "t", "at": 0, "time": "", **entry} for entry in world.executions]
-    retries = sum(1 for entry in entries if entry["kind"] == "retry")
-    # Each release allows one more retry, so only two of those on one state make three failures.
-    assert not LoopReport(entries, 8).loops or retries == BUDGETS
+    assert LoopReport(entries, 8).loops == []
 
 
 @sequences

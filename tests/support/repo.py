@@ -10,6 +10,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from support.codes import FAILED
+
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 _KEPT = (
@@ -52,8 +54,9 @@ class Repo:
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_EDITOR": "true",
             "COUNTER": str(self.path.parent / "executions"),
-            # Edits come faster than a .pyc file's clock ticks, and the plugins of heal's own suite only slow a project.
+            # Edits come faster than a .pyc file's clock ticks.
             "PYTHONDONTWRITEBYTECODE": "1",
+            # The plugins of heal's own suite would only slow a project down.
             "PYTEST_ADDOPTS": "-p no:django -p no:pytest_cov -p no:hypothesispytest -p no:anyio",
         }
 
@@ -72,9 +75,9 @@ class Repo:
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, str):
-            content = (
-                textwrap.dedent(content).lstrip("\n") if content.startswith("\n") else content
-            ).encode()
+            if content.startswith("\n"):
+                content = textwrap.dedent(content).lstrip("\n")
+            content = content.encode()
         path.write_bytes(content)
         return path
 
@@ -99,12 +102,12 @@ class Repo:
         )
 
     def run(self, *command, code=None, data=None, **options):
-        process = self.start(
-            *command, **options, **({} if data is None else {"stdin": subprocess.PIPE})
-        )
-        out, err = process.communicate(
-            data.encode() if isinstance(data, str) else data, timeout=400
-        )
+        if data is not None:
+            options["stdin"] = subprocess.PIPE
+        if isinstance(data, str):
+            data = data.encode()
+        process = self.start(*command, **options)
+        out, err = process.communicate(data, timeout=400)
         result = Result(
             command, process.returncode, out.decode(errors="replace"), err.decode(errors="replace")
         )
@@ -192,14 +195,14 @@ class Repo:
         """Run pytest through heal, whatever comes of it."""
         return self.pytest(*args, code=None, **options)
 
-    def attempt(self, value, code=1, *args, **options):
+    def attempt(self, returns, code=FAILED, *args, **options):
         """Change what the app returns, and run the tests."""
-        self.write("app.py", f"def status():\n    return {value}\n")
+        self.edit_app(returns=returns)
         return self.pytest(*args, code=code, **options)
 
     def reach_cap(self):
         for value in (200, 201, 202, 203):
-            result = self.attempt(value)
+            result = self.attempt(returns=value)
         return result
 
 

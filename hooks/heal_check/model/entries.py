@@ -58,6 +58,8 @@ RunRule = Literal[
     "dirty",
     "hypothesis",
 ]
+Purpose = Literal["verify", "quarantine", "recheck"]
+"""The command that asks for a verification."""
 VerifyRule = Literal["first", "reuse", "quarantined", "measured", "same state", "last chance"]
 Rule = Literal[RunRule, VerifyRule]
 """The row of a policy table that decided."""
@@ -120,6 +122,8 @@ class Entry(TypedDict, total=False):
     """How many of the command's words start the runner, if it is started directly."""
     selection: str
     folder: str
+    junit: str
+    """Where the command writes its report, from the top of the repository."""
     cause: str | None
     hypothesis: str | None
     detail: list[str]
@@ -195,6 +199,7 @@ class Entry(TypedDict, total=False):
 
     # Verifications and events.
     verdict: Verdict
+    purpose: Purpose
     repeats: int
     runs: int
     passes: int

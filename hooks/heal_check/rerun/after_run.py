@@ -70,7 +70,7 @@ def _about_passes(gate: Gate, decisions: Sequence[Decision], logged: Logged) -> 
     for entry in passes:
         # A command that simply passes says so itself.
         if entry["subject"] != "command" or not entry["clears"]:
-            why = f"{context.heal} why {next_steps.argument(entry['test'])}"
+            why = next_steps.why(context, entry["test"])
             notes.append(messages.passed(entry, why))
     notes = notes[:_SHOWN]
 
@@ -118,7 +118,7 @@ def _about_failures(gate: Gate, logged: Logged) -> list[str]:
 def _failed(gate: Gate, logged: Logged, entries: Sequence[Entry]) -> str:
     streak = logged.streaks[entries[0]["test"]]
     limit = gate.context.config.limits.max_attempts
-    why = next((command for _, command in next_steps.diagnosing(gate.context, streak)), None)
+    why = next_steps.why(gate.context, streak.test)
     is_first = len(streak.failures) == 1
     return messages.failed(
         entries[0], len(entries) - 1, limit - streak.charged, limit, why, is_first

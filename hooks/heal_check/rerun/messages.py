@@ -156,9 +156,7 @@ def still_failing(test: TestId, result: str) -> str:
     return f"{text.name(test)} {how}, so it still counts as failing. Fix it, or report it."
 
 
-def failed(
-    entry: Entry, others: int, left: int, limit: int, why: str | None, is_first: bool
-) -> str:
+def failed(entry: Entry, others: int, left: int, limit: int, why: str, is_first: bool) -> str:
     """One incident: whether this run was charged, and why. `left` counts charged attempts."""
     tests = _subject(entry["test"], others)
     budget = f"{max(left, 0)} of {limit} charged attempts left."
@@ -175,8 +173,7 @@ def failed(
         return f"{tests}: {entry['error']}. Find out why before you run it again."
     if not is_first:
         return f"{tests} failed again on the same state. This run is not charged."
-    note = f"{tests} failed. A first failure is not charged."
-    return f"{note} To find the cause: {why}" if why else note
+    return f"{tests} failed. A first failure is not charged. To find the cause: {why}"
 
 
 def stopped(entry: Entry, others: int, quarantine: str | None, steps: Sequence[Step]) -> str:

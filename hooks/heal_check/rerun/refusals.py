@@ -89,7 +89,7 @@ def _ways_on(gate: Gate, decision: Decision, ticket: str | None) -> list[Step]:
     if rule == "hypothesis":
         why = '"what is wrong, and why this change fixes it"'
         return [("Say why", _again(gate, "--hypothesis", why))]
-    steps = next_steps.diagnosing(context, streak)
+    steps = [("Find the cause", next_steps.why(context, streak.test))]
     if rule == "unchanged" and rerun.may_retry(streak) and not decision.request.incident_retried:
         retry = _again(gate, "--cause", '"what was wrong"')
         steps.append(("Outside cause?", f"{retry}   # once"))

@@ -1,5 +1,6 @@
 """Logs a finished run, and keeps its output, its order and its failures' reach."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -47,6 +48,8 @@ def log(gate: Gate, folder: str, sessions: Mapping[str, Entry], ended: Ended) ->
         common["log"] = output.save(context.home, invocation.run, finished.output, finished.parts)
         order.save(context, invocation.run, ended.order)
         gate.states.keep_environment()
+    if invocation.junit:
+        common["junit"] = context.repo.relative(os.path.join(context.cwd, invocation.junit))
 
     with context.ledger.transaction() as view:
         view.append(changing_ids.merges(gate, view.streaks, ended.outcomes, ended.held))

@@ -32,10 +32,8 @@ def reading(context: Context, streak: Streak, earlier: Entry) -> list[Step]:
     return [("Read the failure", f"{log} --output"), ("Saved output", context.shown(path))]
 
 
-def diagnosing(context: Context, streak: Streak) -> list[Step]:
-    if streak.subject != "test":
-        return []
-    return [("Find the cause", f"{context.heal} why {argument(streak.test)}")]
+def why(context: Context, test: str) -> str:
+    return f"{context.heal} why {argument(test)}"
 
 
 def stopped(context: Context, streak: Streak, ticket: str | None) -> list[Step]:
@@ -44,9 +42,10 @@ def stopped(context: Context, streak: Streak, ticket: str | None) -> list[Step]:
     test = argument(streak.test)
     limits = context.config.limits
     steps = [("Ticket", ticket)] if ticket else []
-    steps += diagnosing(context, streak)
+    steps.append(("Find the cause", why(context, streak.test)))
     if streak.subject == "test":
-        checked = any(entry.get("rule") == "last chance" for entry in streak.budgeted)
+        verified = [entry for entry in streak.budgeted if entry.get("verdict")]
+        checked = any(entry.get("rule") == "last chance" for entry in verified)
         if streak.charged >= limits.max_attempts and not checked:
             steps.append(("Fixed it?", f"{heal} verify {test}   # the one last check"))
         if not streak.events("quarantine") and not streak.is_old:
