@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.codes import UNREACHABLE, USAGE
+
 
 @pytest.mark.parametrize(
     ("args", "told"),

@@ -33,7 +33,8 @@ def test_files_of_format_version_1_open_whole(empty):
     empty.commit()
     assert empty.heal("log", "--json").json()["entries"] == empty.log()
     status = empty.heal("status", "--json").json()
-    (streak,), (record,) = status["streaks"], status["quarantines"]
+    (streak,) = status["streaks"]
+    (record,) = status["quarantines"]
     assert (streak["test"], streak["failures"], streak["charged"]) == (
         "tests/test_x.py::test_b",
         2,
@@ -48,9 +49,8 @@ def test_a_team_ledger_of_version_1_opens_whole_and_goes_on(repo, servers):
     servers.postgres.sql("postgres", "CREATE DATABASE ledger_v1")
     servers.postgres.sql("ledger_v1", (SAMPLES / "ledger.sql").read_text())
     stored = servers.postgres.sql("ledger_v1", "SELECT id FROM heal_check.entries ORDER BY number")
-    repo.configure(
-        f'streak_hours = 1e8\n[ledger]\nurl = "{servers.postgres.url("ledger_v1")}"\nproject = "shop"\n'
-    )
+    url = servers.postgres.url("ledger_v1")
+    repo.configure(f'streak_hours = 1e8\n[ledger]\nurl = "{url}"\nproject = "shop"\n')
     assert [(entry["id"],) for entry in repo.heal("log", "--json").json()["entries"]] == stored
     (streak,) = repo.streaks().values()
     assert (streak["failures"], streak["charged"], streak["error"]) == (

@@ -3,9 +3,9 @@
 import socket
 
 import pytest
-from support.login_projects import PROJECTS
 
 from support.codes import ESCALATE, FAILED, NO, OK, UNCHANGED
+from support.login_projects import PROJECTS
 
 
 @pytest.fixture(params=PROJECTS)

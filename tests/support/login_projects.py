@@ -7,11 +7,8 @@ executions. The test `fine` passes, and is the only one to use `feature`.
 import json
 
 
-class Shop:
+class Project:
     """Subclasses give the commands and the sources. Words in capitals are filled in."""
-
-    red = 1
-    """The runner's exit code when a test fails."""
 
     def __init__(self, repo):
         self.repo = repo
@@ -52,12 +49,11 @@ class Shop:
         self.repo.write(name, content)
 
 
-class PytestShop(Shop):
+class PytestProject(Project):
     test = "test_login.py::test_expired"
     suite = "pytest -q"
     alone = f"pytest -q {test}"
     detail = "--showlocals"
-    report = "--junitxml=dist/report.xml"
     debug = 'print("WORDS")'
     indent = "\n    "
     equals = "assert app.status() == 401"
@@ -78,7 +74,7 @@ class PytestShop(Shop):
     }
 
 
-class NodeShop(Shop):
+class NodeProject(Project):
     test = "login.test.js::expired"
     debug = 'console.log("WORDS");'
     indent = "\n  "
@@ -96,7 +92,7 @@ class NodeShop(Shop):
     )
 
 
-class JestShop(NodeShop):
+class JestProject(NodeProject):
     suite = "jest -i"
     alone = "jest -i login.test.js"
     detail = "--expand"
@@ -110,12 +106,12 @@ class JestShop(NodeShop):
         "test": (
             "login.test.js",
             'const fs = require("fs");\nconst net = require("net");\n'
-            f'const {{ status }} = require("./app");\n{NodeShop.body}',
+            f'const {{ status }} = require("./app");\n{NodeProject.body}',
         ),
     }
 
 
-class VitestShop(NodeShop):
+class VitestProject(NodeProject):
     suite = "vitest run"
     alone = "vitest run login.test.js"
     detail = "--expandSnapshotDiff"
@@ -131,12 +127,12 @@ class VitestShop(NodeShop):
         "test": (
             "login.test.js",
             f'{imports}import fs from "node:fs";\nimport net from "node:net";\n'
-            f'import {{ status }} from "./app.js";\n{NodeShop.body}',
+            f'import {{ status }} from "./app.js";\n{NodeProject.body}',
         ),
     }
 
 
-class GoShop(Shop):
+class GoProject(Project):
     test = "app::TestExpired"
     suite = "go test ./..."
     alone = "go test -run TestExpired ./app"
@@ -146,7 +142,10 @@ class GoShop(Shop):
     equals = 'if Status() != 401 { t.Fatalf("got %d", Status()) }'
     at_least = 'if Status() < BOUND { t.Fatalf("got %d", Status()) }'
     reads_the_build = 'if code, _ := os.ReadFile("../dist/code"); string(code) == "401" { return }'
-    connects = 'if _, err := net.Dial("tcp", "127.0.0.1:PORT"); err != nil { t.Fatal(err) } else { return }'
+    connects = (
+        'if _, err := net.Dial("tcp", "127.0.0.1:PORT"); err != nil { t.Fatal(err) }\n'
+        "\tif true { return }"
+    )
     settings = {
         "feature/feature_test.go": 'package feature\n\nimport "testing"\n\n'
         "func TestFine(t *testing.T) { t.Log(X) }\n"
@@ -158,16 +157,17 @@ class GoShop(Shop):
             "app/app_test.go",
             'package app\n\nimport (\n\t"net"\n\t"os"\n\t"testing"\n)\n\nvar _ = net.Dial\n\n'
             "func TestExpired(t *testing.T) {\n"
-            '\tcounter, _ := os.OpenFile(os.Getenv("COUNTER"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)\n'
+            "\tflags := os.O_APPEND | os.O_CREATE | os.O_WRONLY\n"
+            '\tcounter, _ := os.OpenFile(os.Getenv("COUNTER"), flags, 0o600)\n'
             '\tcounter.WriteString("x")\n\tBEFORE\n\tCHECKS\n}\n',
         ),
     }
 
 
-SHOPS = {
-    "pytest": (PytestShop, "empty"),
-    "jest": (JestShop, "node"),
-    "vitest": (VitestShop, "node"),
-    "go": (GoShop, "go"),
+PROJECTS = {
+    "pytest": (PytestProject, "empty"),
+    "jest": (JestProject, "node"),
+    "vitest": (VitestProject, "node"),
+    "go": (GoProject, "go"),
 }
 """For each runner, its project and the fixture that it stands on."""
