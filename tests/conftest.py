@@ -1,11 +1,18 @@
 """Real repositories, projects and servers for the tests that drive the `heal` command."""
 
+import compileall
 import os
 
 import pytest
 
-from support import Repo, Servers, require
+from support import ROOT, Repo, Servers, require
 from support.tools import NODE_MODULES, TOOLS
+
+
+def pytest_configure(config):
+    """The tests write no bytecode, so each `heal` that they start would compile itself anew."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(ROOT / "hooks", quiet=2)
 
 
 @pytest.fixture
