@@ -20,13 +20,14 @@ def tree(bench: Bench, size: int) -> Path:
 
 def hashing(bench: Bench) -> None:
     edits = count()
-    for size, after_edit, unchanged in ((10_000, 2.8, 1.4), (100_000, 1.2, 0.9)):
+    for size, after_edit, unchanged in ((10_000, 1.5, 1.4), (100_000, 0.8, 0.9)):
         folder = tree(bench, size)
 
         def edit(folder: Path = folder) -> None:
             (folder / "pkg0/sub0/m0.py").write_text(f"x = {next(edits)}\n")
 
-        heal, git = Command(folder, "heal hash"), Command(folder, GIT)
+        heal = Command(folder, "heal hash")
+        git = Command(folder, GIT)
         bench.compare(
             f"`heal hash` after an edit, {size:,} files",
             heal._replace(before=edit),

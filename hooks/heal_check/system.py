@@ -305,10 +305,7 @@ def _hand_over(new: int | str, folder: str) -> None:
 
 def _set_owner(file: int | str, user: int, group: int) -> bool:
     try:
-        if isinstance(file, int):
-            os.fchown(file, user, group)
-        else:
-            os.lchown(file, user, group)
+        os.chown(file, user, group, follow_symlinks=isinstance(file, int))
     except OSError:  # It is not allowed, or this file system has no owners.
         return False
     return True

@@ -11,15 +11,15 @@ from heal_check import cache, system
 from heal_check.changes import leftovers
 from heal_check.changes.blobs import Blobs
 from heal_check.changes.index import PrivateIndex
-from heal_check.changes.objectstore import CommittedTrees, Writer
+from heal_check.changes.objectstore import CommittedTrees, Writer, reader
 from heal_check.errors import UsageError
-from heal_check.git.objects import FILE, FOLDER, GITLINK, SYMLINK
+from heal_check.git.objects import EXECUTABLE, FILE, FOLDER, GITLINK, SYMLINK
 from heal_check.git.repo import GitError, Repo
 from heal_check.home import DATA_FILES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterator, Mapping, Sequence
 
     from heal_check.git.objects import TreeEntry
     from heal_check.git.status import Status
@@ -58,6 +58,24 @@ def take(repo: Repo, watch: Sequence[str] = (), skip: Sequence[str] = ()) -> Sna
             # A file vanished while it was read, or the private index is damaged.
             system.remove_file(f"{repo.home.cache}/top/index")
             return _Scan(repo, repo, Writer(repo), watch, skip).snapshot()
+
+
+def with_files(repo: Repo, taken: Snapshot, contents: Mapping[str, bytes]) -> Snapshot:
+    """The snapshot that the working tree would give, if these files had this content."""
+    if not contents:
+        return taken
+    writer = Writer(repo)
+    changes: Overlay = {}
+    for path, content in contents.items():
+        mode = EXECUTABLE if os.access(f"{repo.root}/{path}", os.X_OK) else FILE
+        changes[path] = mode, writer.write("blob", content)
+    result = Snapshot()
+    result.tree = writer.overlay(reader(repo), taken.tree, changes)
+    result.head = taken.head
+    result.pristine = False
+    result.untracked = taken.untracked
+    result.leftovers = taken.leftovers
+    return result
 
 
 def note_outputs(repo: Repo, before: Snapshot, after: Snapshot) -> None:

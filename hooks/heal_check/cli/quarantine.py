@@ -1,5 +1,6 @@
 """`heal quarantine`."""
 
+from heal_check import languages
 from heal_check.cli.arguments import Parser, words
 from heal_check.context import Context
 from heal_check.quarantine.create import quarantine
@@ -18,9 +19,8 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     context = Context()
     found = naming.in_source(context, args.test)
-    whole = (
-        len(found) > 1 and len({test.partition("[")[0] for test in found}) == 1
-    )  # Several failing cases of one function.
+    # A name that fits several failing cases of one function means the function.
+    whole = len(found) > 1 and len({languages.function_of(test) for test in found}) == 1
     test = found[0] if whole else naming.resolve(context, args.test)
     print(quarantine(context, test, args.reason, approve=args.approve, whole=whole))
     return 0

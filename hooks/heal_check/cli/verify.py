@@ -2,6 +2,7 @@
 
 from heal_check.cli.arguments import Parser, between, print_json
 from heal_check.context import Context
+from heal_check.errors import NO
 from heal_check.ledger import output
 from heal_check.policy.verification import MAX_REPEATS
 from heal_check.quarantine import verify
@@ -21,13 +22,20 @@ def main(argv: list[str]) -> int:
     context = Context()
     result = verify.verify(context, naming.resolve(context, args.test), repeats=args.n)
     if args.json:
-        facts = {key: result.entry.get(key) for key in ("runs", "passes", "error", "database")}
-        found = {
-            "reused": result.reused,
-            "dirt": list(result.dirt),
-            "log": output.locate(context.home, result.entry.get("log")),
-        }
-        print_json({"test": result.test, "verdict": result.verdict, **facts, **found})
+        entry = result.entry
+        print_json(
+            {
+                "test": result.test,
+                "verdict": result.verdict,
+                "runs": entry.get("runs"),
+                "passes": entry.get("passes"),
+                "error": entry.get("error"),
+                "database": entry.get("database"),
+                "reused": result.reused,
+                "dirt": list(result.dirt),
+                "log": output.locate(context.home, entry.get("log")),
+            }
+        )
     else:
         print(verify.explain(context, result))
-    return int(result.verdict != "passes")
+    return 0 if result.verdict == "passes" else NO

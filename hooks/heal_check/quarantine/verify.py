@@ -1,30 +1,30 @@
-"""`heal verify`: one test, any marker lifted, on a clean copy of every store."""
-
-from __future__ import annotations
+"""`heal verify`: one test alone, with any marker lifted, on a clean copy of every store."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from heal_check import hashing, text
-from heal_check.changes import snapshot
+from heal_check import system
 from heal_check.context import Context
-from heal_check.errors import HealError, Refused, UsageError
-from heal_check.execution import databases, recipes, single_test
-from heal_check.execution.command import new_run_id, run_folder
-from heal_check.languages import Unparsed
-from heal_check.languages.project import lift
+from heal_check.errors import HealError, Refused
+from heal_check.execution import databases
+from heal_check.execution.executor import Executor
+from heal_check.execution.results import NoResult, Results
+from heal_check.languages.project import Project, lift
 from heal_check.ledger import output
+from heal_check.model import ids
 from heal_check.model.decisions import Ruling
-from heal_check.model.entries import FAILURES, Entry
-from heal_check.model.ids import TestId, covers
-from heal_check.model.source import Mark, TestCase
+from heal_check.model.entries import FAILURES, Entry, Purpose, Verdict
+from heal_check.model.ids import TestId
+from heal_check.model.outcomes import Outcome
 from heal_check.model.state import State
 from heal_check.model.streak import Streak
-from heal_check.policy import rerun, verification
-from heal_check.streaks import lifting, next_steps
-from heal_check.streaks.recording import failure_fields
+from heal_check.policy import verification
+from heal_check.policy.state import Request
+from heal_check.quarantine import markers, messages
+from heal_check.quarantine.trial import Trial
+from heal_check.streaks import escalation, next_steps
+from heal_check.streaks.assessing import Assessor
 from heal_check.streaks.recovery import recover
-from heal_check.streaks.states import States, redact_words
 
 
 class Verification(NamedTuple):
@@ -33,224 +33,203 @@ class Verification(NamedTuple):
     """Its line in the log, which has the verdict."""
     reused: bool = False
     dirt: Sequence[str] = ()
+    """What the shared database holds beyond its seed, if that is the cause."""
 
     @property
-    def verdict(self) -> str:
-        return str(self.entry["verdict"])
+    def verdict(self) -> Verdict:
+        return self.entry["verdict"]
 
     @property
     def passed(self) -> bool:
-        return bool(self.entry["result"] == "passed")
-
-
-def declarations(context: Context, test: TestId) -> list[TestCase]:
-    try:
-        return context.project().declarations(test)
-    except Unparsed as error:
-        raise UsageError(
-            f"the file of {text.name(test)} does not parse at line {error.line}: {error}. Fix that first."
-        ) from None
-
-
-def blocking_marks(cases: Sequence[TestCase], test: TestId, *, failing: bool) -> list[Mark]:
-    """The marks that keep a test from giving a result.
-
-    A platform or dependency skip stays, unless it is failing here.
-    """
-    kinds = ("skip", "ci", "todo", "conditional") if failing else ("skip", "ci", "todo")
-    return [
-        mark for case in cases if covers(case.id, test) for mark in case.marks if mark.kind in kinds
-    ]
+        return self.entry["result"] == "passed"
 
 
 def verify(
-    context: Context, test: TestId, *, repeats: int = 1, purpose: str = "verify"
+    context: Context,
+    test: TestId,
+    *,
+    repeats: int = 1,
+    purpose: Purpose = "verify",
+    project: Project | None = None,
 ) -> Verification:
+    """`project` is where the test's file is read from, if the caller has read it already."""
     context.ledger.connect()
     recover(context)
-    with lifting.lock(context):
-        cases, streak = declarations(context, test), context.streaks().get(test)
-        if "::" not in test or not (
-            cases
-            or (streak and context.config.test_command)
-            or (streak and streak.failures[-1].get("holds"))
-        ):
-            raise UsageError(
-                f"{text.name(test)} is not a single test that this working tree declares, so it cannot be run alone."
-            )
-        file = cases[0].file if cases else test.partition("::")[0]
-        marks = blocking_marks(
-            cases, test, failing=bool(streak and streak.failing_in(context.worktree))
-        )
-        source = context.repo.read(file) or b""
-        with (
-            lifting.lifted(context, file, lift(file, source, marks)),
-            run_folder(context, run := new_run_id()) as folder,
-        ):
-            return _Verifier(context, test, file, run, folder, repeats, purpose).verify()
+    streak = context.streaks().get(test)
+    lifted = _lifted(context, project or context.project(), test, streak)
+    last = _last_failure(context, streak)
+    with Executor(context, like=last) as executor:
+        trial = Trial(context, executor, lifted, purpose)
+        verifier = _Verifier(context, trial, test, last, repeats, purpose)
+        result = verifier.verify()
+    if streak and result.entry.get("clears") and not result.reused:
+        _after_clearing(context, streak, result.entry, purpose)
+    if result.verdict == "dirty-database":
+        return result._replace(dirt=databases.describe(databases.dirt(context)))
+    return result
+
+
+def explain(context: Context, result: Verification) -> str:
+    saved = output.locate(context.home, result.entry.get("log"))
+    return messages.verified(
+        context.heal,
+        result.test,
+        result.entry,
+        dirt=result.dirt,
+        reused=result.reused,
+        saved=context.shown(saved) if saved else None,
+    )
+
+
+def _lifted(
+    context: Context, project: Project, test: TestId, streak: Streak | None
+) -> dict[str, bytes]:
+    """The test's file without the markers that block it. Empty if there are none."""
+    is_test = streak.subject == "test" if streak else ids.has_name(test)
+    cases = markers.declarations(project, test) if is_test else []
+    if not cases:
+        # A test that is generated or inherited has no declaration, but a runner can select it.
+        can_select = streak and (context.config.test_command or streak.failures[-1].get("holds"))
+        if not (is_test and can_select):
+            raise markers.NotRunnable(messages.not_a_single_test(test))
+        return {}
+    file = cases[0].file
+    failing = streak is not None and streak.failing_in(context.worktree)
+    source = project.peek(file)
+    content = lift(file, source, markers.blocking(cases, test, failing=failing))
+    return {} if content == source else {file: content}
+
+
+def _last_failure(context: Context, streak: Streak | None) -> Entry:
+    """The run to imitate: the latest that failed here, or else anywhere."""
+    if streak is None:
+        return {}
+    return streak.last_failure_in(context.worktree) or streak.failures[-1]
+
+
+def _after_clearing(context: Context, before: Streak, entry: Entry, purpose: Purpose) -> None:
+    if purpose != "recheck":  # That ticket stays open until the marker is lifted.
+        context.tickets.close_all([before.test], messages.PASSES)
+        context.tickets.flush()
 
 
 class _Verifier:
     def __init__(
         self,
         context: Context,
+        trial: Trial,
         test: TestId,
-        file: str,
-        run: str,
-        folder: str,
+        last: Entry,
         repeats: int,
-        purpose: str,
+        purpose: Purpose,
     ) -> None:
-        self._context, self._test, self._run, self._folder = context, test, run, folder
-        self._repeats, self._purpose = repeats, purpose
-        streaks = context.streaks()
-        failures = streaks[test].failures if test in streaks else []
-        self._last = (
-            [entry for entry in failures if entry.get("worktree") == context.worktree]
-            or failures
-            or [{}]
-        )[-1]
-        self._recipe = recipes.recipe(context, test, file, self._last, folder)
-        self._states = States(
-            context, hashing.take(context.repo), context.repo.env, streaks.values()
-        )
-        self._states.database = "clean" if context.stores else "none"
-        self._runtime = self._last.get("runtime") or self._states.outside(self._recipe.command[0])
+        self._context = context
+        self._trial = trial
+        self._test = test
+        self._last = last
+        self._repeats = repeats
+        self._purpose = purpose
+        self._runtime = last.get("runtime") or trial.runtime(test)
 
     def verify(self) -> Verification:
-        context, request = self._context, self._request()
+        streak, ruling = self._reserve()
+        if streak and ruling.code:
+            raise Refused(self._refusal(streak, ruling))
+        if ruling.rule == "reuse" and ruling.earlier:
+            return Verification(self._test, ruling.earlier, reused=True)
+        runs = self._run()
+        return Verification(self._test, self._log(runs, ruling, self._fails_on_dirt(runs, streak)))
+
+    def _state(self) -> State:
+        return self._trial.states.state(self._runtime, State.of(self._last).launcher)
+
+    def _request(self, streak: Streak | None) -> Request:
+        return self._trial.states.request(self._state(), streak)
+
+    def _reserve(self) -> tuple[Streak | None, Ruling]:
+        """Ask the policy, and log its answer in the same step, so that no other run slips in."""
+        context = self._context
         with context.ledger.transaction() as view:
             streak = view.streaks.get(self._test)
-            live = (
-                {entry["run"] for entry in streak.events("reserve") if view.is_live(entry["run"])}
-                if streak
-                else set()
-            )
-            verdict = verification.judge(
+            reserved = streak.events("reserve") if streak else []
+            live = {entry["run"] for entry in reserved if view.is_live(entry["run"])}
+            ruling = verification.judge(
                 streak,
-                request._replace(live=live),
+                self._request(streak)._replace(live=live),
                 context.config.limits,
                 purpose=self._purpose,
                 repeats=self._repeats,
             )
-            if verdict.rule != "reuse" and streak:
-                refusal = (
-                    {"kind": "verify", "result": "refused"} if verdict.code else {"kind": "reserve"}
-                )
-                view.append(
-                    [self._common() | request.state.fields() | refusal | {"rule": verdict.rule}]
-                )
-        if verdict.code and streak:
-            raise Refused(self._refusal(streak, verdict))
-        if verdict.rule == "reuse" and verdict.earlier:
-            return Verification(
-                self._test, verdict.earlier, True, self._dirt(verdict.earlier["verdict"])
-            )
-        trials = self._trials()
-        entry = self._log(trials, verdict, self._fails_on_dirt(trials, streak))
-        return Verification(self._test, entry, False, self._dirt(entry["verdict"]))
+            if streak and ruling.rule != "reuse":
+                entry = self._trial.entry(self._test, self._state())
+                entry["rule"] = ruling.rule
+                if ruling.code and not context.config.enforce:
+                    system.say(messages.would_refuse(self._test))
+                    entry["observed"] = ruling.rule
+                    ruling = Ruling("verify", "attempt")
+                if ruling.code:
+                    entry["result"] = "refused"
+                else:
+                    entry["kind"] = "reserve"
+                view.append([entry])
+        return streak, ruling
 
-    def _request(self) -> rerun.Request:
-        return self._states.request(
-            self._states.state(self._runtime, State.of(self._last).launcher)
-        )
+    def _run(self) -> list[Results]:
+        """One run for each repeat. Raises NoResult if any of them says nothing about the test."""
+        runs = []
+        for _ in range(self._repeats):
+            results = self._trial.run([self._test], watch=[self._test])
+            runs.append(results)
+            if self._outcome(results).result != "passed" and self._purpose == "recheck":
+                break  # It stays disabled, however often it would have passed.
+        return runs
 
-    def _common(self) -> Entry:
-        context, recipe = self._context, self._recipe
-        argv = redact_words(context, recipe.command)
-        return {
-            **{
-                "run": self._run,
-                "test": self._test,
-                "head": self._states.snapshot.head,
-                "command": text.shell(argv),
-            },
-            **{
-                "cause": None,
-                "hypothesis": None,
-                "agent": context.agent,
-                "signature": None,
-                "log": None,
-            },
-            **{
-                "worktree": context.worktree,
-                "clone": context.clone,
-                "folder": context.repo.relative(recipe.cwd),
-            },
-            **{"argv": [] if recipe.configured else argv, "launcher": recipe.launcher},
-        }
-
-    def _trials(self) -> list[single_test.Trial]:
-        context, trials = self._context, []
+    def _outcome(self, results: Results) -> Outcome:
         try:
-            for _ in range(self._repeats):
-                trials.append(
-                    single_test.attempt(
-                        context, self._states, self._test, self._recipe, self._run, self._folder
-                    )
-                )
-                if self._purpose == "recheck" and trials[-1].outcome.result != "passed":
-                    break
-        except single_test.NoResult as error:
-            saved = (
-                output.locate(context.home, output.save(context.home, self._run, error.output))
-                if error.output
-                else None
-            )
-            raise single_test.NoResult(
-                f"{error}" + (f" Its output is in {context.shown(saved)}." if saved else "")
-            ) from None
-        finally:
-            snapshot.note_outputs(context.repo, self._states.snapshot, hashing.take(context.repo))
-        return trials
+            return results.outcome(self._test)
+        except NoResult as error:
+            if not error.output:
+                raise
+            home = self._context.home
+            saved = output.locate(home, output.save(home, self._trial.run_id, error.output))
+            message = messages.no_result(str(error), self._context.shown(saved or home.logs))
+            raise NoResult(message, error.reason) from None
 
-    def _fails_on_dirt(self, trials: list[single_test.Trial], streak: Streak | None) -> bool:
-        """Where the log cannot tell: does this code fail on a copy of the shared database as it is now?"""
-        edited_since_dirt = (
-            self._last.get("database") == "dirty"
-            and self._last.get("code_hash") != self._states.code_hash
-        )
-        if (
-            (streak and not edited_since_dirt)
-            or self._purpose == "recheck"
-            or any(each.outcome.result != "passed" for each in trials)
-        ):
+    def _fails_on_dirt(self, runs: list[Results], streak: Streak | None) -> bool:
+        """Whether code that passes on a clean database fails on a copy of the shared one.
+
+        That is tried only where the log cannot tell, since this code has never run there.
+        """
+        if self._purpose == "recheck":
+            return False
+        if any(self._outcome(results).result != "passed" for results in runs):
+            return False
+        is_edited = self._last.get("code_hash") != self._trial.states.code_hash
+        if streak and not (is_edited and self._last.get("database") == "dirty"):
             return False
         try:
-            if not any(
-                report.differences[0].subject != report.name
-                for report in databases.dirt(self._context)
-            ):
+            reports = databases.dirt(self._context)
+            # A store that is missing as a whole has nothing to copy.
+            if all(report.differences[0].subject == report.name for report in reports):
                 return False
-            result = single_test.attempt(
-                self._context,
-                self._states,
-                self._test,
-                self._recipe,
-                self._run,
-                self._folder,
-                "dirty",
-            )
+            return self._trial.run([self._test], "dirty").outcome(self._test).result in FAILURES
         except HealError:
             return False
-        return result.outcome.result in FAILURES
 
-    def _log(self, trials: list[single_test.Trial], verdict: Ruling, fails_on_dirt: bool) -> Entry:
-        context, results = self._context, [each.outcome.result for each in trials]
-        shown = next((each for each in trials if each.outcome.result != "passed"), trials[-1])
-        self._runtime = self._last.get("runtime") or shown.runtime or self._runtime
-        request = self._request()
-        entry: Entry = (
-            self._common()
-            | request.state.fields()
-            | {"kind": "verify", "rule": verdict.rule, "runtime": self._runtime}
-        )
-        entry |= {
-            "log": output.save(context.home, self._run, shown.output),
+    def _log(self, runs: list[Results], ruling: Ruling, fails_on_dirt: bool) -> Entry:
+        context = self._context
+        outcomes = [self._outcome(results) for results in runs]
+        results = [outcome.result for outcome in outcomes]
+        # The first run that did not pass is the one worth reading.
+        shown = next((index for index, result in enumerate(results) if result != "passed"), -1)
+        self._runtime = self._last.get("runtime") or self._trial.runtime(self._test, runs[shown])
+        entry: Entry = {
+            **self._trial.entry(self._test, self._state()),
+            "rule": ruling.rule,
+            "runtime": self._runtime,
+            "log": output.save(context.home, self._trial.run_id, runs[shown].output),
             "repeats": self._repeats,
             "width": 1,
-        }
-        entry |= {
             "runs": len(results),
             "passes": results.count("passed"),
             "audit": self._purpose == "recheck",
@@ -258,110 +237,33 @@ class _Verifier:
         with context.ledger.transaction() as view:
             streak = view.streaks.get(self._test)
             entry["verdict"] = verification.conclude(
-                results, streak, request, fails_on_dirt=fails_on_dirt
+                results, streak, self._request(streak), fails_on_dirt=fails_on_dirt
             )
-            if shown.outcome.result == "passed":
-                entry |= {"result": "passed", "attempt": 0} | (
-                    rerun.assess_pass(streak, request, "verify") if streak else {}
-                )
-            else:
-                entry |= failure_fields(
-                    shown.outcome._replace(result="failed")
-                    if shown.outcome.result == "flaky"
-                    else shown.outcome
-                )
-                is_attempt = verdict.rule in ("attempt", "last chance")
-                entry |= rerun.assess_failure(
-                    streak,
-                    is_attempt=is_attempt,
-                    signature_id=entry["signature_id"],
-                    failing=1,
-                    fixed=(),
-                    limits=context.config.limits,
-                )
+            entry.update(self._assess(streak, outcomes[shown], ruling))
             view.append([entry])
-        if entry.get("clears") and self._purpose != "recheck":
-            context.tickets.close(self._test, "the test passes.")
-            context.tickets.flush()
         return entry
 
-    def _dirt(self, verdict: str) -> list[str]:
-        return (
-            databases.describe(databases.dirt(self._context)) if verdict == "dirty-database" else []
-        )
+    def _assess(self, streak: Streak | None, outcome: Outcome, ruling: Ruling) -> Entry:
+        """The fields that say how it ended, and what that costs or clears."""
+        assessor = Assessor(self._context, self._trial.states)
+        if outcome.result == "passed":
+            fields: Entry = {"result": "passed", "attempt": 0}
+            if streak:
+                fields.update(assessor.passed(streak, self._state(), "verify"))
+            return fields | {"kind": "verify"}
+        if outcome.result == "flaky":  # It failed at the first try.
+            outcome = outcome._replace(result="failed")
+        fields = assessor.verification(streak, self._state(), outcome, self._trial.run_id)
+        if ruling.rule == "quarantined":
+            fields["charged"] = False
+        return fields
 
-    def _refusal(self, streak: Streak, verdict: Ruling) -> str:
-        context, test = self._context, text.name(self._test)
+    def _refusal(self, streak: Streak, ruling: Ruling) -> str:
+        context = self._context
         steps = next_steps.reading(context, streak, streak.failures[-1])
-        if verdict.rule == "cap":
-            lines = [
-                f"refused: {test} has used all its attempts, and verifying a change is one more."
-            ]
-            steps += [
-                step
-                for step in next_steps.escalation_steps(context, streak)
-                if self._purpose == "verify" or "quarantine" not in step[1]
-            ]
-            return next_steps.layout(lines, steps, "Stop now, and report this to a person.")
-        if verdict.rule == "running":
-            return next_steps.layout(
-                [f"refused: {test} is already running on this very state."],
-                steps,
-                "Wait for it, or stop and report it.",
-            )
-        steps.append(("Verify it once", f"{context.heal} verify {next_steps.argument(self._test)}"))
-        return next_steps.layout(
-            [f"refused: the flakiness of {test} was already measured in this streak."],
-            steps,
-            "Or stop and report it.",
-        )
-
-
-def explain(context: Context, result: Verification) -> str:
-    entry, test = result.entry, next_steps.argument(result.test)
-    where = "alone" if entry.get("database") == "none" else "alone on a clean database"
-    meanings = {
-        "fails-clean": (
-            f"it fails {where}, so the fault is in the code or the test.",
-            "Fix it, or stop and report it.",
-        ),
-        "dirty-database": (
-            "it passes on a clean database, so the test is not at fault.",
-            "Then make the test that left those rows clean up after itself.",
-        ),
-        "order-dependent": (
-            f"it passes {where}, and failed in a wider run.",
-            "Find the earlier test whose state it inherits, and fix that.",
-        ),
-        "flaky": (
-            f"it passed {entry.get('passes')} of {text.count(entry.get('runs', 1), 'run')} at the first try.",
-            "Fix the cause, or stop and report it.",
-        ),
-        "passes": (
-            f"it passes {where}"
-            + (f", {entry['runs']} times in a row." if entry.get("runs", 1) > 1 else "."),
-            "",
-        ),
-    }
-    meaning, closing = meanings[result.verdict]
-    lines = [
-        f"{result.verdict}: {text.name(result.test)}: {meaning}",
-        *filter(None, [entry.get("error")]),
-        *result.dirt,
-    ]
-    lines += [
-        "Nothing changed since it was last verified, so it was not run again."
-    ] * result.reused
-    steps = []
-    if not result.passed and (path := output.locate(context.home, entry.get("log"))):
-        steps.append(("Saved output", context.shown(path)))
-    if result.verdict == "dirty-database":
-        steps += [
-            ("Reset it", f"{context.heal} db reset"),
-            ("Find the leak", f"{context.heal} db leaks -- <your test command>"),
-        ]
-    elif result.verdict == "flaky":
-        steps.append(
-            ("To skip it", f'{context.heal} quarantine {test} --reason "what makes it flaky"')
-        )
-    return next_steps.layout(lines, steps, closing)
+        if ruling.rule == "running":
+            return messages.already_running(self._test, steps)
+        if ruling.rule == "measured":
+            return messages.already_measured(context.heal, self._test, steps)
+        steps += next_steps.stopped(context, streak, escalation.ensure_ticket(context, streak))
+        return messages.at_the_cap(self._test, steps)

@@ -5,14 +5,13 @@ Whatever came from a test or an agent is quoted as code, so that none of it is l
 
 from collections.abc import Iterator, Sequence
 
-from heal_check import system, text
+from heal_check import runners, system, text
 from heal_check.context import Context
 from heal_check.ledger import output
 from heal_check.model import ids
 from heal_check.model.entries import EXECUTIONS, Answer, Entry, is_refusal
 from heal_check.model.streak import Streak
 
-_HEADINGS = ("__", "●", "FAIL ", "--- FAIL")
 _FIRST_LINES = 25
 _LAST_LINES = 35
 _MAX_STEPS = 15
@@ -94,7 +93,7 @@ def _report(lines: list[str], test: ids.TestId) -> list[str]:
 
 
 def _is_heading(line: str) -> bool:
-    return line.strip().startswith(_HEADINGS)
+    return line.strip().startswith(runners.HEADINGS)
 
 
 def _cause(answer: Answer) -> str:
