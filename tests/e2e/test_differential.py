@@ -1,4 +1,7 @@
-"""Seeded random edits, judged by each language's own tools: none that changes behaviour may be called cosmetic."""
+"""Seeded random edits, judged by each language's own tools.
+
+None that changes behaviour may be called cosmetic.
+"""
 
 import ast
 import json
@@ -18,7 +21,9 @@ ESBUILD = """
 const { transformSync } = require("esbuild");
 const [loader, sources] = JSON.parse(require("fs").readFileSync(0, "utf8"));
 const options = { loader, minifyWhitespace: true, minifySyntax: true };
-const compile = (source) => { try { return transformSync(source, options).code } catch { return null } };
+const compile = (source) => {
+  try { return transformSync(source, options).code } catch { return null }
+};
 console.log(JSON.stringify(sources.map(compile)));
 """
 GO_JUDGE = """package main
@@ -43,7 +48,8 @@ func describe(source string) any {
 		if skip { return true }
 		out.WriteString(reflect.TypeOf(node).String() + "(")
 		for _, name := range []string{"Name", "Value", "Op", "Tok", "Dir"} {
-			if field := reflect.ValueOf(node).Elem().FieldByName(name); field.Kind() == reflect.String {
+			field := reflect.ValueOf(node).Elem().FieldByName(name)
+			if field.Kind() == reflect.String {
 				out.WriteString(field.String())
 			} else if field.Kind() == reflect.Int { out.WriteByte(byte(32 + field.Int())) }
 		}
@@ -62,84 +68,68 @@ func main() {
 """
 
 
+def random_edit(source, edges, pieces, generator):
+    """Insert, remove or replace something at the edge of a token, or move parentheses."""
+    start, end = sorted(generator.sample(edges, 2))
+    nearby = [edge for edge in edges if start < edge < start + 25]
+    end = min(end, generator.choice(nearby or [end]))
+    piece = generator.choice(pieces)
+    endings = [
+        piece + source[start:],
+        source[start + 1 :],
+        piece + source[start + 1 :],
+        f"({source[start:end]}){source[end:]}",
+        re.sub(r"\(([^()]*)\)", r"\1", source[start:], count=1),
+    ]
+    return source[:start] + generator.choice(endings)
+
+
 def cosmetic_edits(suffix, comment, count=4000):
     """The sample, followed by those of its random edits that heal calls cosmetic."""
     source = (ROOT / f"tests/fixtures/differential/sample.{suffix.rstrip('x')}.txt").read_text()
-    generator, form = random.Random(7), normal_form(f"a.{suffix}", source.encode())
-    edges = [match.start() for match in re.finditer(r"\b|\W", source)]
-    edits = set()
-    for _ in range(count):
-        start, end = sorted(generator.sample(edges, 2))
-        end = min(
-            end, generator.choice([edge for edge in edges if start < edge < start + 25] or [end])
-        )
-        piece = generator.choice([*PIECES, comment])
-        inserted, removed = (
-            source[:start] + piece + source[start:],
-            source[:start] + source[start + 1 :],
-        )
-        replaced, wrapped = (
-            source[:start] + piece + source[start + 1 :],
-            f"{source[:start]}({source[start:end]}){source[end:]}",
-        )
-        unwrapped = source[:start] + re.sub(r"\(([^()]*)\)", r"\1", source[start:], count=1)
-        edits.add(generator.choice([inserted, removed, replaced, wrapped, unwrapped]))
-    found = [
-        edit
-        for edit in sorted(edits - {source})
-        if normal_form(f"a.{suffix}", edit.encode()) == form
-    ]
+    path = f"a.{suffix}"
+    form = normal_form(path, source.encode())
     assert form is not None
+    generator = random.Random(7)
+    edges = [match.start() for match in re.finditer(r"\b|\W", source)]
+    edits = {random_edit(source, edges, [*PIECES, comment], generator) for _ in range(count)}
+    found = [edit for edit in sorted(edits - {source}) if normal_form(path, edit.encode()) == form]
     assert 100 < len(found) < len(edits) / 2
     return [source, *found]
 
 
 def assert_same(sources, results):
-    """An edit that no longer compiles is outside the promise: after a compile error, the gate compares bytes."""
+    """An edit that does not compile is no concern: after a compile error, bytes are compared."""
     assert results[0] is not None
     assert sum(result is not None for result in results) > 100
-    hidden = [
-        source
-        for source, result in zip(sources, results, strict=True)
-        if result not in (None, results[0])
-    ]
-    assert not hidden, "\n".join(
-        line
-        for source in hidden
-        for line in source.splitlines()
-        if line not in sources[0].splitlines()
-    )
+    for source, result in zip(sources, results, strict=True):
+        new_lines = set(source.splitlines()) - set(sources[0].splitlines())
+        assert result in (None, results[0]), new_lines
+
+
+def behaviour(code):
+    """A code object's instructions, constants and names, without the distances of its jumps."""
+    if not isinstance(code, types.CodeType):
+        return repr(code)
+    steps = []
+    for operation, argument in zip(code.co_code[::2], code.co_code[1::2], strict=True):
+        name = opname[operation]
+        if "JUMP" in name or "FOR_" in name:
+            steps.append(name)
+        elif name != "NOP":
+            steps.append((name, argument))
+    return steps, list(map(behaviour, code.co_consts)), code.co_names, code.co_varnames
 
 
 def test_python():
-    def behaviour(code):
-        constants = [
-            behaviour(value) if isinstance(value, types.CodeType) else repr(value)
-            for value in code.co_consts
-        ]
-        steps = [
-            step
-            for step in zip(code.co_code[::2], code.co_code[1::2], strict=True)
-            if opname[step[0]] != "NOP"
-        ]
-        return (
-            [
-                (opname[op], 0 if "JUMP" in opname[op] or "FOR_" in opname[op] else arg)
-                for op, arg in steps
-            ],
-            constants,
-            code.co_names,
-            code.co_varnames,
-        )
-
     sources = cosmetic_edits("py", "  # why\n")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        # Compiled from a tree with every line at 1, since bytecode differs a little with where the lines break.
         assert_same(sources, [behaviour(compile(flat(source), "", "exec")) for source in sources])
 
 
 def flat(source):
+    """The tree with all on line 1, since bytecode differs a little with where lines break."""
     tree = ast.parse(source)
     for node in ast.walk(tree):
         if hasattr(node, "lineno"):

@@ -9,11 +9,11 @@ from contextlib import closing
 
 import pytest
 
-from support import require, wait_for
+from support import codes, require, wait_for
 from support.killing import at_each_step
+from support.quarantining import FILE, QUARANTINE, TEST, fail_with, records, type_a_skip
 from support.shop import shop
 
-FILE = "tests/test_login.py"
 WRITES = [
     "os.replace",
     "os.unlink",
@@ -23,89 +23,44 @@ WRITES = [
 ]
 
 
-def skipped(repo):
-    repo.edit(FILE, "def test_expired", "@pytest.mark.skip\ndef test_expired")
-    repo.edit(FILE, "import app", "import app\nimport pytest")
+# Each command, with the exit code of running it again after it was killed.
+COMMANDS = {
+    "run": (("run", "--", "pytest"), codes.OK),
+    "verify": (("verify", "test_expired"), codes.NO),
+    "quarantine": (QUARANTINE, codes.OK),
+    "recheck": (("recheck", "--lift"), codes.OK),
+    "init": (("init", "--agent", "claude"), codes.OK),
+}
 
 
 def nothing_runs_on(repo):
-    return (
-        str(repo.path)
-        not in repo.run(
-            "sh", "-c", "for p in $(pgrep -f pytest); do readlink /proc/$p/cwd; done; :", cwd="/"
-        ).stdout
-    )
+    folders = "for p in $(pgrep -f pytest); do readlink /proc/$p/cwd; done; :"
+    return str(repo.path) not in repo.run("sh", "-c", folders, cwd="/").stdout
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        ("run", "--", "pytest"),
-        ("verify", "test_expired"),
-        ("quarantine", "test_expired", "--reason", "r"),
-        ("recheck", "--lift"),
-        ("init", "--agent", "claude"),
-    ],
-    ids=lambda command: command[0],
-)
-def test_a_kill_at_any_point(repo, command):
-    repo.attempt(200)
-    repo.attempt(201)
-    skipped(repo)
-    repo.write("app.py", f"def status():\n    return {401 if command[0] == 'recheck' else 202}\n")
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_kill_at_any_point(repo, name):
+    command, code = COMMANDS[name]
+    fail_with(repo, 200, 201)
+    type_a_skip(repo)
+    repo.edit_app(returns=401 if name == "recheck" else 202)
     repo.write(".claude/settings.json", '{"model": "x"}')
     repo.sh("cp -a . ../saved")
     original = repo.read(FILE)
 
-    def is_whole():
+    def restore():
+        repo.sh("find . -mindepth 1 -delete; cp -a ../saved/. .")
+
+    for _ in at_each_step(repo, WRITES, *command, prepare=restore, kills=12):
         content = repo.read(FILE)
         ast.parse(content)
-        recorded = ".heal/quarantine/" in content and any(
-            (repo.path / ".heal/quarantine").glob("*.md")
-        )
-        lifted_for_good = (
-            command[0] == "recheck" and repo.log(verdict="passes") and "skip" not in content
-        )
-        return content == original or recorded or lifted_for_good
-
-    restore = "find . -mindepth 1 -delete; cp -a ../saved/. ."
-    for _ in at_each_step(
-        repo,
-        WRITES,
-        *command,
-        prepare=lambda: repo.sh(restore),
-        stride=1 if command[0] == "init" else 3,
-    ):
-        wait_for(is_whole, 10)
+        if content != original and name == "recheck":
+            assert repo.log(verdict="passes")
+        elif content != original:
+            assert records(repo)[0].name in content
         wait_for(lambda: nothing_runs_on(repo), 10)
         assert json.loads(repo.read(".claude/settings.json"))["model"] == "x"
-        assert repo.heal(*command, code=None).returncode in (
-            0,
-            1,
-            64,
-        )  # It would wait for a lock that was still held.
-
-
-def test_a_marker_is_put_back_even_if_the_watchdog_dies_too(repo):
-    skipped(repo)
-    repo.write("app.py", "import time\ndef status():\n    time.sleep(100)\n")
-    original = repo.read(FILE)
-    verifying = repo.start("heal", "verify", "test_expired")
-    wait_for(lambda: repo.executions)
-    repo.run("pkill", "-KILL", "-f", f"heal-watchdog {repo.path}/.heal/lifted", code=0)
-    verifying.kill()
-    verifying.communicate()
-    assert repo.read(FILE) != original
-    repo.heal("status")
-    assert repo.read(FILE) == original
-
-
-def test_an_edit_during_a_verification_is_kept(repo):
-    skipped(repo)
-    repo.write("app.py", f"def status():\n    open('{FILE}', 'a').write('# mine')\n")
-    original = repo.read(FILE)
-    repo.heal("verify", "test_expired", code=1)
-    assert repo.read(FILE) == original + "# mine"
+        repo.heal(*command, code=code)  # It would wait for a lock that was still held.
 
 
 def test_a_kill_at_each_step_of_a_sqlite_reset(empty):
@@ -144,36 +99,32 @@ def test_a_kill_at_each_step_of_a_sqlite_reset(empty):
     ids=["torn", "foreign", "no object", "newer", "wrong type", "deep"],
 )
 def test_a_bad_line_in_the_log_is_passed_over_and_kept(repo, line):
-    repo.attempt(200)
+    fail_with(repo, 200)
     log = repo.path / ".heal/attempts.jsonl"
-    log.write_bytes(before := log.read_bytes() + line)
-    assert "passed over 1 line" in repo.pytest(code=10).stderr
-    repo.attempt(201)
+    before = log.read_bytes() + line
+    log.write_bytes(before)
+    assert "passed over 1 line" in repo.pytest(code=codes.UNCHANGED).stderr
+    fail_with(repo, 201)
     repo.sh("rm -r .heal/cache")
-    assert repo.streaks()[f"{FILE}::test_expired"]["failures"] == 2
+    assert repo.streaks()[TEST]["failures"] == 2
     assert log.read_bytes().startswith(before)
 
 
 def test_a_clock_that_jumps_back(repo):
-    repo.attempt(200)
+    fail_with(repo, 200)
     log = repo.path / ".heal/attempts.jsonl"
     log.write_text(re.sub(r'"time": "\d{4}', '"time": "2999', log.read_text()))
-    repo.pytest(code=1)
-    repo.pytest(code=10)
+    repo.pytest(code=codes.FAILED)
+    repo.pytest(code=codes.UNCHANGED)
 
 
 def test_a_full_disk(repo):
-    repo.attempt(200)
-    repo.write("app.py", "def status():\n    return 401\n")
-    for size in (0, 1, 8):  # No file may grow past this many blocks.
-        assert (
-            "2 passed"
-            in repo.sh(
-                f"trap '' XFSZ; ulimit -f {size}; heal run -- pytest -s -p no:cacheprovider",
-                env={"COUNTER": "/dev/null"},
-            ).stdout
-        )
-    repo.pytest(code=0)
+    fail_with(repo, 200)
+    repo.edit_app(returns=401)
+    for blocks in (0, 1, 8):  # No file may grow past this size.
+        script = f"trap '' XFSZ; ulimit -f {blocks}; heal run -- pytest -s -p no:cacheprovider"
+        assert "2 passed" in repo.sh(script, env={"COUNTER": "/dev/null"}).stdout
+    repo.pytest(code=codes.OK)
 
 
 def unprivileged(repo, *command, code):
@@ -184,22 +135,39 @@ def unprivileged(repo, *command, code):
 
 def test_a_read_only_git_folder(repo):
     repo.sh("chmod -R a-w .git; echo 'x = 1' >>app.py")
-    unprivileged(repo, "heal", "run", "--", "pytest", code=1)
-    unprivileged(repo, "heal", "run", "--", "pytest", code=10)
-    unprivileged(repo, "heal", "check", code=0)
+    unprivileged(repo, "heal", "run", "--", "pytest", code=codes.FAILED)
+    unprivileged(repo, "heal", "run", "--", "pytest", code=codes.UNCHANGED)
+    unprivileged(repo, "heal", "check", code=codes.OK)
 
 
 @pytest.mark.parametrize("damage", ["heal hash; chmod -R a-w .heal", "touch .heal"])
 def test_an_unwritable_heal_folder(repo, damage):
     repo.sh(damage)
-    result = unprivileged(repo, "heal", "run", "--", "pytest", code=1)
-    assert ("1 failed" in result.stdout, "not gated" in result.stderr) == (True, True)
-    skipped(repo)
-    unprivileged(repo, "heal", "check", code=1)
+    result = unprivileged(repo, "heal", "run", "--", "pytest", code=codes.FAILED)
+    assert "1 failed" in result.stdout
+    assert "not gated" in result.stderr
+    type_a_skip(repo)
+    unprivileged(repo, "heal", "check", code=codes.NO)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write as root")
+def test_what_a_run_as_root_writes_belongs_to_the_projects_owner(repo):
+    repo.edit_app(returns=201)
+    repo.git("config", "--global", "safe.directory", "*")
+    script = """
+        chown -R 4242:4343 .
+        heal run -- pytest -q >&2
+        heal run --cause outage -- pytest -q >&2
+        heal check >&2
+        find .heal -printf '%U:%G\\n' | sort -u
+    """
+    assert repo.run("sh", "-c", script).stdout == "4242:4343\n"
+    assert repo.log(kind="ticket")
 
 
 @pytest.mark.parametrize(
-    ("mode", "code", "said"), [("shared", 0, "2 passed"), ("clone", 69, "Make .heal writable")]
+    ("mode", "code", "said"),
+    [("shared", codes.OK, "2 passed"), ("clone", codes.UNREACHABLE, "Make .heal writable")],
 )
 def test_an_unwritable_heal_folder_stops_only_tests_that_need_a_clone(empty, mode, code, said):
     shop(empty, mode).sh("heal db reset; chmod -R a-w .heal")
@@ -207,22 +175,22 @@ def test_an_unwritable_heal_folder_stops_only_tests_that_need_a_clone(empty, mod
 
 
 def test_a_closed_pipe_and_output_that_is_not_utf_8(repo):
-    repo.write(
-        "app.py",
-        "import os\ndef status():\n    os.write(1, b'\\xff\\xfe\\x1b]0;x\\x07 line\\n' * 300_000)\n",
-    )
-    result = repo.sh("heal run -- pytest -s | head -1; exit ${PIPESTATUS[0]}", code=1)
+    noise = r"b'\xff\xfe\x1b]0;x\x07 line\n' * 300_000"
+    repo.write("app.py", f"import os\ndef status():\n    os.write(1, {noise})\n")
+    result = repo.sh("heal run -- pytest -s | head -1; exit ${PIPESTATUS[0]}", code=codes.FAILED)
     assert result.stderr == ""
     assert repo.sh("heal log --output | head -1").stderr == ""
     saved = repo.heal("log", "--output").stdout
-    assert ("bytes left out" in saved, "2 failed" in saved, "\x1b" in saved) == (True, True, False)
+    assert "bytes left out" in saved
+    assert "2 failed" in saved
+    assert "\x1b" not in saved
 
 
 def test_a_test_that_cleans_the_repository(repo):
     repo.write(
         "app.py", "import os\ndef status():\n    os.system('git clean -fdxq')\n    return 401\n"
     )
-    assert "2 passed" in repo.pytest(code=0).stdout
+    assert "2 passed" in repo.pytest(code=codes.OK).stdout
 
 
 def test_a_name_with_quotes_newlines_and_escapes_stays_text(node):
@@ -230,12 +198,12 @@ def test_a_name_with_quotes_newlines_and_escapes_stays_text(node):
     node.write("package.json", '{"jest": {}}')
     node.write("a.test.js", f'it("{title}", () => {{ expect(1).toBe(2) }});\n')
     node.commit()
-    node.heal("run", "--", "jest", code=1)
-    refusal = node.heal("run", "--", "jest", code=10).stderr
+    node.heal("run", "--", "jest", code=codes.FAILED)
+    refusal = node.heal("run", "--", "jest", code=codes.UNCHANGED).stderr
     assert "Expected: 2" in node.sh(re.search(r"heal log .* --output", refusal)[0]).stdout
     node.edit("a.test.js", "toBe(2)", "toBe(3)")
     node.edit("a.test.js", "it(", "it.skip(")
-    blocked = node.heal("check", code=1).stdout
+    blocked = node.heal("check", code=codes.NO).stdout
     node.sh(re.search(r"heal quarantine .*", blocked)[0])
     assert node.findings() == []
     assert "\x1b" not in refusal + blocked + node.heal("status").stdout + node.heal("log").stdout

@@ -1,19 +1,20 @@
 """`heal hash` in every kind of repository."""
 
-import json
 import os
 import subprocess
 
 import pytest
 
-from support import require
+from support import codes, require
 
-FILES = "mkdir src lib; echo 1 >src/a.py; echo 2 >lib/b.py; echo 3 >top.py; git add -A; git commit -qm one; "
+COMMIT = "git add -A; git commit -qm next; "
+FILES = f"mkdir src lib; echo 1 >src/a.py; echo 2 >lib/b.py; echo 3 >top.py; {COMMIT}"
 PLAIN = f"git init -q; {FILES}"
-OTHER = "git init -q ../other; (cd ../other; echo 1 >m.py; git add -A; git commit -qm m); "
-SUBMODULE = f"{PLAIN}{OTHER}git -c protocol.file.allow=always submodule add -q ../other sub; git commit -qm sub; "
-ORIGIN = f"{PLAIN}git config uploadpack.allowFilter true; echo 4 >lib/b.py; git commit -qam two; "
-LFS = f"{PLAIN}git lfs install --local; git lfs track '*.bin'; seq 500 >data.bin; git add -A; git commit -qm lfs; "
+OTHER = f"git init -q ../other; (cd ../other; echo 1 >m.py; {COMMIT}); "
+ADD_SUBMODULE = "git -c protocol.file.allow=always submodule add -q ../other sub; "
+SUBMODULE = f"{PLAIN}{OTHER}{ADD_SUBMODULE}{COMMIT}"
+ORIGIN = f"{PLAIN}git config uploadpack.allowFilter true; echo 4 >lib/b.py; {COMMIT}"
+LFS = f"{PLAIN}git lfs install --local; git lfs track '*.bin'; seq 500 >data.bin; {COMMIT}"
 EDIT = "echo 9 >>src/a.py"
 
 STATES = {
@@ -32,7 +33,8 @@ STATES = {
         "echo 2 >src/s.local.py",
     ),
     "watched": (
-        f"{PLAIN}echo gen/ >.gitignore; echo 'watch=[\"gen/**\"]' >heal.toml; mkdir gen; echo 1 >gen/x",
+        f"{PLAIN}echo gen/ >.gitignore; echo 'watch=[\"gen/**\"]' >heal.toml; "
+        "mkdir gen; echo 1 >gen/x",
         "echo 2 >gen/x",
     ),
     "worktree": (f"{PLAIN}git worktree add -q ../second", EDIT),
@@ -70,7 +72,7 @@ STATES = {
     "detached": (f"{PLAIN}git checkout -q --detach", EDIT),
     "links": (f"{PLAIN}ln -s top.py link; git add -A; git commit -qm l", "ln -sfn nowhere link"),
     "link that leaves": (
-        f"{PLAIN}mkdir ../out; echo 1 >../out/x.py; ln -s ../out out; git add -A; git commit -qm l",
+        f"{PLAIN}mkdir ../out; echo 1 >../out/x.py; ln -s ../out out; {COMMIT}",
         "echo 22 >../out/x.py",
     ),
     "nested negation": (
@@ -102,10 +104,13 @@ def use_new_git(repo):
 @pytest.mark.parametrize("name", STATES)
 def test_hash_follows_the_working_tree_alone(empty, name):
     setup, edit = STATES[name]
-    require("git-lfs") if "lfs" in name else None
-    use_new_git(empty) if name.startswith("new git") else None
+    if "lfs" in name:
+        require("git-lfs")
+    if name.startswith("new git"):
+        use_new_git(empty)
     empty.sh(f"rm -rf .git; {setup}")
-    repo = empty.at(second) if (second := empty.path.parent / "second").exists() else empty
+    second = empty.path.parent / "second"
+    repo = empty.at(second) if second.exists() else empty
     before = repo.heal("hash").stdout
     assert repo.heal("hash").stdout == before
     repo.sh(edit)
@@ -162,13 +167,10 @@ def test_snapshots_are_written_by_pygit2_and_git_stands_in_without_it(repo, tmp_
     trace = {"GIT_TRACE": str(tmp_path / "trace")}
     with_pygit2 = repo.heal("hash", env=trace).stdout
     assert "hash-object -w" not in (tmp_path / "trace").read_text()
-    repo.sh(
-        "rm -r .heal; mkdir -p ../broken/pygit2; echo 'raise RuntimeError' >../broken/pygit2/__init__.py"
-    )
-    assert (
-        repo.heal("hash", env=trace | {"PYTHONPATH": str(tmp_path / "broken")}).stdout
-        == with_pygit2
-    )
+    repo.sh("rm -r .heal")
+    repo.write("../broken/pygit2/__init__.py", "raise RuntimeError\n")
+    without = repo.heal("hash", env=trace | {"PYTHONPATH": str(tmp_path / "broken")}).stdout
+    assert without == with_pygit2
     assert "hash-object -w" in (tmp_path / "trace").read_text()
 
 
@@ -180,7 +182,7 @@ def test_diff_tells_semantic_from_cosmetic(repo):
     }
     repo.write(".env", "A=1\n")
     repo.write("new.txt", "")
-    files = json.loads(repo.heal("diff", first, "--json", code=1).stdout)["files"]
+    files = repo.heal("diff", first, "--json", code=codes.NO).json()["files"]
     assert files == [
         {"path": ".env", "change": "semantic"},
         {"path": "new.txt", "change": "semantic"},

@@ -1,6 +1,11 @@
-"""Which edits are cosmetic. Calling a real change cosmetic is the costly mistake, since it refuses an honest fix."""
+"""Which edits are cosmetic.
+
+Calling a real change cosmetic is the costly mistake, since it refuses an honest fix.
+"""
 
 import pytest
+
+from heal_check.changes.semantic import normal_form
 
 COSMETIC = [
     ("a.py", "f('a', 0x10)\n", 'f(\n    "a",\n    16,\n)  # why\r\n'),
@@ -28,8 +33,8 @@ COSMETIC = [
     (
         "a.go",
         'package a\nimport ("os";"io")\nfunc f(){if (x){g(0XF,2)}}',
-        'package a\n\nimport (\n\t"io"\n\t"os"\n)\n\n// f.\nfunc f() {\n\tif x {\n\t\tg(\n\t\t\t0xF, 2,\n'
-        "\t\t)\n\t}\n}\n",
+        'package a\n\nimport (\n\t"io"\n\t"os"\n)\n\n// f.\n'
+        "func f() {\n\tif x {\n\t\tg(\n\t\t\t0xF, 2,\n\t\t)\n\t}\n}\n",
     ),
     (
         "a.go",
@@ -98,18 +103,20 @@ SEMANTIC = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("cases", "expected"),
-    [(COSMETIC, "cosmetic"), (SEMANTIC, "semantic")],
-    ids=["cosmetic", "semantic"],
-)
-def test_edits(empty, cases, expected):
-    for side in (1, 2):
-        empty.commit()
-        for number, case in enumerate(cases):
-            empty.write(f"{number:02}/{case[0]}", case[side].encode())
-    files = empty.heal("diff", "--json", code=int(expected == "semantic")).json()["files"]
-    assert len(files) == len(cases)
-    assert [
-        case for case, file in zip(cases, files, strict=True) if file["change"] != expected
-    ] == []
+def is_cosmetic(path, before, after):
+    form = normal_form(path, before.encode())
+    return form is not None and form == normal_form(path, after.encode())
+
+
+def short(value):
+    return value[:30]
+
+
+@pytest.mark.parametrize(("path", "before", "after"), COSMETIC, ids=short)
+def test_cosmetic(path, before, after):
+    assert is_cosmetic(path, before, after)
+
+
+@pytest.mark.parametrize(("path", "before", "after"), SEMANTIC, ids=short)
+def test_semantic(path, before, after):
+    assert not is_cosmetic(path, before, after)

@@ -1,0 +1,114 @@
+"""Secrets are hidden however they are spelled, and ordinary words are left alone."""
+
+import json
+import time
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from heal_check import env_files
+from heal_check.redact import HIDDEN, Redactor
+
+ENCODINGS = {
+    "as it is": lambda value: value,
+    "repr": repr,
+    "repr beside both quotes": lambda value: repr(value + "'\""),
+    "ascii": ascii,
+    "bytes": lambda value: repr(value.encode()),
+    "JSON": json.dumps,
+    "JSON in UTF-8": lambda value: json.dumps(value, ensure_ascii=False),
+    "JSON as Go writes it": lambda value: json.dumps(value).replace("&", "\\u0026"),
+    "JSON as PHP writes it": lambda value: json.dumps(value).replace("/", "\\/"),
+    "JSON in a repr": lambda value: repr(json.dumps(value)),
+    "a repr in JSON in a repr": lambda value: repr(json.dumps(repr(value))),
+    "percent-encoded": lambda value: quote(value, safe=""),
+    "percent-encoded twice": lambda value: quote(quote(value, safe="")),
+    "form-encoded": quote_plus,
+}
+HOLDERS = {
+    "a variable": lambda value: {"API_TOKEN": value},
+    "a URL's password": lambda value: {"SHOP": f"postgres://u:{quote(value, safe='')}@db/x"},
+    "a URL's user": lambda value: {"SHOP": f"https://{quote(value, safe='')}@shop/x"},
+    "a URL's query": lambda value: {"SHOP": f"postgres://db/x?password={quote(value, safe='')}"},
+}
+MIDDLES = st.text(st.sampled_from("\\'\"\n\t %&/+@:") | st.characters(codec="utf-8"), max_size=12)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(MIDDLES, st.sampled_from(sorted(HOLDERS)))
+def test_no_encoding_of_a_secret_gets_through(middle, holder):
+    secret = f"Zq1start{middle}Zq2finish"
+    redact = Redactor(HOLDERS[holder](secret))
+    for name, encode in ENCODINGS.items():
+        shown = redact(f"before {encode(secret)} after")
+        assert "Zq" not in shown, name
+        assert shown.startswith("before ")
+        assert shown.endswith(" after")
+
+
+def test_each_line_of_a_secret_is_hidden_behind_a_runners_prefix():
+    redact = Redactor({"SIGNING_KEY": "Zq1first\nZq2second"})
+    assert redact("E   Zq1first\nE   Zq2second") == f"E   {HIDDEN}\nE   {HIDDEN}"
+
+
+def test_both_ends_of_a_secret_that_a_runner_cut_short_are_hidden():
+    redact = Redactor({"TOKEN": "Zq1\\start-and-more-Zq2finish"})
+    assert redact(r"'Zq1\\sta...Zq2finish'") == f"'{HIDDEN}...{HIDDEN}'"
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "postgres://user:Zq-pass@db/shop",
+        "https://Zq0123456789@git.example/shop",
+        "https://Zq012345678901234567890:x-oauth-basic@git.example/shop",
+        "Authorization: Bearer Zq0123456789",
+        "password=Zq-pass",
+        '{"api_key": "Zq-pass"}',
+        "--token Zq-pass",
+        "ghp_Zq0123456789012345678",
+        "-----BEGIN RSA PRIVATE KEY-----\nZq\n-----END RSA PRIVATE KEY-----",
+    ],
+)
+def test_an_unknown_credential_is_known_by_its_shape(shown):
+    assert "Zq" not in Redactor({})(shown)
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "connection to postgres failed for shop_user",
+        "ssh://git@git.example/shop",
+        "postgres://shop_user@db/shop",
+        "https://a-long-host-name-with-1-digit.example:8443/users/@me",
+        "assert token == expected",
+    ],
+)
+def test_ordinary_text_stays(shown):
+    variables = {"DB_PASSWORD": "postgres", "SHOP": "postgres://shop_user@db/shop"}
+    assert Redactor(variables)(shown) == shown
+
+
+def write(root, path, content="A=1\n"):
+    (root / path).parent.mkdir(parents=True, exist_ok=True)
+    (root / path).write_text(content)
+
+
+def test_env_files_are_found_in_any_folder_of_the_projects_own(tmp_path):
+    wanted = [".env", "deploy/prod.env", "apps/api/.env.local"]
+    others = [".env.example", ".envrc", "node_modules/a/.env", "venv/pyvenv.cfg", "venv/lib/.env"]
+    for path in wanted + others:
+        write(tmp_path, path)
+    assert env_files.read_all(str(tmp_path)) == {path: {"A": "1"} for path in wanted}
+
+
+def test_an_env_file_that_is_new_since_the_folders_were_cached_is_found(tmp_path):
+    write(tmp_path, ".heal/cache/other")
+    write(tmp_path, "apps/api/main.py")
+    time.sleep(0.03)  # A folder that has only just changed is not cached.
+    assert env_files.find(str(tmp_path)) == []
+    assert (tmp_path / ".heal/cache/env-files").exists()
+    write(tmp_path, "apps/api/.env", "STRIPE_SECRET=Zq1fromAFolder\n")
+    assert Redactor({}, str(tmp_path))("Zq1fromAFolder") == HIDDEN
