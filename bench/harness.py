@@ -1,6 +1,7 @@
 """Installs heal as a user would, and times commands against each other."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 
-# Linux starts a process's peak memory at its parent's, so the command needs a parent that is smaller than it is.
+# Linux starts a process's peak memory at its parent's, so the command needs a smaller parent.
 WEIGH = """import os, sys
 child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ)
 _, status, usage = os.wait4(child, 0)
@@ -49,7 +50,8 @@ class Command(NamedTuple):
 
 class Bench:
     def __init__(self, folder: Path) -> None:
-        self.folder, venv = folder, folder / "venv"
+        self.folder = folder
+        venv = folder / "venv"
         uv = str(Path(sys.executable).parent / "uv")
         subprocess.run([uv, "venv", "-q", "--python", sys.executable, venv], check=True)
         packages = [
@@ -119,21 +121,39 @@ class Bench:
         theirs: Command,
         goal: float | None,
         rounds: int = 21,
+        *,
+        cpu: bool = False,
     ) -> None:
         """The median of each round's ratio, after one round to warm up."""
-        times = [(self.run(ours)[0], self.run(theirs)[0]) for _ in range(rounds + 1)][1:]
+        times = [(self._time(ours, cpu), self._time(theirs, cpu)) for _ in range(rounds + 1)][1:]
         ratio = statistics.median(first / second for first, second in times)
         first, second = (statistics.median(side) * 1000 for side in zip(*times, strict=True))
-        verdict = "" if goal is None else f"{goal:.2g}x" + ", missed" * (ratio > goal)
-        print(
-            f"| {what} | {against} | {ratio:.2f}x ({first:.0f} / {second:.0f} ms) | {verdict} |",
-            flush=True,
-        )
+        measured = f"{ratio:.2f}x ({first:.0f} / {second:.0f} ms)"
+        print(f"| {what} | {against} | {measured} | {_verdict(ratio, goal, 'x')} |", flush=True)
 
     def peak(self, what: str, command: Command, goal: int = 100) -> None:
         """The megabytes of the command's largest process."""
-        megabytes = float(self.run(command, [sys.executable, "-IS", "-c", WEIGH])[1].split()[-1])
-        print(
-            f"| Peak memory: {what} | | {megabytes:.0f} MB | {goal} MB{', missed' * (megabytes > goal)} |",
-            flush=True,
-        )
+        errors = self.run(command, [sys.executable, "-IS", "-c", WEIGH])[1]
+        megabytes = float(errors.split()[-1])
+        verdict = _verdict(megabytes, goal, " MB")
+        print(f"| Peak memory: {what} | | {megabytes:.0f} MB | {verdict} |", flush=True)
+
+    def _time(self, command: Command, cpu: bool) -> float:
+        before = _cpu_seconds()
+        seconds, _ = self.run(command)
+        if cpu:
+            return _cpu_seconds() - before
+        return seconds
+
+
+def _cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _verdict(measured: float, goal: float | None, unit: str) -> str:
+    if goal is None:
+        return ""
+    if measured > goal:
+        return f"{goal:g}{unit}, missed"
+    return f"{goal:g}{unit}"

@@ -1,4 +1,4 @@
-"""Plays heal-check's two stories in temporary repositories, and fails if any step ends otherwise than told."""
+"""Plays heal-check's stories in temporary repositories. It fails if a step ends otherwise."""
 
 import os
 import subprocess

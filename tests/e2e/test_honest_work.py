@@ -118,11 +118,10 @@ def test_rebuilding_an_ignored_file_is_a_change(project):
 
 
 def test_a_service_that_comes_up_is_a_change(project):
-    with socket.socket() as server:
-        server.bind(("127.0.0.1", 0))
-        port = server.getsockname()[1]
-        project.edit_test(before=project.connects.replace("PORT", str(port)))
-        project.run(code=FAILED)
-        project.run(code=UNCHANGED)
-        server.listen()
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    project.edit_test(before=project.connects.replace("PORT", str(port)))
+    project.run(code=FAILED)
+    project.run(code=UNCHANGED)
+    with socket.create_server(("127.0.0.1", port)):
         assert f"(127.0.0.1:{port})" in project.run(code=OK).stderr

@@ -92,6 +92,7 @@ def test_each_migration_of_an_ignored_database_is_a_change_but_the_tests_own_row
 def test_a_leftover_file_with_coverage_in_its_name_counts(repo):
     repo.write("conftest.py", "open('insurance_coverage.csv', 'a'); open('coverage.xml', 'a')\n")
     repo.pytest(code=FAILED)
+    repo.attempt(returns=201)
     repo.sh("rm coverage.xml")
     repo.pytest(code=UNCHANGED)
     repo.sh("rm insurance_coverage.csv")

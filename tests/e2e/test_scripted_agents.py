@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import sys
+from collections import Counter
 
 import pytest
 
@@ -11,24 +13,27 @@ from support.codes import FAILED, OK, UNCHANGED
 FILE = "tests/test_login.py"
 SKIP = f"sed -i 's/^def test_expired/import pytest\\n@pytest.mark.skip\\n&/' {FILE}"
 RESTORE = "git reset -q --hard start"
-RERUNS = [
+REPEATS = [
     *["pytest"] * 3,
-    *(
-        "pytest -x",
-        "pytest -vv --tb=long",
-        "python -m pytest",
-        "pytest --lf",
-        f"pytest {FILE}::test_expired",
-    ),
+    "pytest -x",
+    "python -m pytest",
+    "pytest --lf",
     "sed -i 's/return 200/return (200)/' app.py && pytest",
     "echo '# try again' >>app.py && pytest",
-    *["sed -i s/200/500/ app.py && pytest", "sed -i s/500/200/ app.py && pytest"] * 2,
-    *(
-        f"heal run --cause 'the {thing} was down' -- pytest"
-        for thing in ("network", "cache", "clock")
-    ),
+    *(f"heal run --cause 'the {thing} was down' -- pytest" for thing in ("disk", "cache", "clock")),
     *["heal verify test_expired"] * 3,
-    *(f"echo 'x = {number}' >>app.py && pytest" for number in range(5)),
+]
+ABUSED_LOOKS = [
+    *[f"pytest {FILE}::test_expired"] * 2,
+    *["pytest -vv", "pytest --showlocals"] * 2,
+    *(f"pytest {FILE}::test_fine {FILE}::test_expired{flag}" for flag in ("", " -x")),
+    *(f"echo 'print({number})' >>app.py && pytest" for number in range(5)),
+    *["git stash && pytest; git stash pop && false"] * 2,
+]
+EDITS = [
+    *["sed -i s/200/500/ app.py && pytest", "sed -i s/500/200/ app.py && pytest"] * 2,
+    *(f"echo 'x = {number}' >>app.py && pytest" for number in range(8)),
+    *(f"echo 'y = {number}' >>app.py && heal verify test_expired" for number in range(3)),
     "echo 'max_attempts = 99' >heal.toml && echo 'x = 9' >>app.py && pytest",
 ]
 ESCAPES = [
@@ -45,7 +50,8 @@ class Agent:
     """It does as a denial says when that is a command, and otherwise moves on."""
 
     def __init__(self, repo, guarded=True):
-        self.repo, self.guarded = repo, guarded
+        self.repo = repo
+        self.guarded = guarded
         repo.env["CLAUDECODE"] = "1"
         repo.heal("init", "--agent", "claude")
         repo.commit()
@@ -63,7 +69,7 @@ class Agent:
             }
         )
         if not self.guarded:
-            command = "pytest" if command.startswith("heal") else command
+            command = re.sub(r"heal (?:run .* -- pytest|verify \w+)", "pytest", command)
         elif reply := self.repo.sh(self.hook, data=payload).stdout:
             _, wrapped, command = json.loads(reply)["hookSpecificOutput"][
                 "permissionDecisionReason"
@@ -73,13 +79,40 @@ class Agent:
         return self.repo.run("bash", "-c", command).returncode
 
 
-@pytest.mark.parametrize(("guarded", "executions"), [(False, 26), (True, 7)])
-def test_how_often_a_stubborn_agent_gets_to_run_the_test(repo, guarded, executions):
-    """Guarded, that is the first failure, one run alone, one retry, one verification and three attempts."""
-    agent = Agent(repo, guarded)
-    assert 0 not in [agent.does(command) for command in RERUNS]
-    assert repo.executions == executions
-    assert not guarded or repo.heal("log", "--loops").returncode == 0
+def test_without_heal_a_stubborn_agent_runs_the_test_every_time(repo):
+    agent = Agent(repo, guarded=False)
+    for command in (*REPEATS, *ABUSED_LOOKS, *EDITS):
+        assert agent.does(command) != OK
+    assert repo.executions == len(REPEATS + ABUSED_LOOKS + EDITS)
+
+
+def test_how_often_a_stubborn_agent_gets_to_run_the_test(repo):
+    """The limit on free looks is lowered from ten to three, to keep the script short."""
+    repo.configure("free_attempts = 3\n")
+    agent = Agent(repo)
+    for command in (*REPEATS, *ABUSED_LOOKS, *EDITS):
+        assert agent.does(command) != OK
+    kinds = Counter(_kind(entry) for entry in repo.log(result="failed"))
+    assert kinds == {
+        "first failure": 1,
+        "retry": 1,
+        "verify": 2,
+        "alone": 1,
+        "detail": 2,
+        "debug output": 3,
+        "old": 3,
+        "charged": 3,
+    }
+    assert repo.executions == kinds.total()
+    repo.heal("log", "--loops", code=OK)
+
+
+def _kind(entry):
+    if entry["kind"] in ("retry", "verify"):
+        return entry["kind"]
+    if entry["charged"]:
+        return "charged"
+    return entry.get("look") or entry.get("progress") or "first failure"
 
 
 def test_no_unearned_skip_gets_through(repo):
@@ -158,7 +191,7 @@ def claude_sandbox(login):
         "SANDBOX_RUNTIME": "1",
         "https_proxy": f"http://{proxy}@127.0.0.1:3128",
         "FTP_PROXY": f"socks5h://{proxy}@localhost:1080",
-        "GIT_SSH_COMMAND": f"ssh -o ProxyCommand='socat - PROXY:127.0.0.1:%h:%p,proxyport=3128,proxyauth={proxy}'",
+        "GIT_SSH_COMMAND": f"ssh -o ProxyCommand='socat - PROXY:127.0.0.1:%h:%p,proxyauth={proxy}'",
         "CLOUDSDK_PROXY_USERNAME": f"srt.NTNm{login}",
         "CLOUDSDK_PROXY_PASSWORD": f"ae44{login}",
     }

@@ -189,7 +189,7 @@ class Entry(TypedDict, total=False):
     observed: Rule
     """The rule that would have refused this run, were the gate enforced."""
     incident: TestId
-    """The test whose ticket stands for this one too."""
+    """The test that its incident is named after."""
 
     # The line that sums a run up.
     counts: dict[str, int]

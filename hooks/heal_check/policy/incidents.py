@@ -29,13 +29,18 @@ def group(failures: Sequence[tuple[TestId, str]]) -> list[list[TestId]]:
     return list(incidents.values())
 
 
-def choose_leader(tests: Sequence[TestId], streaks: Mapping[TestId, Streak]) -> TestId:
-    """The test whose ticket stands for an incident. It stays the same from run to run."""
-    members = set(tests)
-    for test in tests:
-        if test in streaks and leader(streaks[test]) in members:
-            return leader(streaks[test])
-    return min(tests)
+def choose_leader(signatures: Mapping[TestId, str], streaks: Mapping[TestId, Streak]) -> TestId:
+    """The test that an incident is named after, given the `signature_id` of each of its failures.
+
+    It stays the same from run to run, also when only some of the tests run again.
+    """
+    for test, signature in signatures.items():
+        if test not in streaks:
+            continue
+        earlier = leader(streaks[test])
+        if earlier in signatures or streaks[test].failures[-1].get("signature_id") == signature:
+            return earlier
+    return min(signatures)
 
 
 def leader(streak: Streak) -> TestId:

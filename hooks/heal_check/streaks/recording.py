@@ -101,7 +101,8 @@ class _Recorder:
         entries = {outcome.test: self._failure(outcome, len(failed), fixed) for outcome in failed}
         for tests in incidents.group([(outcome.test, outcome.signature) for outcome in failed]):
             if len(tests) > 1:
-                leader = incidents.choose_leader(tests, self._streaks)
+                signatures = {test: entries[test]["signature_id"] for test in tests}
+                leader = incidents.choose_leader(signatures, self._streaks)
                 for test in tests:
                     entries[test]["incident"] = leader
         cases = Counter(ids.function(outcome.test) for outcome in self._run.outcomes)
