@@ -219,8 +219,9 @@ def test_a_command_that_no_probe_reaches_must_follow_the_folder(repo, follows):
     move = "" if follows else f"cd {repo.path}; "
     repo.write("container.sh", f'{move}env -u PYTHONPATH -u HEAL_PROBE pytest "$1"')
     repo.configure('test_command = "sh container.sh {test}"\n')
+    repo.edit_app(returns=500)
     if follows:
         assert result_on(repo, TEST, head(repo)) == "failed"
     else:
-        with pytest.raises(NoResult, match="even when the test's file is not there"):
+        with pytest.raises(NoResult, match="the same result when the code is not there"):
             result_on(repo, TEST, head(repo))

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from heal_check import system, text
 from heal_check.context import Context
-from heal_check.model import ids
 from heal_check.model.ids import TestId
 
 if TYPE_CHECKING:
@@ -86,7 +85,7 @@ class Execution:
         self._root = launch.root or context.root
         environ = {**launch.environ, **variables, ACTIVE: self._root}
         self._command, self.environ = injection.inject(
-            launch.command, environ, folder, context.home.cache
+            launch.command, environ, folder, context.home.cache, carried=[*variables, ACTIVE]
         )
 
     def prepare(
@@ -94,25 +93,25 @@ class Execution:
         handlers: Mapping[str, "Handler"],
         *,
         watch: Iterable[TestId] = (),
-        only: TestId | None = None,
+        tests: Sequence[TestId] = (),
         audit: bool = False,
         after_each: bool = False,
         off_limits: Iterable[str] = (),
     ) -> "Channel":
-        from heal_check.runners.channel import Channel
+        """`runners.channel.plan` says what each option means."""
+        from heal_check.runners import channel
 
-        plan = {
-            "root": self._root,
-            "salt": self._context.home.salt(),
-            "variables": list(self._variables),
-            "watch": list(watch),
-            "only": only,
-            "pattern": ids.id_pattern(only or ""),
-            "audit": audit,
-            "after_each": after_each,
-            "off_limits": list(off_limits),
-        }
-        self._channel = Channel(self._folder, handlers)
+        plan = channel.plan(
+            self._root,
+            self._context.home.salt(),
+            self._variables,
+            watch=watch,
+            tests=tests,
+            audit=audit,
+            after_each=after_each,
+            off_limits=off_limits,
+        )
+        self._channel = channel.Channel(self._folder, handlers)
         self._channel.open(plan)
         return self._channel
 

@@ -15,9 +15,9 @@ from heal_check.execution.command import Execution, Launch, new_run_id, run_fold
 from heal_check.execution.databases import Databases
 from heal_check.execution.recipes import Recipe, Recipes
 from heal_check.execution.results import CommandResult, Doubt, NoResult, Results
-from heal_check.execution.scratch import origin
-from heal_check.execution.scratch.builds import Builds
+from heal_check.execution.scratch import builds, origin
 from heal_check.execution.scratch.folder import Overrides, Scratch
+from heal_check.model import ids
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
 from heal_check.model.outcomes import Outcome
@@ -46,34 +46,49 @@ class Executor:
         context: Context,
         like: Entry | None = None,
         tick: Callable[[], object] | None = None,
+        *,
+        allow_whole: bool = False,
     ) -> None:
         """`like` is a logged run whose command and options are imitated.
 
-        `tick` is called many times a second while tests run.
+        `tick` is called many times a second while tests run. With `allow_whole`, a test that cannot
+        be picked out of the logged command is run with all the rest of it.
         """
         self._context = context
         self._like = like or Entry()
         self._tick = tick
+        self._allow_whole = allow_whole
         self.run_id = new_run_id()
         self._cleanup = ExitStack()
         self._scratch: Scratch | None = None
-        self._builds = Builds(context, tick)
+        self._builds = builds.Builds(context, tick)
         self._follows_the_folder: bool | None = None
 
     def __enter__(self) -> Executor:
         self._folder = self._cleanup.enter_context(run_folder(self._context, self.run_id))
-        self._recipes = Recipes(self._context, self._like, self._folder)
+        self._recipes = Recipes(
+            self._context, self._like, self._folder, allow_whole=self._allow_whole
+        )
         return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def recipe(self, *tests: TestId) -> Recipe:
-        """The command that runs the last of these tests in the working tree."""
-        return self._recipes.for_tests(tests)[-1]
+    def recipe(self, test: TestId) -> Recipe:
+        """The command that runs a test in the working tree."""
+        return self._recipes.for_tests([test])[0]
 
-    def recipes(self, tests: Sequence[TestId]) -> list[Recipe]:
-        return self._recipes.for_tests(tests)
+    def outdated_builds(self) -> list[tuple[str, str]]:
+        """Each ignored build that the last run loaded and that is older than a source, with it."""
+        return self._builds.outdated(self._scratch) if self._scratch else []
+
+    def ignored_files_read(self) -> list[str]:
+        """By the last run in the scratch folder. Installed dependencies are left out."""
+        return list(builds.loaded(self._scratch)) if self._scratch else []
+
+    def rebuild(self, folders: Sequence[str]) -> None:
+        """From now on, runs in the scratch folder get these ignored builds made afresh."""
+        self._builds.distrust(folders)
 
     def run(
         self,
@@ -102,10 +117,10 @@ class Executor:
         found = self._run_on_built_tree(request, scratch)
         if found.doubt:
             return found
-        cwd = scratch.moved(self.recipe(*tests).cwd)
+        cwd = scratch.moved(self.recipe(tests[-1]).cwd)
         foreign = origin.foreign_code(scratch, cwd)
         is_witnessed = any(command.hellos for command in found.commands)
-        if not foreign and not is_witnessed and tree is not None:
+        if not foreign and not is_witnessed and tree is not None and scratch.differing:
             foreign = self._ignores_the_folder(request, scratch, tree, found)
         return found._replace(doubt=_foreign(foreign)) if foreign else found
 
@@ -127,19 +142,21 @@ class Executor:
     def _ignores_the_folder(
         self, request: _Request, scratch: Scratch, tree: str, found: Results
     ) -> str | None:
-        """Behind Docker nothing reports what was loaded. There the proof is that a test gives no
-        result once its file is taken out of the scratch folder."""
+        """Behind Docker nothing reports what was loaded. There the proof is that the result
+        changes once the code is taken out of the scratch folder."""
         test = request.tests[-1]
-        if self._follows_the_folder is None and _has_result(found, test):
-            scratch.show(tree, {self._recipes.file(test): None})
+        usual = _gist(found, test)
+        if self._follows_the_folder is None and usual is not None:
+            code = origin.code_files(self._context, tree, self.recipe(test).command)
+            scratch.show(tree, dict.fromkeys(code))
             without = self._run(request._replace(tests=[test]), scratch)
-            self._follows_the_folder = not _has_result(without, test)
+            self._follows_the_folder = _gist(without, test) != usual
         if self._follows_the_folder is False:
-            return "test_command gives a result even when the test's file is not there"
+            return "the command gives the same result when the code is not there"
         return None
 
     def _run(self, request: _Request, scratch: Scratch | None) -> Results:
-        recipes = self._recipes.for_tests(request.tests)
+        recipes = self._recipes.for_tests(self._present(request.tests, scratch))
         left: dict[TestId, Sequence[str]] = {}
         with self._databases(request, scratch) as stores:
             for recipe in recipes:
@@ -157,6 +174,18 @@ class Executor:
             advice = f"Make the tests use {' and '.join(stores.variables)}."
             return Results(commands, Doubt("stores", f"{doubt.rstrip('.')}. {advice}"))
         return Results(commands, left=left)
+
+    def _present(self, tests: Sequence[TestId], scratch: Scratch | None) -> Sequence[TestId]:
+        """A runner starts nothing if one of the files that it is given is not there."""
+        root = scratch.root if scratch else self._context.root
+        gone = {
+            place
+            for place in {ids.place(test) for test in tests}
+            if not os.path.exists(f"{root}/{place}")
+        }
+        if self._context.config.test_command:
+            return tests  # A report's names need not be paths.
+        return [test for test in tests if ids.place(test) not in gone] or tests
 
     def _databases(self, request: _Request, scratch: Scratch | None) -> Databases:
         return Databases(self._context, self.run_id, request.stores)
@@ -182,24 +211,27 @@ class Executor:
         channel = execution.prepare(
             {**stores.handlers(), "after": look_at_stores},
             watch=request.watch,
-            only=recipe.tests[0],
+            tests=() if recipe.whole else recipe.tests,
             audit=bool(stores.copies),
             after_each=bool(request.rows_after and stores.copies),
         )
+        if scratch and recipe.junit:
+            recipe = recipe._replace(junit=scratch.moved(recipe.junit))
         stamps = junit.stamps(recipe.junit) if recipe.junit else {}
         finished = execution.run(self._tick)
         if finished.interrupted:
             raise KeyboardInterrupt
         back = scratch.moved_back if scratch else str
+        root = launch.root or self._context.root
         finished = finished._replace(output=self._context.redact(back(finished.output)))
-        outcomes, faults = _outcomes(recipe, channel, finished, stamps, launch)
+        outcomes, faults = _outcomes(recipe, channel, finished, stamps, root)
         return CommandResult(
             recipe.tests,
             outcomes=[
                 self._context.hide_secrets(outcome._replace(message=back(outcome.message)))
                 for outcome in outcomes
             ],
-            order=[outcome.test for outcome in outcomes],
+            order=[test for tests in channel.order.values() for test in tests],
             output=finished.output,
             code=finished.code,
             seconds=finished.seconds,
@@ -220,16 +252,18 @@ def _launch(
 
 
 def _outcomes(
-    recipe: Recipe, channel: Channel, finished: Finished, stamps: junit.Stamps, launch: Launch
+    recipe: Recipe, channel: Channel, finished: Finished, stamps: junit.Stamps, root: str
 ) -> tuple[list[Outcome], list[str]]:
     """A command's outcomes, and the errors that belong to no test."""
-    if channel.sessions or not recipe.configured:
+    if recipe.whole and not recipe.junit:
+        return results.from_exit_code(recipe.tests[0], finished), []
+    if channel.sessions or not (recipe.configured or recipe.whole):
         outcomes = channel.outcomes("timeout" if finished.timed_out else "error")
         return outcomes, list(channel.faults.values())
     if not recipe.junit:
         return results.from_text(recipe.tests[0], finished), []
     try:
-        reported = junit.read(recipe.junit, stamps, launch.cwd)
+        reported = junit.read(recipe.junit, stamps, root)
     except Refused as error:
         return [], [f"{error}. Check test_command"]
     return results.from_report(recipe.tests[0], reported), []
@@ -260,9 +294,9 @@ def _foreign(problem: str) -> Doubt:
     return Doubt("foreign", f"the project's code did not come from the scratch folder: {problem}.")
 
 
-def _has_result(found: Results, test: TestId) -> bool:
+def _gist(found: Results, test: TestId) -> tuple[str, str] | None:
     try:
-        found.outcome(test)
+        outcome = found.outcome(test)
     except NoResult:
-        return False
-    return True
+        return None
+    return outcome.result, outcome.signature

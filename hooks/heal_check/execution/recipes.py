@@ -18,7 +18,7 @@ from heal_check.model import ids
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
 from heal_check.redact import HIDDEN
-from heal_check.runners import RUNNERS, runner
+from heal_check.runners import RUNNERS, runner, serving
 
 _PLACEHOLDER = r"""(['"]?)\{(test|file|name|pattern|junit)\}\1"""
 
@@ -32,7 +32,8 @@ class Recipe(NamedTuple):
     launcher: int = 0
     """How many of the command's words start the runner, if it is started directly."""
     tests: Sequence[TestId] = ()
-    runner: str | None = None
+    whole: bool = False
+    """It is a logged command from which no test can be picked, so all of it runs."""
 
 
 class _Start(NamedTuple):
@@ -47,61 +48,85 @@ class _Start(NamedTuple):
 
 
 class Recipes:
-    def __init__(self, context: Context, like: Entry | None, folder: str) -> None:
-        """`like` is a logged run to imitate, and `folder` is this run's own."""
+    def __init__(
+        self, context: Context, like: Entry | None, folder: str, *, allow_whole: bool = False
+    ) -> None:
+        """`like` is a logged run to imitate, and `folder` is this run's own.
+
+        With `allow_whole`, the logged command runs as it is where there is no other way.
+        """
         self._context = context
         self._like = like or Entry()
         self._logged = _logged_start(context, self._like)
         self._folder = folder
+        self._allow_whole = allow_whole
         self._files: dict[str, str] = {}
         self._detected: dict[str, _Start | None] = {}
 
     def for_tests(self, tests: Sequence[TestId]) -> list[Recipe]:
         """As few commands as will run these tests. Raises Unreachable."""
-        recipes = []
+        groups: dict[_Start | TestId, list[TestId]] = {}
+        single: dict[TestId, Recipe] = {}
         for test in tests:
-            if not self._is_like_the_logged(test) and (recipe := self._configured(test)):
-                recipes.append(recipe)
+            way = self._way(test)
+            if isinstance(way, Recipe):
+                single[test] = way
+                groups[test] = [test]
             else:
-                recipes.append(self._recipe(self._start(test), [test]))
-        return recipes
+                groups.setdefault(way, []).append(test)
+        return [
+            self._recipe(key, group) if isinstance(key, _Start) else single[key]
+            for key, group in groups.items()
+        ]
+
+    def _way(self, test: TestId) -> _Start | Recipe:
+        """How to start a runner that can take other tests too, or else this test's own command."""
+        is_a_command = test == self._like.get("test") and self._like.get("subject") == "command"
+        if not is_a_command:
+            if self._logged and self._is_like_the_logged(test):
+                return self._logged
+            if way := self._configured(test) or self._detect(test):
+                return way
+        if way := self._whole(test, is_a_command=is_a_command):
+            return way
+        raise Unreachable(
+            f"heal does not know how to run {text.name(test)}. Run it once with "
+            f"`{self._context.heal} run -- ...`, or set test_command in heal.toml, as in "
+            'test_command = "make test TEST={test}".'
+        )
 
     def _recipe(self, start: _Start, tests: list[TestId]) -> Recipe:
         if start.runner_cwd is None:
             # The settings of make or npm must not be lost, so the probe narrows the run.
-            return Recipe(list(start.words), start.cwd, tests=tests, runner=start.runner)
-        root = self._context.root
-        paths = [os.path.relpath(f"{root}/{ids.place(test)}", start.runner_cwd) for test in tests]
-        selection = runner(start.runner).single(tests[0], paths[0])
-        return Recipe(
-            [*start.words, *selection, *start.options],
-            start.cwd,
-            launcher=len(start.words),
-            tests=tests,
-            runner=start.runner,
-        )
+            return Recipe(list(start.words), start.cwd, tests=tests)
+        selection = runner(start.runner).select(tests, self._paths(tests, start.runner_cwd))
+        command = [*start.words, *selection, *start.options]
+        return Recipe(command, start.cwd, launcher=len(start.words), tests=tests)
 
-    def _start(self, test: TestId) -> _Start:
-        if self._logged and self._is_like_the_logged(test):
-            return self._logged
+    def _paths(self, tests: Sequence[TestId], cwd: str) -> list[str]:
+        return [os.path.relpath(f"{self._context.root}/{ids.place(test)}", cwd) for test in tests]
+
+    def _detect(self, test: TestId) -> _Start | None:
         place = ids.place(test)
         if place not in self._detected:
             self._detected[place] = _detect(self._context.root, place, self.file(test))
-        start = self._detected[place]
-        if start is None:
-            raise Unreachable(
-                f"heal does not know how to run {text.name(test)}. Run it once with "
-                f"`{self._context.heal} run -- ...`, or set test_command in heal.toml, as in "
-                'test_command = "make test TEST={test}".'
-            )
-        return start
+        return self._detected[place]
+
+    def _whole(self, test: TestId, *, is_a_command: bool) -> Recipe | None:
+        logged = _logged_command(self._context, self._like)
+        report = None if is_a_command else self._like.get("junit") or self._context.config.junit
+        if not self._allow_whole or logged is None or not (is_a_command or report):
+            return None
+        argv, cwd = logged
+        junit = report and os.path.join(self._context.root, report)
+        return Recipe(argv, cwd, junit=junit, tests=[test], whole=True)
 
     def _is_like_the_logged(self, test: TestId) -> bool:
         if self._logged is None:
             return False
         if ids.place(test) == ids.place(self._like.get("test") or ""):
             return True
-        return self.file(test).endswith(runner(self._logged.runner).SUFFIXES)
+        return self._logged.runner in serving(self.file(test))
 
     def file(self, test: TestId) -> str:
         """The test's file. Where a place is a package's folder, any of its test files will do."""
@@ -144,17 +169,22 @@ class Recipes:
         )
 
 
-def recipe(context: Context, test: TestId, file: str, failure: Entry | None, folder: str) -> Recipe:
-    return Recipes(context, failure, folder).for_tests([test])[0]
+def _logged_command(context: Context, entry: Entry) -> tuple[list[str], str] | None:
+    """A logged run's words and folder, if it can be started again."""
+    argv = entry.get("argv") or []
+    cwd = os.path.normpath(f"{context.root}/{entry.get('folder', '.')}")
+    if not argv or HIDDEN in " ".join(argv) or not os.path.isdir(cwd):
+        return None
+    return argv, cwd
 
 
 def _logged_start(context: Context, entry: Entry) -> _Start | None:
-    argv = entry.get("argv") or []
+    logged = _logged_command(context, entry)
     runtime = entry.get("runtime") or {}
     name = runtime.get("runner", "")
-    cwd = os.path.normpath(f"{context.root}/{entry.get('folder', '.')}")
-    if name not in RUNNERS or not argv or HIDDEN in " ".join(argv) or not os.path.isdir(cwd):
+    if logged is None or name not in RUNNERS:
         return None
+    argv, cwd = logged
     size = entry.get("launcher")
     if not size:
         return _Start(name, tuple(argv), cwd, runner_cwd=None)
@@ -163,9 +193,7 @@ def _logged_start(context: Context, entry: Entry) -> _Start | None:
 
 
 def _detect(root: str, place: str, file: str) -> _Start | None:
-    for name in RUNNERS:
-        found = runner(name).detect(root, place) if file.endswith(runner(name).SUFFIXES) else None
-        if found:
-            launcher, cwd = found
-            return _Start(name, tuple(launcher), cwd, runner_cwd=cwd)
+    for name in serving(file):
+        if found := runner(name).detect(root, place):
+            return _Start(name, tuple(found.launcher), found.cwd, runner_cwd=found.cwd)
     return None

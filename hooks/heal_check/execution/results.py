@@ -77,6 +77,11 @@ class Results(NamedTuple):
     def seconds(self) -> float:
         return sum(command.seconds for command in self.commands)
 
+    @property
+    def is_reported(self) -> bool:
+        """Whether a runner got far enough to say which tests there are."""
+        return any(command.hellos or command.outcomes for command in self.commands)
+
     def outcome(self, test: TestId) -> Outcome:
         """The test's result, or the worst among its cases. Raises NoResult."""
         if self.doubt:
@@ -136,6 +141,16 @@ def from_report(test: TestId, reported: Sequence[Outcome]) -> list[Outcome]:
     covered = [outcome for outcome in reported if ids.covers(test, outcome.test)]
     alike = [outcome for outcome in reported if outcome.test.endswith(ids.title(test))]
     return covered or [outcome._replace(test=test) for outcome in alike]
+
+
+def from_exit_code(command: TestId, finished: Finished) -> list[Outcome]:
+    """For a command that is tracked as a whole."""
+    if finished.timed_out:
+        return [Outcome(command, "timeout", "timed out", "timed out", finished.seconds)]
+    if not finished.code:
+        return [Outcome(command, "passed")]
+    message, summary = signature.from_output(finished.output, finished.code)
+    return [Outcome(command, "failed", message, summary, finished.seconds)]
 
 
 def from_text(test: TestId, finished: Finished) -> list[Outcome]:

@@ -10,11 +10,12 @@ from heal_check import system
 from heal_check.execution.scratch import files, node_modules, python_envs
 from heal_check.git.repo import Repo
 from heal_check.home import DATA_FILES
+from heal_check.runners import CACHES
 
 # Tools make these again when they are missing, and a stale one could stand in for the code.
 _LEFT_OUT = frozenset(
     (
-        *(".heal", ".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
+        *(".heal", ".git", *CACHES, ".mypy_cache", ".ruff_cache"),
         *(".tox", ".nox", ".turbo", ".nx", ".next", ".gradle", "htmlcov", "coverage", "target"),
     )
 )

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable
 
-from heal_check import system, text
+from heal_check import languages, system, text
 from heal_check.context import Context
 from heal_check.execution.scratch import files, node_modules, python_envs
 from heal_check.execution.scratch.folder import Scratch
@@ -12,7 +12,7 @@ from heal_check.runners import signature
 from heal_check.runners.process import supervise
 
 _SCRIPTS = (".js", ".mjs", ".cjs")
-_SCRIPT_SOURCES = (*_SCRIPTS, ".jsx", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
+_SCRIPT_SOURCES = (*languages.named("javascript").suffixes, ".vue", ".svelte")
 _NATIVE = (".so", ".dylib", ".node", ".wasm")
 _NATIVE_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".zig", ".f90")
 _BUILD_SECONDS = 600
@@ -25,6 +25,32 @@ class Builds:
         self._loaded: dict[str, str] = {}
         """For each build that has been stale, one of its files that the tests load."""
         self._made_from: dict[str, object] = {}
+
+    def outdated(self, scratch: Scratch) -> list[tuple[str, str]]:
+        """Each build that the last run loaded and that is older than a source, with that source."""
+        root = self._context.root
+        newest: dict[str, str] = {}
+        for path, holder in loaded(scratch).items():
+            if not _was_rebuilt(scratch, path):
+                newest[holder] = max(path, newest.get(holder, path), key=lambda p: _time(root, p))
+        project = self._context.project()
+        found = []
+        for holder, path in newest.items():
+            sources = [
+                source
+                for source in _likely_sources(path, holder, project.tree.files())
+                if _time(root, source) > _time(root, path) and not project.is_test_file(source)
+            ]
+            if sources:
+                found.append((holder, max(sources, key=lambda source: _time(root, source))))
+        return found
+
+    def distrust(self, holders: Iterable[str]) -> None:
+        """Have builds made again before the next run, even if no source differs."""
+        for holder in holders:
+            if holder not in self._loaded:
+                self._loaded[holder] = f"{holder}/index.js"
+                self._made_from[holder] = None
 
     def notice_stale(self, scratch: Scratch) -> bool:
         """After a run: whether it loaded a further build whose sources differ in this tree."""
@@ -103,10 +129,30 @@ def sources_of(built: str, holder: str, candidates: Iterable[str]) -> list[str]:
         package = os.path.dirname(holder)
         beside = (path for path in candidates if not package or files.is_inside(path, package))
         return [path for path in beside if path.endswith(_SCRIPT_SOURCES)]
-    if not built.endswith((*_SCRIPTS, ".py")):
+    if languages.of(built) is None:
         return []
     # A generator names its output after its input: api.ts gives api.js, and api.proto api_pb2.py.
     return [path for path in candidates if path != built and _is_named_after(built, path)]
+
+
+def _likely_sources(built: str, holder: str, candidates: Iterable[str]) -> list[str]:
+    """A file's time is a weak sign, so a package's scripts and config are left out."""
+    return [
+        source
+        for source in sources_of(built, holder, candidates)
+        if built.endswith(_NATIVE) or "/src/" in f"/{source}" or _stem(source) in _stem(built)
+    ]
+
+
+def _time(root: str, path: str) -> float:
+    try:
+        return os.path.getmtime(f"{root}/{path}")
+    except OSError:
+        return 0.0
+
+
+def _stem(path: str) -> str:
+    return os.path.basename(path).partition(".")[0]
 
 
 def package_that_builds(root: str, holder: str) -> str | None:
@@ -143,8 +189,4 @@ def _is_installed(scratch: Scratch, holder: str) -> bool:
 
 def _was_rebuilt(scratch: Scratch, path: str) -> bool:
     """Whether the test command makes the file itself. A borrowed copy has its original's time."""
-    try:
-        original = os.path.getmtime(f"{scratch.repo.root}/{path}")
-        return os.path.getmtime(f"{scratch.root}/{path}") != original
-    except OSError:
-        return True
+    return _time(scratch.root, path) != _time(scratch.repo.root, path)

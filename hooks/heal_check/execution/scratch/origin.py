@@ -6,11 +6,16 @@ starts from the paths in which that tree differs from the working tree.
 
 import os
 import re
+from collections.abc import Sequence
 
 from heal_check import languages, system, text
+from heal_check.changes import objectstore
+from heal_check.context import Context
 from heal_check.execution.scratch import files
 from heal_check.execution.scratch.folder import Scratch
+from heal_check.git.tree import Tree
 
+_LAUNCH_FILES = ("Makefile", "justfile", ".mk", ".sh", ".yml", ".yaml", ".toml", "package.json")
 _GO_MANIFESTS = ("go.mod", "go.work")
 
 
@@ -32,13 +37,23 @@ def foreign_code(scratch: Scratch, cwd: str) -> str | None:
     return _absolute_go_module(scratch, cwd)
 
 
+def code_files(context: Context, tree: str, command: Sequence[str]) -> list[str]:
+    """A tree's files, but for those that may only say how and where a command runs."""
+    words = " ".join(command)
+    return [
+        path
+        for path in Tree(objectstore.reader(context.repo), tree).files()
+        if not path.endswith(_LAUNCH_FILES) and not re.search(rf"\b{re.escape(path)}\b", words)
+    ]
+
+
 def _source_of(path: str) -> str:
     """Python opens a module's cached bytecode in place of its source."""
     return re.sub(r"/__pycache__/([^/.]+)\.[^/]*\.pyc$", r"/\1.py", path)
 
 
 def _has_installed_copy(scratch: Scratch, path: str, installed: list[str]) -> bool:
-    if path.endswith(".py"):
+    if languages.of(path) is languages.named("python"):
         ending = f"-packages/{_import_path(scratch, path)}"
         return any(read.endswith(ending) for read in installed)
     # pnpm names its copy of a workspace's package after that package's folder.
@@ -59,7 +74,7 @@ def _import_path(scratch: Scratch, path: str) -> str:
 
 def _absolute_go_module(scratch: Scratch, cwd: str) -> str | None:
     """Go has no witness. Only an absolute path in a manifest can lead it out of the folder."""
-    changed = [path for path in scratch.differing if path.endswith(".go")]
+    changed = [path for path in scratch.differing if languages.of(path) is languages.named("go")]
     inner = os.path.relpath(cwd, scratch.root)
     for folder in (".", *files.parents(inner), inner) if changed else ():
         for name in _GO_MANIFESTS:
