@@ -15,6 +15,7 @@ from support.codes import FAILED
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 _KEPT = (
+    "COVERAGE_",
     "PIP_",
     "UV_",
     "SSL_",

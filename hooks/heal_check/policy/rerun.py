@@ -8,7 +8,7 @@ from heal_check.model.decisions import Ruling
 from heal_check.model.entries import Entry, Look, is_failure, is_refusal
 from heal_check.model.limits import Limits
 from heal_check.model.streak import Streak
-from heal_check.policy.state import Request as Request
+from heal_check.policy.state import Request
 
 
 class Case(NamedTuple):
@@ -233,16 +233,3 @@ def _is_failed_retry(entry: Entry) -> bool:
 
 def _ran_alone(entry: Entry) -> bool:
     return entry["kind"] == "isolate" or (is_failure(entry) and entry.get("width", 1) <= 1)
-
-
-def assess_pass(streak, request, kind):
-    from heal_check.policy import charging
-
-    return charging.assess_pass(streak, request, kind)
-
-
-def assess_failure(streak, *, is_attempt, signature_id, failing, fixed, limits):
-    from heal_check.policy import charging
-
-    failure = charging.Failure(signature_id, edit="change" if is_attempt else "none")
-    return charging.assess_failure(streak, failure, limits)

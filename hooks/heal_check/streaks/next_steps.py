@@ -55,9 +55,3 @@ def stopped(context: Context, streak: Streak, ticket: str | None) -> list[Step]:
     if rerun.may_release(streak, limits, person=context.person):
         return [*steps, ("Told to go on?", release)]
     return [*steps, ("Only a person can", release)]
-
-
-def escalation_steps(context: Context, streak: Streak) -> list[Step]:
-    from heal_check.streaks import escalation
-
-    return stopped(context, streak, escalation.ensure_ticket(context, streak))

@@ -97,8 +97,3 @@ def _is_code(change: Change) -> bool:
         return False
     # A file that comes or goes counts only if it is source, since a note or a dump is no attempt.
     return bool(change.old and change.new) or path.endswith(languages.SUFFIXES + _OTHER_SOURCE)
-
-
-class CodeChanges:
-    def __init__(self, context: Context) -> None:
-        self.between = _Judge(context, [])._changes_code

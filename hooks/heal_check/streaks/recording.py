@@ -14,8 +14,7 @@ from heal_check.model.state import State
 from heal_check.model.streak import Streak
 from heal_check.policy import incidents
 from heal_check.redact import HIDDEN
-from heal_check.streaks.assessing import Assessor
-from heal_check.streaks.assessing import failure_fields as failure_fields
+from heal_check.streaks.assessing import Assessor, failure_fields
 from heal_check.streaks.states import States
 
 _MAX_FIXED = 20
