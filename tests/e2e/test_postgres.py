@@ -282,8 +282,8 @@ def test_a_kill_at_each_step_of_a_reset_leaves_old_or_new(pg, in_place):
     pg.sql("DELETE FROM users")
     repo.heal("db", "reset")
     steps = [
-        f"heal_check.stores.engines.postgres.Postgres.{name}"
-        for name in ("mark", "_carry_over", "drop")
+        f"heal_check.stores.engines.postgres.engine.Postgres.{name}"
+        for name in ("mark", "_rename", "drop")
     ] + ["subprocess.run"]
     for _ in at_each_step(
         repo, steps, "db", "reset", prepare=lambda: pg.sql("UPDATE users SET t = 'old'")

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from support.repo import wait_for
-from support.tools import require
+from support.tools import TOOLS, require
 
 AWS_KEYS = {
     "AWS_ACCESS_KEY_ID": "test",
@@ -24,57 +24,56 @@ _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def _listens(address):
-    with socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET) as probe:
+    family = socket.AF_UNIX if isinstance(address, str) else socket.AF_INET
+    with socket.socket(family) as probe:
         return probe.connect_ex(address) == 0
 
 
+def postgres_programs(version=None):
+    """The folder with the programs of that major version, or of the one that the system has."""
+    if version:
+        folder = TOOLS / f"servers/postgres{version}/bin"
+        require(str(folder / "initdb"))
+        return folder.resolve()
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    return Path(require("initdb", *installed)).parent
+
+
+def _as_postgres(programs):
+    """The server refuses to run as root."""
+    if os.geteuid() != 0:
+        return []
+    command = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
+    if subprocess.run([*command, "test", "-x", programs / "initdb"], **_QUIET).returncode:
+        # The checkout is in a folder that only root may enter.
+        command += ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+        command += ["--securebits=+no_setuid_fixup"]
+    return command
+
+
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, version=None):
         self.folder = folder
-        installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        self.bin = Path(require("initdb", *installed)).parent
-        self._as_owner = ["runuser", "-u", "postgres", "--"] if os.geteuid() == 0 else []
+        self.bin = postgres_programs(version)
+        self._as_owner = _as_postgres(self.bin)
         if self._as_owner:
             shutil.chown(folder, "postgres")
         self._run(
-            "initdb",
-            "-D",
-            f"{folder}/data",
-            "-A",
-            "trust",
-            "-U",
-            "postgres",
-            "-E",
-            "UTF8",
-            "--locale=C",
-            "--no-sync",
+            "initdb", "--auth=trust", "-U", "postgres", "-E", "UTF8", "--locale=C", "--no-sync"
         )
         self.start()
 
     def _run(self, program, *args, check=True):
-        subprocess.run(
-            [*self._as_owner, self.bin / program, *args], cwd=self.folder, check=check, **_QUIET
-        )
+        command = [*self._as_owner, self.bin / program, "-D", f"{self.folder}/data", *args]
+        subprocess.run(command, cwd=self.folder, check=check, **_QUIET)
 
     def start(self):
         options = f"-c listen_addresses='' -k {self.folder} -c fsync=off -c max_connections=200"
-        self._run(
-            "pg_ctl",
-            "-D",
-            f"{self.folder}/data",
-            "-l",
-            f"{self.folder}/log",
-            "-w",
-            "-o",
-            options,
-            "start",
-        )
+        self._run("pg_ctl", "-l", f"{self.folder}/log", "-w", "-o", options, "start")
 
     def stop(self):
         """With no shutdown: to its clients this is a crash."""
-        self._run(
-            "pg_ctl", "-D", f"{self.folder}/data", "-m", "immediate", "-w", "stop", check=False
-        )
+        self._run("pg_ctl", "-m", "immediate", "-w", "stop", check=False)
 
     @contextmanager
     def frozen(self):
@@ -145,34 +144,43 @@ class MariaDB:
 
 
 class Servers(ExitStack):
-    def _folder(self):
-        """Short, since a socket's path is limited, and outside pytest's folders, which only their owner may enter."""
+    def __init__(self):
+        super().__init__()
+        self._postgres = {}
+
+    def folder(self):
+        """A short path, as a socket needs, and not in pytest's folders, which are private."""
         folder = tempfile.mkdtemp(prefix="heal-")
         self.callback(shutil.rmtree, folder, ignore_errors=True)
         return folder
 
-    def _launch(self, command, address):
+    def launch(self, command, address):
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, **_QUIET)
         self.callback(process.wait)
         self.callback(process.kill)
         wait_for(lambda: _listens(address))
 
-    def new_postgres(self):
-        server = Postgres(self._folder())
+    def new_postgres(self, version=None):
+        server = Postgres(self.folder(), version)
         self.callback(server.stop)
         return server
 
-    @cached_property
+    def postgres_of(self, version):
+        if version not in self._postgres:
+            self._postgres[version] = self.new_postgres(version)
+        return self._postgres[version]
+
+    @property
     def postgres(self):
-        return self.new_postgres()
+        return self.postgres_of(None)
 
     @cached_property
     def mariadb(self):
-        return MariaDB(self._folder(), self._launch)
+        return MariaDB(self.folder(), self.launch)
 
     def new_redis(self):
         """The path of its socket."""
-        folder = self._folder()
+        folder = self.folder()
         options = [
             "--port",
             "0",
@@ -185,7 +193,7 @@ class Servers(ExitStack):
             "--appendonly",
             "no",
         ]
-        self._launch([require("redis-server"), *options], f"{folder}/s.sock")
+        self.launch([require("redis-server"), *options], f"{folder}/s.sock")
         return f"{folder}/s.sock"
 
     @cached_property
@@ -194,7 +202,7 @@ class Servers(ExitStack):
         with socket.socket() as free:
             free.bind(("127.0.0.1", 0))
             port = free.getsockname()[1]
-        self._launch(
+        self.launch(
             [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)],
             ("127.0.0.1", port),
         )

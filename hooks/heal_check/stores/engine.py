@@ -1,66 +1,77 @@
-"""What a kind of store must be able to do. `ManagedStore` builds seeds, clones, status and reset on top of it."""
+"""What a kind of store must be able to do. Seeds, copies, status and reset are built on this.
 
+A `name` is what the store calls one database: a path, an index, a bucket. The `shared` database is
+the one in the config's url. A `scratch` database is one that heal made for itself.
+"""
+
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, Protocol
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 
 from heal_check import system, text
 from heal_check.config.schema import Database
-from heal_check.errors import UsageError
+from heal_check.errors import Unreachable
 from heal_check.git.repo import Repo
-from heal_check.stores import urls
-
-Marker = dict[str, Any]
-"""heal's proof of ownership, kept in the live store: its role, and what is needed to finish or undo a reset."""
-
-Row = tuple[str, str, Sequence[object]]
-"""A digest of the row's key, a digest of the row, and its values."""
-
-
-class Table(NamedTuple):
-    columns: Sequence[str]
-    key: Sequence[str] = ()
-
-
-class Reader(Protocol):
-    """One consistent look at one database."""
-
-    def tables(self) -> dict[str, Table]: ...
-
-    def schema(self) -> dict[str, str]:
-        """The definition of each object, under a name such as "index users_email"."""
-
-    def counters(self) -> dict[str, str]: ...
-
-    def digest(self, name: str, columns: Sequence[str]) -> tuple[int, str]:
-        """The number of rows, and the sum of their hashes. An XOR would cancel a pair of duplicates."""
-
-    def stamp(self, name: str) -> str | None:
-        """If there is one: something cheaper than a digest, which a copy shares with its source until it is written."""
-
-    def rows(self, name: str, table: Table) -> Iterator[Row]:
-        """In the order of their digests, without holding them all."""
+from heal_check.redact import Redactor
+from heal_check.stores import messages
+from heal_check.stores.comparing import fingerprints
+from heal_check.stores.comparing.fingerprints import Fingerprint
+from heal_check.stores.errors import Unfaithful
+from heal_check.stores.markers import Marker
+from heal_check.stores.reading import Reader
+from heal_check.stores.reading import Row as Row
+from heal_check.stores.reading import Table as Table
+from heal_check.stores.reports import Difference
 
 
 class Engine(ABC):
     noun = "row"
     atomic = False
     """Whether `overwrite` does all or nothing."""
+    copies_whole = False
+    """Whether the store itself copies a database page by page, so that nothing can be left out."""
     builds_in_place = False
     """Whether it can build a seed, by `borrow`, when it cannot clone."""
     errors: tuple[type[Exception], ...] = ()
     """What its driver raises."""
 
     def __init__(self, database: Database, repo: Repo, shared: str, identity: object) -> None:
-        self.database, self.shared = database, shared
-        self.key = text.digest(system.machine_name(), repo.home.shared, identity, size=6)
+        self.database = database
+        self.shared = shared
+        self.accepts_loss = False
+        """Whether a person has said that a reset may go ahead with an undo that is not whole."""
+        self._home = repo.home
+        self._claim = text.digest(repo.home.shared, identity).encode()
+        self.key = self._claimed_key() or text.digest(
+            system.machine_name(), repo.home.shared, identity, size=6
+        )
         """Tells this checkout's scratch databases for this store from anyone else's."""
         self.folder = f"{repo.home.stores}/{database.name}-{self.key}"
 
-    @property
-    def can_clone(self) -> bool:
-        return True
+    def _claimed_key(self) -> str | None:
+        """The key that this checkout used before. The host name in it may have changed since."""
+        for folder in system.list_folder(self._home.stores):
+            if system.read_file(f"{self._home.stores}/{folder}/claim") == self._claim:
+                return folder.rpartition("-")[2]
+        return None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Surrounds every use: one process at a time, with the driver's errors made into heal's."""
+        self._home.prepare()
+        try:
+            with system.Lock(f"{self.folder}/lock"):
+                if not os.path.exists(f"{self.folder}/claim"):
+                    system.write_file(f"{self.folder}/claim", self._claim)
+                yield
+        except self.errors as error:
+            cause = Redactor({"URL": self.database.url})(text.line(str(error)))
+            message = messages.cannot_use(self.database.name, self.shown(), cause)
+            raise Unreachable(message) from None
+
+    # Names and URLs.
 
     @abstractmethod
     def shown(self) -> str:
@@ -68,7 +79,7 @@ class Engine(ABC):
 
     @abstractmethod
     def url(self, name: str, like: str) -> str:
-        """The URL of a database, in the dialect of another."""
+        """The URL of a database, in the dialect of another URL."""
 
     @abstractmethod
     def locate(self, url: str) -> str | None:
@@ -76,7 +87,17 @@ class Engine(ABC):
 
     @abstractmethod
     def scratch(self, tag: str) -> str:
-        """The name for a database of heal's own."""
+        """The name for a scratch database."""
+
+    def new_name(self, purpose: str) -> str:
+        """A scratch name never used before, so that what a kill left half made is no obstacle."""
+        return self.scratch(purpose[0] + os.urandom(4).hex())
+
+    # Looking. Reporting commands use these on the shared database, so they write nothing.
+
+    @property
+    def can_clone(self) -> bool:
+        return True
 
     @abstractmethod
     def names(self) -> list[str]:
@@ -89,53 +110,34 @@ class Engine(ABC):
     def marker(self, name: str) -> Marker | None: ...
 
     @abstractmethod
-    def mark(self, name: str, marker: Marker) -> None: ...
-
-    @abstractmethod
-    def create(self, name: str, marker: Marker) -> None:
-        """Make an empty database. It must not exist."""
-
-    @abstractmethod
-    def overwrite(self, source: str, target: str) -> None:
-        """Make a database of heal's equal to another, as near to all at once as the store allows."""
-
-    @abstractmethod
-    def drop(self, name: str) -> None:
-        """Remove a scratch database. The caller has checked its marker."""
-
-    @abstractmethod
     def read(self, name: str) -> AbstractContextManager[Reader]: ...
 
-    def copy(self, source: str, target: str, marker: Marker) -> None:
-        self.create(target, marker)
-        self.overwrite(source, target)
+    def fingerprint(
+        self, name: str, ignore: Sequence[str] = (), origin: Fingerprint | None = None
+    ) -> Fingerprint:
+        with self.read(name) as reader:
+            return fingerprints.take(reader, ignore, origin)
 
-    def replace(self, source: str, target: str, keep: str, marker: Marker) -> None:
-        """Give `target` the contents of `source`, and `keep` its old ones.
+    def closer_look(self, name: str, seed: str) -> list[Difference]:
+        """Differences that equal fingerprints do not rule out. May raise `CannotCompare`."""
+        return []
 
-        Meanwhile its marker has both the old details and the `next`, so that after a kill either can be settled on.
-        """
-        before = self.marker(target) or {}
-        self.copy(target, keep, {"role": "undo"})
-        self.seal(keep)
-        self.mark(target, before | {"seed": None, "pending": source, "next": marker})
-        try:
-            self.overwrite(source, target)
-        except Exception:
-            if self.atomic:
-                self.mark(target, before)
-            raise
-        self.mark(target, marker)
+    def unsavable(self, name: str) -> list[str]:
+        """What no copy of a database can hold, each as a phrase such as "3 in-flight messages"."""
+        return []
 
-    def seal(self, name: str) -> None:  # noqa: B027 - most stores have nothing to do
-        """Make a finished seed or undo fit for keeping."""
+    def mismatches(self, original: str, copy: str) -> list[str]:
+        """Read a copy back, and name whatever it lacks, adds or has otherwise."""
+        expected = self.fingerprint(original)
+        return fingerprints.mismatches(expected, self.fingerprint(copy, origin=expected))
 
-    def borrow(self, name: str) -> AbstractContextManager[str]:
-        """The database to run `setup` in so that it fills a scratch one.
+    def locale(self, name: str) -> str:
+        """What is fixed when a database is created, and so calls for another seed if it differs."""
+        return ""
 
-        Only a store that cannot clone lends another.
-        """
-        return nullcontext(name)
+    def size(self, name: str) -> int | None:
+        """Its size in bytes, if the store can tell cheaply."""
+        return None
 
     def is_free_to_copy(self, name: str) -> bool:
         """Whether no one else's connection stands in the way."""
@@ -145,79 +147,130 @@ class Engine(ABC):
         """A value that changes when anyone else connects, or None if the store cannot tell."""
         return None
 
+    # Writing. `copy`, `overwrite` and `seal` may raise `Unfaithful`.
+
+    @abstractmethod
+    def mark(self, name: str, marker: Marker) -> None: ...
+
+    @abstractmethod
+    def create(self, name: str, marker: Marker) -> None:
+        """Make an empty database. It must not exist."""
+
+    @abstractmethod
+    def overwrite(self, source: str, target: str) -> None:
+        """Make a database of heal's equal to another, all at once as far as the store allows."""
+
+    @abstractmethod
+    def drop(self, name: str) -> None:
+        """Remove a scratch database. The caller has checked its marker."""
+
+    def copy(self, source: str, target: str, marker: Marker) -> None:
+        self.create(target, marker)
+        self.overwrite(source, target)
+
+    def seal(self, name: str) -> None:  # noqa: B027 - most stores have nothing to do
+        """Make a finished seed or undo fit for keeping."""
+
+    def require_whole(self, losses: Sequence[str]) -> None:
+        if losses and not self.accepts_loss:
+            raise Unfaithful(losses)
+
+    def save(self, original: str, keep: str, marker: Marker) -> None:
+        """Make a copy to go back to, and prove it whole. Otherwise no copy is left."""
+        try:
+            self.copy(original, keep, marker)
+            self.seal(keep)
+            self.require_whole(self.unsavable(original) or self.mismatches(original, keep))
+        except Exception:
+            if keep in self.names():
+                self.drop(keep)
+            raise
+
+    def replace(self, source: str, target: str, keep: str, marker: Marker) -> None:
+        """Give `target` the contents of `source`, once `keep` provably has its old ones.
+
+        Meanwhile its marker holds both the old details and the next ones, so that after a kill
+        either can be settled on.
+        """
+        before = self.marker(target) or {}
+        self.save(target, keep, {"role": "undo"})
+        self.mark(target, {**before, "seed": None, "pending": source, "next": marker})
+        try:
+            self.overwrite(source, target)
+        except Exception:
+            if self.atomic:
+                self.mark(target, before)
+            raise
+        self.mark(target, marker)
+
+    def finish_replace(self, name: str, marker: Marker) -> Marker | None:
+        """Finish a killed `replace`, given the marker that it left. Returns the final marker.
+
+        With None, the way to finish it is worked out from the fingerprints.
+        """
+        return None
+
+    def rescue(self, name: str) -> None:
+        """Save what a database holds now, before a killed reset of it is finished."""
+        rescued = self.new_name("rescued")
+        self.save(name, rescued, {"role": "rescued"})
+        system.say(messages.finishing_reset(self.database.name, rescued))
+
+    # Running `setup`.
+
+    def borrow(self, name: str) -> AbstractContextManager[str]:
+        """The database to run `setup` in so that it fills a scratch one.
+
+        Only a store that cannot clone lends another.
+        """
+        return nullcontext(name)
+
+    def noting_setup(self, name: str, setup_text: str) -> AbstractContextManager[None]:
+        """Surrounds `setup`, to note what it makes outside its database, such as roles.
+
+        `setup_text` is its command and the text of its inputs.
+        """
+        return nullcontext()
+
+    def has_server_objects_from_setup(self) -> bool:
+        """Whether an earlier `setup` made something outside its database that is still there."""
+        return False
+
+    def making_way_for_setup(self, name: str, setup_text: str) -> AbstractContextManager[None]:
+        """Surrounds a second try at `setup`, with those objects out of its way."""
+        return nullcontext()
+
+    def recover(self) -> None:  # noqa: B027 - most stores have nothing to do
+        """Put back what a killed `making_way_for_setup` left out of place."""
+
+    # Frameworks that run tests in another database than the one that they are given.
+
     def for_tests(self, name: str, worker: str) -> str:
         """The database that tests really use when their URL names this one."""
+        return name
+
+    def given(self, name: str) -> str:
+        """The name to put in the URL so that tests use this database."""
         return name
 
     def worker_databases(self) -> list[str]:
         """The shared database's siblings that a framework keeps for parallel workers."""
         return []
 
-    def given(self, name: str) -> str:
-        """The name to put in the URL so that tests use this database."""
-        return name
-
     def is_dropped_by_tests(self) -> bool:
-        """Whether a framework makes and drops the test database itself, so that a missing one is normal."""
+        """Whether a framework makes and drops the test database, so a missing one is normal."""
         return False
 
+    def drop_clone(self, name: str) -> None:
+        """Drop a clone, with the test databases that a framework made for it."""
+        self.drop(name)
 
-class ServerEngine(Engine):
-    """Databases that are names on a server. Under Django, tests use `test_<name>` and `test_<name>_<worker>`."""
 
-    def __init__(self, database: Database, repo: Repo) -> None:
-        self.address = urls.ServerUrl.parse(database.url)
-        if not (name := self.address.database):
-            raise UsageError(
-                f"databases.{database.name}.url names no database. Add its name: heal never guesses one."
-            )
-        self._django = database.framework == "django" or (
-            not database.framework and repo.read("manage.py") is not None
-        )
-        super().__init__(database, repo, self.for_tests(name, ""), (self.address.server, name))
-        # Short, since PostgreSQL cuts names at 63 bytes, and starting like the user's, so that a wildcard grant fits.
-        self.prefix = f"{name.encode()[:20].decode(errors='ignore')}_heal_{self.key}_"
+if TYPE_CHECKING:
+    ServerEngine: Any
 
-    def shown(self) -> str:
-        return urls.ServerUrl.parse(self.address.at(self.shared)).shown()
 
-    def url(self, name: str, like: str) -> str:
-        return urls.ServerUrl.parse(like).at(name)
-
-    def locate(self, url: str) -> str | None:
-        if urls.kind_of(url) != urls.kind_of(self.database.url) or "://" not in url:
-            return None
-        other = urls.ServerUrl.parse(url)
-        return other.database if other.server == self.address.server else None
-
-    def scratch(self, tag: str) -> str:
-        return self.prefix + tag
-
-    @abstractmethod
-    def listing(self) -> list[str]:
-        """Every database on the server that this user can see."""
-
-    def names(self) -> list[str]:
-        return [
-            name for name in self.listing() if name.startswith((self.prefix, f"test_{self.prefix}"))
-        ]
-
-    def exists(self, name: str) -> bool:
-        return name in self.listing()
-
-    def for_tests(self, name: str, worker: str) -> str:
-        return f"test_{name}" + f"_{worker}" * worker.startswith("gw") if self._django else name
-
-    def worker_databases(self) -> list[str]:
-        prefix = f"{self.shared}_gw"
-        return [
-            name
-            for name in self.listing()
-            if self._django and name.removeprefix(prefix).isdigit() and name.startswith(prefix)
-        ]
-
-    def given(self, name: str) -> str:
-        return name.removeprefix("test_") if self._django else name
-
-    def is_dropped_by_tests(self) -> bool:
-        return self._django
+def __getattr__(name: str) -> object:
+    if name != "ServerEngine":
+        raise AttributeError(name)
+    return __import__("heal_check.stores.engines.server", fromlist=[name]).ServerEngine

@@ -1,248 +1,227 @@
-"""A store that heal can read: status, reset and undo for any engine."""
-
-from __future__ import annotations
+"""A store that heal can read: status, reset, undo and copies, for any engine."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from heal_check import system, text
-from heal_check.config.schema import Database
+from heal_check import system
 from heal_check.errors import Refused, Unreachable
 from heal_check.git.repo import Repo
-from heal_check.redact import Redactor
-from heal_check.stores import Difference, Report, fingerprints
-from heal_check.stores.copies import Copies
-from heal_check.stores.engine import Engine, Marker
-from heal_check.stores.progress import step
-from heal_check.stores.seeds import Seed, Seeds, fresh_tag
-from heal_check.stores.wiring import Wiring
+from heal_check.stores import markers, messages, resets
+from heal_check.stores.copying.copies import Copies
+from heal_check.stores.engine import Engine
+from heal_check.stores.errors import CannotCompare, Unfaithful
+from heal_check.stores.guarding.wiring import Wiring
+from heal_check.stores.markers import Marker
+from heal_check.stores.reports import Difference, Report, state_of
+from heal_check.stores.seeding.seeds import Seed, Seeds
+from heal_check.stores.seeding.setup import Checkout
+from heal_check.stores.store import Scratch
 
 
 class ManagedStore:
-    def __init__(self, database: Database, repo: Repo, engine: Engine) -> None:
-        self.name, self.clones = database.name, database.mode == "clone"
-        self.repo, self.engine = repo, engine
-        self.wiring = Wiring(engine, repo)
-        self.seeds = Seeds(engine, repo, self.wiring)
+    """`Store` describes the public methods."""
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Every use of the engine: one process at a time, with the driver's errors made into heal's."""
-        self.repo.home.prepare()
-        try:
-            with system.Lock(f"{self.engine.folder}/lock"):
-                yield
-        except self.engine.errors as error:
-            cause = Redactor({"URL": self.engine.database.url})(text.line(str(error)))
-            raise Unreachable(
-                f"cannot use database {self.name} at {self.engine.shown()}: {cause}. "
-                "Check that it is running and that nothing holds it, then try again."
-            ) from None
+    def __init__(self, engine: Engine, repo: Repo) -> None:
+        self.name = engine.database.name
+        self.clones = engine.database.mode == "clone"
+        self.engine = engine
+        self.wiring = Wiring(engine, repo)
+        self._repo = repo
+        self._seeds = Seeds(self.wiring, repo)
 
     def status(self, *, detail: bool = True) -> Report:
         engine = self.engine
-        with self.locked():
-            self.tidy()
-            names = self._shared_names()
-            if not names:
+        with engine.locked():
+            self._collect()
+            shared = self._shared()
+            if not shared:
                 return Report(self.name, "clean" if engine.is_dropped_by_tests() else "missing")
-            self._require_seed(names)
-            seed, found = self.seeds.current(), []
-            for name in names:
-                prefix = f"{name}: " * (name != engine.shared)
-                found += [
-                    d._replace(message=prefix + d.message)
-                    for d in self.differences(name, seed, detail=detail)
-                ]
-            state = (
-                "clean"
-                if not found
-                else "drifted"
-                if all(d.kind == "sequence" for d in found)
-                else "dirty"
-            )
-            return Report(self.name, state, tuple(found), all(map(self._owns, names)))
+            seed = self._seed_without_writing()
+            found: list[Difference] = []
+            for name in shared:
+                found += self._differences(name, seed, detail=detail)
+        problem = ""
+        if any(map(resets.is_interrupted, shared.values())):
+            problem = messages.RESET_WAS_INTERRUPTED
+        owned = all(map(_is_owned, shared.values()))
+        return Report(self.name, state_of(found), tuple(found), owned, problem)
 
-    def differences(
-        self, name: str, seed: Seed, *, detail: bool = True, copied: bool = False
-    ) -> list[Difference]:
-        engine = self.engine
-        with step(f"comparing {self.name} with its seed"), engine.read(name) as reader:
-            live = fingerprints.take(reader, engine.database.ignore, seed.survey)
-        tables = fingerprints.differing(seed.survey, live)
-        found = list(fingerprints.structure(seed.survey, live))
-        copied = copied or (engine.marker(name) or {}).get("seed") == seed.name
-        masks = {} if copied or not tables else self.seeds.masks(seed)
-        if not detail and not any(masks.get(table) for table in tables):
-            return found + [Difference("changed", table, f"{table} differs") for table in tables]
-        tables += [
-            table
-            for table, facts in live["tables"].items()
-            if table not in seed.survey["tables"] and facts["digest"][0]
-        ]
-        if tables:
-            with (
-                step(f"listing what differs in {self.name}"),
-                engine.read(seed.name) as old,
-                engine.read(name) as new,
-            ):
-                found[:0] = [
-                    d
-                    for t in tables
-                    for d in fingerprints.rows(t, (old, new), seed.survey, live, masks, engine.noun)
-                ]
-        hide = Redactor(self.repo.env, self.repo.root) if found else str
-        return [
-            d._replace(message=text.name(d.message), samples=tuple(map(hide, d.samples)))
-            for d in found
-        ]
+    def _seed_without_writing(self) -> Seed:
+        if self.engine.can_clone:
+            return self._seeds.current()
+        self._require_way_to_seed()
+        seed = self._seeds.existing()
+        if seed is None:
+            raise CannotCompare(messages.seed_not_built(self.name))
+        return seed
 
-    def reset(self, *, undo: bool = False) -> str:
-        engine = self.engine
-        with self.locked():
-            self.tidy()
-            names = self._shared_names()
-            if foreign := [name for name in names if not self._owns(name)]:
-                raise Refused(
-                    f"heal did not create {foreign[0]} (database {self.name}), so it will not overwrite it. "
-                    "If it holds nothing of value, a person can run `heal db adopt` at a terminal. "
-                    "Otherwise stop and report this."
-                )
+    def _differences(self, name: str, seed: Seed, *, detail: bool) -> list[Difference]:
+        found = self._seeds.compare(name, seed, detail=detail)
+        found = found or self.engine.closer_look(name, seed.name)
+        if name == self.engine.shared:
+            return found
+        return [each._replace(message=f"{name}: {each.message}") for each in found]
+
+    def reset(self, *, undo: bool = False, accept_loss: bool = False) -> str:
+        with self._writing(accept_loss=accept_loss):
+            shared = self._shared()
+            for name, marker in shared.items():
+                if not _is_owned(marker):
+                    raise Refused(messages.not_ours(self.name, name))
             if undo:
-                return self._undo(names)
-            self._require_seed(names)
-            seed = self.seeds.current()
-            dirty = [name for name in names if self.differences(name, seed, detail=False)]
-            for name in dirty:
-                self._replace(name, seed.name, seed.name)
-            if engine.shared not in names:
-                self._create(engine.shared, seed)
-                return "created from the seed"
-            return (
-                "restored to the seed; `heal db reset --undo` brings the last contents back"
-                if dirty
-                else "already clean"
-            )
+                return self._undo(shared)
+            return self._restore_seed(list(shared))
+
+    def _restore_seed(self, names: list[str]) -> str:
+        engine = self.engine
+        self._require_way_to_seed()
+        seed = self._seeds.current()
+        dirty = [name for name in names if self._needs_reset(name, seed)]
+        for name in dirty:
+            resets.to_seed(engine, self._seeds, name, seed)
+        if engine.shared not in names:
+            resets.create(engine, self._seeds, engine.shared)
+            return "created from the seed"
+        if not dirty:
+            return "already clean"
+        return messages.restored(whole_undo=not engine.accepts_loss)
+
+    def _needs_reset(self, name: str, seed: Seed) -> bool:
+        try:
+            return bool(self._differences(name, seed, detail=False))
+        except CannotCompare:
+            return True
+
+    def _undo(self, shared: dict[str, Marker]) -> str:
+        existing = self.engine.names()
+        undos = {name: marker.get("undo") or "" for name, marker in shared.items()}
+        undos = {name: undo for name, undo in undos.items() if undo in existing}
+        if not undos:
+            raise Refused(messages.nothing_to_undo(self.name))
+        for name, undo in undos.items():
+            resets.to_undo(self.engine, name, undo)
+        return "has its contents from before the last reset again"
 
     def adopt(self) -> str:
-        with self.locked():
-            names = self._shared_names()
-            for name in names:
-                if not self._owns(name):
-                    self.engine.mark(name, {"role": "shared"})
-        return (
-            f"adopted: heal may now reset {self.engine.shown()}"
-            if names
-            else "does not exist yet; `heal db reset` creates it"
-        )
+        engine = self.engine
+        with engine.locked():
+            shared = self._shared()
+            if not shared:
+                return "does not exist yet; `heal db reset` creates it"
+            for name, marker in shared.items():
+                if not _is_owned(marker):
+                    engine.mark(name, {"role": "shared"})
+        done = f"adopted: heal may now reset {engine.shown()}"
+        try:
+            self.prepare()
+        except Unreachable as error:
+            raise Unreachable(f"{self.name} is {done}. But {error}") from None
+        return done
+
+    def prepare(self) -> None:
+        engine = self.engine
+        with self._writing():
+            if not engine.can_clone and engine.exists(engine.shared):
+                if self._can_build_in_place():
+                    self._seeds.current()
 
     def variables(self) -> Mapping[str, str]:
         return self.wiring.values(self.engine.given(self.engine.shared))
 
     def share(self, worker: str = "") -> Mapping[str, str]:
-        given = self.engine.given(self.engine.shared)
-        with self.locked():
-            if not self.engine.exists(name := self.engine.for_tests(given, worker)):
-                self._create(name, self.seeds.current())
+        engine = self.engine
+        name = engine.for_tests(engine.given(engine.shared), worker)
+        with engine.locked():
+            if not engine.exists(name):
+                resets.create(engine, self._seeds, name)
         return self.variables()
 
-    def copies(self, run: str, *, dirty: bool = False) -> Copies | None:
-        with self.locked():
-            return Copies(self, run, dirty=dirty) if self.engine.can_clone else None
+    def copies(
+        self, run: str, *, dirty: bool = False, checkout: Checkout | None = None
+    ) -> Copies | None:
+        with self.engine.locked():
+            if not self.engine.can_clone:
+                return None
+            self._collect()
+            seeds = Seeds(self.wiring, self._repo, checkout)
+            return Copies(self.wiring, seeds, self._repo, run, dirty=dirty)
 
-    def tidy(self) -> None:
-        """Finish a reset that was killed, and drop the scratch databases that nothing needs any more."""
-        engine, kept = self.engine, set[object]()
-        for name in self._shared_names():
-            if (
-                "pending" in (marker := engine.marker(name) or {})
-                and marker.get("role") == "shared"
-            ):
-                engine.mark(name, marker := self._settle(name, marker))
-            kept |= {marker.get("undo"), marker.get("spare")}
+    def scratch_databases(self) -> list[Scratch]:
+        with self.engine.locked():
+            found = self._scratch()
+        return [each for each in found if not each.name.startswith("/")]
+
+    def drop_scratch(self, *, saved_data_too: bool) -> list[Scratch]:
+        engine = self.engine
+        with engine.locked():
+            before = self._scratch()
+            self._collect()
+            unfinished_reset = set()
+            for marker in filter(resets.is_interrupted, self._shared().values()):
+                unfinished_reset |= markers.needed_by(marker)
+            for each in self._scratch():
+                if each.role == "clone" or each.name in unfinished_reset:
+                    continue
+                if saved_data_too or not each.holds_saved_data:
+                    engine.drop(each.name)
+            left = engine.names()
+        return [each for each in before if each.name not in left]
+
+    def _scratch(self) -> list[Scratch]:
+        roles = {name: (self.engine.marker(name) or {}).get("role") for name in self.engine.names()}
+        return [Scratch(name, role) for name, role in sorted(roles.items()) if role]
+
+    @contextmanager
+    def _writing(self, *, accept_loss: bool = False) -> Iterator[None]:
+        """Surrounds whatever may overwrite the shared store."""
+        engine = self.engine
+        engine.accepts_loss = accept_loss
+        try:
+            with engine.locked():
+                for name in self._shared():
+                    resets.finish_interrupted(engine, name)
+                self._collect()
+                yield
+        except Unfaithful as error:
+            raise Unreachable(messages.no_way_back(self.name, error.losses)) from None
+        finally:
+            engine.accepts_loss = False
+
+    def _collect(self) -> None:
+        """Drop the scratch databases that nothing needs any more."""
+        engine = self.engine
+        needed: set[str] = set()
+        for marker in self._shared().values():
+            needed |= markers.needed_by(marker)
         for name in engine.names():
             marker = engine.marker(name) or {}
             role = marker.get("role")
-            if role == "clone" and not system.is_locked(self.repo.home.run_lock(marker["run"])):
-                self.drop_clone(name)
-            elif role == "unfinished" or (role == "undo" and name not in kept and kept - {None}):
+            if name in needed:
+                continue
+            if role == "clone" and not system.is_locked(self._repo.home.run_lock(marker["run"])):
+                engine.drop_clone(name)
+            # An undo stays while the shared database names no other: a test may have removed the
+            # marker that named it.
+            elif role == "unfinished" or (role == "undo" and needed):
                 engine.drop(name)
+        engine.recover()
 
-    def _settle(self, name: str, marker: Marker) -> Marker:
-        """The marker for a database whose reset was cut short. Whatever has been written to it since is kept."""
-        engine, source, look = self.engine, marker.pop("pending"), self.seeds.fingerprint
-        after: Marker | None = marker.pop("next", None)
-        now = look(name)
-        if not engine.exists(source) or (after and now == look(after["undo"])):
-            return marker  # It never happened.
-        if now == look(source):
-            return after or marker
-        if after and engine.atomic:  # There is no telling whether it happened, so both undos stay.
-            return after | {"seed": None, "spare": marker.get("undo")}
-        engine.copy(name, rescued := engine.scratch(fresh_tag("rescued")), {"role": "rescued"})
-        system.say(
-            f"finishing an interrupted reset of {self.name}. What it held just now is in {rescued}, for you to drop."
-        )
-        engine.overwrite(source, name)
-        return after or marker
+    def _shared(self) -> dict[str, Marker]:
+        """The shared database and its workers' siblings that exist, with their markers."""
+        engine = self.engine
+        names = engine.worker_databases()
+        if engine.exists(engine.shared):
+            names = [engine.shared, *names]
+        return {name: engine.marker(name) or {} for name in names}
 
-    def drop_clone(self, name: str) -> None:
-        """Django recreates its test databases without the marker. The one that its URL named vouches for them."""
-        test_name = self.engine.for_tests(name, "")
-        if test_name != name and self.engine.given(name) == name:
-            for other in self.engine.names():
-                if other == test_name or other.startswith(f"{test_name}_"):
-                    self.engine.drop(other)
-        self.engine.drop(name)
+    def _can_build_in_place(self) -> bool:
+        return self.engine.builds_in_place and all(map(_is_owned, self._shared().values()))
 
-    def _require_seed(self, names: list[str]) -> None:
-        """Where no scratch database can be made, the seed is built in the shared one, which must then be heal's."""
-        if not self.engine.can_clone and not (
-            self.engine.builds_in_place and all(map(self._owns, names))
-        ):
-            borrow = (
-                "a person can run `heal db adopt`, so that heal may build it in place"
-                if self.engine.builds_in_place
-                else 'use reset = "..." instead'
-            )
-            raise Unreachable(
-                f"the user of database {self.name} cannot create databases, so there is no seed to compare "
-                f'with. Grant that, or with mode = "shared" {borrow}.'
-            )
+    def _require_way_to_seed(self) -> None:
+        """Without scratch databases, the seed is built in the shared one, which must be heal's."""
+        if not self.engine.can_clone and not self._can_build_in_place():
+            raise Unreachable(messages.no_seed(self.name, in_place=self.engine.builds_in_place))
 
-    def _shared_names(self) -> list[str]:
-        return [self.engine.shared] * self.engine.exists(
-            self.engine.shared
-        ) + self.engine.worker_databases()
 
-    def _owns(self, name: str) -> bool:
-        return (self.engine.marker(name) or {}).get("role") == "shared"
-
-    def _create(self, name: str, seed: Seed) -> None:
-        with step(f"creating {self.name}"):
-            self.engine.copy(seed.name, name, {"role": "shared", "pending": seed.name})
-            self.engine.mark(name, {"role": "shared", "seed": seed.name})
-
-    def _replace(self, name: str, source: str, seed: str | None) -> None:
-        earlier, keep = (
-            (self.engine.marker(name) or {}).get("undo"),
-            self.engine.scratch(fresh_tag("undo")),
-        )
-        with step(f"resetting {self.name}"):
-            self.engine.replace(source, name, keep, {"role": "shared", "seed": seed, "undo": keep})
-        if (
-            earlier in self.engine.names()
-            and (self.engine.marker(earlier) or {}).get("role") == "undo"
-        ):
-            self.engine.drop(earlier)
-
-    def _undo(self, names: list[str]) -> str:
-        kept = {name: (self.engine.marker(name) or {}).get("undo") for name in names}
-        sources = {name: source for name, source in kept.items() if source in self.engine.names()}
-        if not sources:
-            raise Refused(
-                f"no reset of {self.name} was made from this checkout, so there is nothing to bring back."
-            )
-        for name, source in sources.items():
-            self._replace(name, str(source), None)
-        return "has its contents from before the last reset again"
+def _is_owned(marker: Marker) -> bool:
+    return marker.get("role") == "shared"

@@ -7,30 +7,37 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_INTERVAL_SECONDS = 0.5
+_CLEAR_LINE = "\r\x1b[K"
+_showing = threading.Lock()
+
 
 @contextmanager
 def step(label: str) -> Iterator[None]:
-    if not os.isatty(2):
+    """A step inside another shows nothing of its own, since there is only one line."""
+    if not os.isatty(2) or not _showing.acquire(blocking=False):
         yield
         return
-    done, started = threading.Event(), time.monotonic()
-
-    def show() -> None:
-        shown = False
-        while not done.wait(0.5):
-            shown = True
-            print(
-                f"\rheal: {label}... {time.monotonic() - started:.0f} s\x1b[K",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
-        print("\r\x1b[K" * shown, end="", file=sys.stderr, flush=True)
-
-    thread = threading.Thread(target=show, daemon=True)
+    done = threading.Event()
+    thread = threading.Thread(target=_show, args=(label, done), daemon=True)
     thread.start()
     try:
         yield
     finally:
         done.set()
         thread.join()
+        _showing.release()
+
+
+def _show(label: str, done: threading.Event) -> None:
+    started = time.monotonic()
+    if done.wait(_INTERVAL_SECONDS):
+        return
+    while not done.is_set():
+        _write(f"{_CLEAR_LINE}heal: {label}... {time.monotonic() - started:.0f} s")
+        done.wait(_INTERVAL_SECONDS)
+    _write(_CLEAR_LINE)
+
+
+def _write(content: str) -> None:
+    print(content, end="", file=sys.stderr, flush=True)

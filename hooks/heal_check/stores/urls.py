@@ -1,4 +1,7 @@
-"""Database URLs, rewritten in the user's own dialect. A round trip through urllib corrupts several of them."""
+"""Database URLs, rewritten in the user's own dialect.
+
+They are taken apart here, since a round trip through urllib corrupts several of them.
+"""
 
 import os
 import re
@@ -6,25 +9,41 @@ from typing import NamedTuple, Self
 
 from heal_check.errors import UsageError
 from heal_check.home import DATA_FILES
+from heal_check.stores.kinds import KINDS, SQL_KINDS, KindName
 
-_KINDS = {
-    "sqlite": ("sqlite", "sqlite3", "file"),
-    "postgres": ("postgres", "postgresql", "postgis", "pgsql"),
-    "mysql": ("mysql", "mysql2", "mariadb"),
-    "redis": ("redis", "rediss", "unix"),
-    "s3": ("s3",),
-    "sqs": ("sqs",),
-}
-_SERVER = r"(?s)([\w+:.-]+://)((?:[^:/?@]*(?::(?!\d+[/,])[^@]*(?:@[^@/?]*(?=@))*)?@)?)([^/?]*)([^?]*)(?:\?(.*))?"
-_FILE = r"(?s)((?:jdbc:)?sqlite3?(?:\+\w+)?:(?:///)?|file:(?://(?=/))?|)([^?]*)(\?.*)?"
+_SERVER = r"""(?sx)
+    (?P<scheme> [\w+:.-]+:// )
+    (?P<login> (?:
+        [^:/?@]*                                     # the user
+        (?: :(?!\d+[/,]) [^@]* (?:@[^@/?]*(?=@))* )? # a password, which may hold @ / ?
+    @)? )
+    (?P<host> [^/?]* )
+    (?P<path> [^?]* )
+    (?: \? (?P<query> .* ) )?
+"""
+_FILE = r"""(?sx)
+    (?P<prefix> (?:jdbc:)? sqlite3? (?:\+\w+)? : (?:///)? | file: (?://(?=/))? | )
+    (?P<path> [^?]* )
+    (?P<query> \?.* )?
+"""
 _NAME_KEYS = ("dbname", "database", "db")
+_SOCKET_KEYS = ("host", "port", "unix_socket", "socket")
+_DEFAULT_PORT = r":(?:5432|3306|6379)$"
 
 
-def kind_of(url: str) -> str | None:
+def kind_of(url: str) -> KindName | None:
     scheme = re.match(r"(?:jdbc:)?([a-z0-9]+)(?:\+\w+)*:", url.lower())
     if scheme is None:
         return "sqlite" if url.endswith(DATA_FILES) else None
-    return next((kind for kind, schemes in _KINDS.items() if scheme[1] in schemes), None)
+    for kind in KINDS:
+        if scheme[1] in kind.schemes:
+            return kind.name
+    return None
+
+
+def is_on_sql_server(url: str) -> bool:
+    kind = kind_of(url)
+    return kind in SQL_KINDS and kind != "sqlite" and "://" in url
 
 
 class FileUrl(NamedTuple):
@@ -34,16 +53,15 @@ class FileUrl(NamedTuple):
 
     @classmethod
     def parse(cls, url: str, root: str) -> Self:
-        """A relative path starts at the top of the repository or, for Prisma, at its schema."""
+        """A relative path starts at `root` or, for Prisma before its config file, at its schema."""
         match = re.fullmatch(_FILE, url)
         assert match
-        beside_schema = match[1] == "file:" and os.path.exists(f"{root}/prisma/schema.prisma")
-        base = (
-            f"{root}/prisma"
-            if beside_schema and not os.path.exists(f"{root}/prisma.config.ts")
-            else root
-        )
-        return cls(match[1], os.path.realpath(os.path.join(base, match[2])), match[3] or "")
+        base = root
+        if match["prefix"] == "file:" and os.path.exists(f"{root}/prisma/schema.prisma"):
+            if not os.path.exists(f"{root}/prisma.config.ts"):
+                base = f"{root}/prisma"
+        path = os.path.realpath(os.path.join(base, match["path"]))
+        return cls(match["prefix"], path, match["query"] or "")
 
     def at(self, path: str) -> str:
         return f"{self.prefix}{path}{self.query}"
@@ -61,12 +79,12 @@ class ServerUrl(NamedTuple):
         match = re.fullmatch(_SERVER, url)
         if match is None:
             raise UsageError(
-                "a database url must look like scheme://user:password@host/name. Correct it in the config."
+                "a database url must look like scheme://user:password@host/name. "
+                "Correct it in the config."
             )
-        pairs = (pair.partition("=") for pair in (match[5] or "").split("&") if pair)
-        return cls(
-            match[1], match[2], match[3], match[4], tuple((key, value) for key, _, value in pairs)
-        )
+        pairs = [pair.partition("=") for pair in (match["query"] or "").split("&") if pair]
+        query = tuple((key, value) for key, _, value in pairs)
+        return cls(match["scheme"], match["login"], match["host"], match["path"], query)
 
     @property
     def options(self) -> dict[str, str]:
@@ -82,44 +100,65 @@ class ServerUrl(NamedTuple):
 
     @property
     def is_socket(self) -> bool:
-        """The path is a Redis socket's, not a database's name."""
-        return self.scheme.startswith(("unix:", "redis+socket:", "redis+unix:"))
+        """Whether the path is a Redis socket's, and not a database's name."""
+        protocol = self.scheme.removesuffix("://")
+        return protocol == "unix" or protocol.endswith(("+socket", "+unix"))
 
     @property
     def database(self) -> str:
         """Drivers let `?dbname=` and `?db=` override the path."""
-        named = [self.options[key] for key in _NAME_KEYS if key in self.options]
-        return named[0] if named else "" if self.is_socket else _decoded(self.path[1:])
+        for key in _NAME_KEYS:
+            if key in self.options:
+                return self.options[key]
+        if self.is_socket:
+            return ""
+        return _decoded(self.path[1:])
 
     @property
     def server(self) -> tuple[str, ...]:
-        """What tells one server from another, as far as the text of two URLs can."""
-        host = re.sub(r":(?:5432|3306|6379)$", "", self.host).replace("127.0.0.1", "localhost")
-        sockets = (self.options.get(key, "") for key in ("host", "port", "unix_socket", "socket"))
-        return host, self.path if self.is_socket else "", *sockets
+        """What tells one server from another, as far as the text of two URLs can.
+
+        Scratch names derive from it, so its form must not change.
+        """
+        host = re.sub(_DEFAULT_PORT, "", self.host).replace("127.0.0.1", "localhost")
+        socket_path = self.path if self.is_socket else ""
+        return host, socket_path, *(self.options.get(key, "") for key in _SOCKET_KEYS)
 
     def at(self, database: str) -> str:
-        from urllib.parse import quote
+        from urllib.parse import quote  # `heal hash`, which is timed, imports this module.
 
         name = quote(database, safe="")
-        query = [(key, name if key in _NAME_KEYS else value) for key, value in self.query]
-        if self.is_socket and "db" not in self.options:
-            query.append(("db", name))
-        tail = "?" * bool(query) + "&".join(f"{key}={value}" for key, value in query)
-        return f"{self.scheme}{self.login}{self.host}{self.path if self.is_socket else '/' + name}{tail}"
+        query = []
+        for key, value in self.query:
+            if key in _NAME_KEYS:
+                value = name
+            query.append(f"{key}={value}")
+        path = f"/{name}"
+        if self.is_socket:
+            path = self.path
+            if "db" not in self.options:
+                query.append(f"db={name}")
+        url = f"{self.scheme}{self.login}{self.host}{path}"
+        if query:
+            url += "?" + "&".join(query)
+        return url
 
     def shown(self) -> str:
         """The URL without its password."""
-        query = tuple(
-            (key, "***" if "password" in key.lower() else value) for key, value in self.query
-        )
-        login = f"{self.login.partition(':')[0]}:***@" if ":" in self.login else self.login
-        return self._replace(login=login, query=query).at(self.database)
+        query = []
+        for key, value in self.query:
+            if "password" in key.lower():
+                value = "***"
+            query.append((key, value))
+        login = self.login
+        if ":" in login:
+            login = f"{login.partition(':')[0]}:***@"
+        return self._replace(login=login, query=tuple(query)).at(self.database)
 
 
 def _decoded(value: str) -> str:
     if "%" not in value:
         return value
-    from urllib.parse import unquote
+    from urllib.parse import unquote  # `heal hash`, which is timed, imports this module.
 
     return unquote(value)

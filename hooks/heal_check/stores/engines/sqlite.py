@@ -1,63 +1,58 @@
-"""SQLite. A live database goes through the backup API: in WAL mode, copying its file loses or revives rows."""
+"""SQLite.
+
+A live database goes through the backup API: in WAL mode, copying its file loses or revives rows.
+"""
 
 from __future__ import annotations
 
-import json
+import marshal
 import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from hashlib import blake2b
+from typing import Any
 from urllib.parse import quote
 
 from heal_check import system
 from heal_check.config.schema import Database
-from heal_check.errors import UsageError
 from heal_check.git.repo import Repo
-from heal_check.stores import urls
-from heal_check.stores.engine import Engine, Marker, Row, Table
+from heal_check.stores import markers, urls
+from heal_check.stores.engine import Engine
+from heal_check.stores.errors import Misconfigured
+from heal_check.stores.guarding import saved_files
+from heal_check.stores.markers import Marker
+from heal_check.stores.reading import Row, Table
 
 _APPLICATION_ID = 0x4845414C  # "HEAL"
-_VIEW = "_heal_check_marker"
-_PATIENCE = 5
+_MARKER_VIEW = "_heal_check_marker"
+_PATIENCE_SECONDS = 5
+_MOST_FUNCTION_ARGUMENTS = 100
+# The last version that writes equal values alike, whichever objects hold them.
+_MARSHAL_VERSION = 2
 
 
 def connect(database: Database, repo: Repo) -> Engine:
-    if (
-        ":memory:" in database.url
-        or "mode=memory" in database.url
-        or database.url.endswith((":", "/"))
-    ):
-        raise UsageError(
+    url = database.url
+    if ":memory:" in url or "mode=memory" in url or url.endswith((":", "/")):
+        raise Misconfigured(
             f"databases.{database.name}.url names no file. A database in memory is always clean: "
             'set databases = "none".'
         )
     return Sqlite(database, repo)
 
 
-def _open(path: str, mode: str = "rw") -> closing[sqlite3.Connection]:
-    """With a mode, a mistyped path is an error and not a new file."""
-    connection = sqlite3.connect(
-        f"file:{quote(os.fsencode(path))}?mode={mode}", _PATIENCE, isolation_level=None, uri=True
-    )
-    connection.text_factory = lambda data: data.decode(errors="surrogateescape")
-    return closing(connection)
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _hash(*values: object) -> str:
-    return blake2b(ascii(values).encode(), digest_size=8).hexdigest()
-
-
 class Sqlite(Engine):
-    """A name is a path. The marker is the file's application id, or a view if the application has its own id."""
+    """A name is a path.
+
+    The shared file's marker is its application id, or a view if the application has an id of its
+    own. The marker's details, and the markers of scratch files, are JSON files under `.heal`.
+    """
 
     errors = (sqlite3.Error,)
     atomic = True
+    copies_whole = True
 
     def __init__(self, database: Database, repo: Repo) -> None:
         self._root = repo.root
@@ -71,7 +66,9 @@ class Sqlite(Engine):
         return urls.FileUrl.parse(like, self._root).at(name)
 
     def locate(self, url: str) -> str | None:
-        return urls.FileUrl.parse(url, self._root).path if urls.kind_of(url) == "sqlite" else None
+        if urls.kind_of(url) != "sqlite":
+            return None
+        return urls.FileUrl.parse(url, self._root).path
 
     def scratch(self, tag: str) -> str:
         return f"{os.path.realpath(self.folder)}/{tag}.db"
@@ -84,91 +81,102 @@ class Sqlite(Engine):
         ]
 
     def exists(self, name: str) -> bool:
-        return os.path.isfile(name) and (name != self.shared or os.path.getsize(name) > 0)
+        if not os.path.isfile(name):
+            return False
+        # Merely connecting to a path leaves an empty file.
+        return name != self.shared or os.path.getsize(name) > 0
 
     def marker(self, name: str) -> Marker | None:
-        try:
-            details: Marker = json.loads(system.read_file(self._details(name)) or b"{}")
-        except ValueError:
-            details = {}
+        details = markers.from_file(system.read_file(self._details_file(name)))
         if name != self.shared:
             return details or None
         with _open(name, "ro") as connection:
-            return details | {"role": "shared"} if self._is_marked(connection) else None
+            if not _is_marked(connection):
+                return None
+        return {**details, "role": "shared"}
 
     def mark(self, name: str, marker: Marker) -> None:
         if name == self.shared:
             self.seal(name)
-        system.write_file(self._details(name), json.dumps(marker).encode())
+        system.write_file(self._details_file(name), markers.to_file(marker))
+
+    def _details_file(self, name: str) -> str:
+        if name == self.shared:
+            return f"{self.folder}/shared.json"
+        return f"{name}.json"
 
     def seal(self, name: str) -> None:
-        """The seed carries the marker, so that it arrives in the same transaction as the contents."""
+        """A seed carries the marker, so that it arrives in the same transaction as the contents."""
+        if name != self.shared and self.marker(name) == {"role": "rescued"}:
+            return  # It is the user's data, and putting it back must not make it heal's.
         with _open(name, "rwc") as connection:
-            if not self._is_marked(connection):
-                taken = connection.execute("PRAGMA application_id").fetchone()[0]
-                connection.execute(
-                    f"CREATE VIEW {_VIEW} AS SELECT 1"
-                    if taken
-                    else f"PRAGMA application_id = {_APPLICATION_ID}"
-                )
+            if _is_marked(connection):
+                return
+            if _pragma(connection, "application_id"):
+                connection.execute(f"CREATE VIEW {_MARKER_VIEW} AS SELECT 1")
+            else:
+                connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
 
     def create(self, name: str, marker: Marker) -> None:
         os.makedirs(os.path.dirname(name), exist_ok=True)
         self.mark(name, marker)
         open(name, "ab").close()
+        if marker["role"] in ("undo", "rescued"):
+            os.chmod(name, 0o600)
 
     def copy(self, source: str, target: str, marker: Marker) -> None:
-        """Nobody writes to a sealed seed, so with an empty WAL its file is all of it, and copies much faster."""
-        wal = f"{source}-wal"
-        if (
-            marker["role"] != "clone"
-            or source == self.shared
-            or (os.path.exists(wal) and os.path.getsize(wal))
-        ):
+        if marker["role"] != "clone" or source == self.shared or saved_files.has_journal(source):
             super().copy(source, target, marker)
             return
+        # Nobody writes to a seed, so without a journal its file is all of it. This is much faster.
         from shutil import copyfile
 
         self.create(target, marker)
         copyfile(source, target)
 
     def overwrite(self, source: str, target: str) -> None:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _PATIENCE_SECONDS
 
         def give_up_if_held(status: int, _remaining: int, _total: int) -> None:
-            if (
-                status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
-                and time.monotonic() > deadline
-            ):
+            is_held = status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+            if is_held and time.monotonic() > deadline:
                 raise sqlite3.OperationalError("another connection has a transaction open")
 
+        role = (self.marker(target) or {}).get("role")
         with _open(source) as reading, _open(target) as writing:
-            if target != self.shared:
+            if role == "clone":
+                # Anything else must outlast a power cut: an undo may be the only copy.
                 writing.execute("PRAGMA synchronous = OFF")
-            elif (
-                len(
-                    {
-                        connection.execute("PRAGMA page_size").fetchone()
-                        for connection in (reading, writing)
-                    }
-                )
-                > 1
-            ):
-                writing.execute(
-                    "PRAGMA journal_mode = DELETE"
-                )  # In WAL mode the page size cannot change.
+            if _pragma(reading, "page_size") != _pragma(writing, "page_size"):
+                # In WAL mode the page size cannot change.
+                writing.execute("PRAGMA journal_mode = DELETE")
             reading.backup(writing, progress=give_up_if_held)
+
+    def mismatches(self, original: str, copy: str) -> list[str]:
+        # A backup has the very pages of its source, and comparing those is far faster than rows.
+        if saved_files.have_equal_pages(original, copy):
+            with self.read(original) as first, self.read(copy) as second:
+                if first.schema() == second.schema():
+                    return []
+        return super().mismatches(original, copy)
 
     def drop(self, name: str) -> None:
         for suffix in ("", "-wal", "-shm", "-journal", ".json"):
             system.remove_file(name + suffix)
 
+    def size(self, name: str) -> int:
+        return os.path.getsize(name)
+
     def visits(self, name: str) -> object:
-        """The time of last access. Asking sets it back, since Linux only updates one that is older than the file."""
-        if not os.path.isfile(name):
+        """The time of last access.
+
+        Asking sets it back, since Linux only updates one that is older than the file.
+        """
+        try:
+            status = os.stat(name)
+            os.utime(name, ns=(0, status.st_mtime_ns))
+        except OSError:  # It is missing, or another user's.
             return None
-        status = os.stat(name)
-        os.utime(name, ns=(0, status.st_mtime_ns))
         return status.st_atime_ns
 
     @contextmanager
@@ -177,72 +185,112 @@ class Sqlite(Engine):
             connection.execute("BEGIN")
             yield _Reader(connection)
 
-    def _details(self, name: str) -> str:
-        return f"{self.folder}/shared.json" if name == self.shared else f"{name}.json"
-
-    @staticmethod
-    def _is_marked(connection: sqlite3.Connection) -> bool:
-        by_id = connection.execute("PRAGMA application_id").fetchone()[0] == _APPLICATION_ID
-        return by_id or bool(
-            connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [_VIEW]).fetchone()
-        )
-
 
 class _Reader:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._run = connection.execute
+        self._connection = connection
         connection.create_function("heal_hash", -1, _hash, deterministic=True)
-        query = "SELECT type, name, sql FROM sqlite_master WHERE substr(name, 1, 7) != 'sqlite_' AND name != ?"
-        self._objects = self._run(query, [_VIEW]).fetchall()
+        # Of SQLite's own tables, a dump shows the statistics. The counters are read apart.
+        self._objects = connection.execute(
+            """SELECT type, name, sql FROM sqlite_master
+            WHERE (name NOT GLOB 'sqlite_*' OR name GLOB 'sqlite_stat*') AND name != ?""",
+            [_MARKER_VIEW],
+        ).fetchall()
 
     def tables(self) -> dict[str, Table]:
         found = {}
-        for kind, name, sql in self._objects:
-            if kind == "table" and not sql.upper().startswith(
-                "CREATE VIRTUAL"
-            ):  # Its rows are in ordinary tables.
-                columns = self._run("SELECT name, pk FROM pragma_table_info(?)", [name]).fetchall()
-                found[name] = Table(
-                    [column for column, _ in columns], [column for column, key in columns if key]
-                )
+        for kind, name, definition in self._objects:
+            # A virtual table keeps its rows in ordinary ones.
+            if kind == "table" and not definition.upper().startswith("CREATE VIRTUAL"):
+                query = "SELECT name, pk FROM pragma_table_info(?)"
+                columns = dict(self._connection.execute(query, [name]).fetchall())
+                found[name] = Table(list(columns), [each for each in columns if columns[each]])
         return found
 
     def schema(self) -> dict[str, str]:
-        version = self._run("PRAGMA user_version").fetchone()[0]
-        found = {
-            f"{kind} {name}": " ".join((sql or "").split()) for kind, name, sql in self._objects
-        }
-        return found | ({"user_version": str(version)} if version else {})
+        found = {f"{kind} {name}": definition or "" for kind, name, definition in self._objects}
+        if version := _pragma(self._connection, "user_version"):
+            found["user_version"] = str(version)
+        return found
 
     def counters(self) -> dict[str, str]:
-        automatic = {
+        query = "SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'"
+        if not self._connection.execute(query).fetchone():
+            return {}
+        found = {
             name: "0"
-            for kind, name, sql in self._objects
-            if kind == "table" and "AUTOINCREMENT" in sql.upper()
+            for kind, name, definition in self._objects
+            if kind == "table" and "AUTOINCREMENT" in definition.upper()
         }
-        return (
-            automatic
-            | {name: str(value) for name, value in self._run("SELECT * FROM sqlite_sequence")}
-            if automatic
-            else {}
-        )
+        for name, position in self._connection.execute("SELECT name, seq FROM sqlite_sequence"):
+            found[name] = str(position)
+        return found
 
     def digest(self, name: str, columns: Sequence[str]) -> tuple[int, str]:
-        count = total = 0
-        for row in self._run(f"SELECT {self._list(columns)} FROM {_quoted(name)}"):
-            count, total = count + 1, total + int(_hash(row), 16)
-        return count, str(total)
+        query = f"SELECT {_column_list(columns)} FROM {_quoted(name)}"
+        try:
+            # The driver's own decoding is several times faster, but refuses invalid text.
+            self._connection.text_factory = str
+            return _sum_of_hashes(self._connection.execute(query))
+        except sqlite3.OperationalError:
+            self._connection.text_factory = _any_text
+            return _sum_of_hashes(self._connection.execute(query))
+        finally:
+            self._connection.text_factory = _any_text
 
     def stamp(self, name: str) -> None:
         return None
 
     def rows(self, name: str, table: Table) -> Iterator[Row]:
-        key = f"heal_hash({', '.join(f'quote({_quoted(column)})' for column in table.key[:100])})"
-        for row in self._run(
-            f"SELECT {key}, {self._list(table.columns)} FROM {_quoted(name)} ORDER BY 1"
-        ):
-            yield row[0], _hash(row[1:]), row[1 : len(table.columns) + 1]
+        # As bytes, since text that is not valid cannot be passed to a function. `quote` tells
+        # types apart, and `hex` has what follows a NUL.
+        key_columns = map(_quoted, table.key[:_MOST_FUNCTION_ARGUMENTS])
+        key = ", ".join(f"CAST(quote({each}) || hex({each}) AS BLOB)" for each in key_columns)
+        columns = _column_list(table.columns)
+        query = f"SELECT heal_hash({key}), {columns} FROM {_quoted(name)} ORDER BY 1"
+        for key_digest, *values in self._connection.execute(query):
+            yield key_digest, _hash(*values), values[: len(table.columns)]
 
-    @staticmethod
-    def _list(columns: Sequence[str]) -> str:
-        return ", ".join(map(_quoted, columns)) or "NULL"
+
+def _open(path: str, mode: str = "rw") -> closing[sqlite3.Connection]:
+    """With a mode, a mistyped path is an error and not a new file."""
+    uri = f"file:{quote(os.fsencode(path))}?mode={mode}"
+    connection = sqlite3.connect(uri, _PATIENCE_SECONDS, isolation_level=None, uri=True)
+    connection.text_factory = _any_text
+    return closing(connection)
+
+
+def _any_text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _pragma(connection: sqlite3.Connection, name: str) -> int:
+    return int(connection.execute(f"PRAGMA {name}").fetchone()[0])
+
+
+def _is_marked(connection: sqlite3.Connection) -> bool:
+    if _pragma(connection, "application_id") == _APPLICATION_ID:
+        return True
+    query = "SELECT 1 FROM sqlite_master WHERE name = ?"
+    return connection.execute(query, [_MARKER_VIEW]).fetchone() is not None
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _column_list(columns: Sequence[str]) -> str:
+    return ", ".join(map(_quoted, columns)) or "NULL"
+
+
+def _hash(*values: Any) -> str:
+    return blake2b(marshal.dumps(values, _MARSHAL_VERSION), digest_size=8).hexdigest()
+
+
+def _sum_of_hashes(rows: Iterator[tuple[Any, ...]]) -> tuple[int, str]:
+    count = 0
+    total = 0
+    for row in rows:
+        count += 1
+        total += int.from_bytes(blake2b(marshal.dumps(row, _MARSHAL_VERSION)).digest()[:8])
+    return count, str(total)

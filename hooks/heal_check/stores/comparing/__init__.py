@@ -1,0 +1,1 @@
+"""Fingerprints of databases, and the differences between them."""

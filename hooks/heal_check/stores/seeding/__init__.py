@@ -1,0 +1,1 @@
+"""Builds seeds by running `setup`, and keeps them."""

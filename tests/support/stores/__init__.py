@@ -1,0 +1,1 @@
+"""A sample of each kind of store, for the contract suite."""
