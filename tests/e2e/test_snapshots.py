@@ -167,6 +167,7 @@ def test_snapshots_are_written_by_pygit2_and_git_stands_in_without_it(repo, tmp_
     trace = {"GIT_TRACE": str(tmp_path / "trace")}
     with_pygit2 = repo.heal("hash", env=trace).stdout
     assert "hash-object -w" not in (tmp_path / "trace").read_text()
+    assert "cat-file" not in (tmp_path / "trace").read_text()
     repo.sh("rm -r .heal")
     repo.write("../broken/pygit2/__init__.py", "raise RuntimeError\n")
     without = repo.heal("hash", env=trace | {"PYTHONPATH": str(tmp_path / "broken")}).stdout

@@ -14,7 +14,7 @@ from heal_check.git.objects import FOLDER, Objects, format_tree
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow `heal hash`.
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import Any
 
     from heal_check.git.objects import TreeEntry
@@ -51,15 +51,19 @@ class CommittedTrees(Objects):
 
     def __init__(self, repo: Repo, top: Repo) -> None:
         super().__init__(repo, _reading_environment(top))
-        self._odb = _open_odb(repo, f"{repo.common_dir}/objects")
+        folder = f"{repo.common_dir}/objects"
+        # The database's own `read` needs the whole package, where its two backends do not.
+        packed = _with_pygit2(repo, lambda pygit2: pygit2.OdbBackendPack(folder))
+        loose = _with_pygit2(repo, lambda pygit2: pygit2.OdbBackendLoose(folder, 0, False))
+        self._backends = [backend for backend in (packed, loose) if backend is not None]
 
     def read(self, oid: str) -> tuple[str, bytes]:
-        if self._odb is not None:
+        for backend in self._backends:
             try:
-                number, data = self._odb.read(oid)
+                number, data = backend.read(oid)
                 return _KINDS[number], data
             except Exception:  # pygit2 has several errors for an object that it cannot find.
-                pass
+                continue
         return super().read(oid)
 
 
@@ -74,7 +78,7 @@ class Writer:
         """Load pygit2. The first write does so too, but a caller may have time to spare sooner."""
         if not self._is_open:
             system.make_folder(self._folder)
-            self._odb = _open_odb(self._repo, self._folder)
+            self._odb = _with_pygit2(self._repo, lambda pygit2: pygit2.Odb(self._folder))
             self._is_open = True
 
     def include(self, nested: Repo) -> None:
@@ -130,13 +134,13 @@ class Writer:
         return self.write("tree", format_tree(entries))
 
 
-def _open_odb(repo: Repo, folder: str) -> Any:
-    """pygit2's object database, or None where it does not work and git has to stand in."""
+def _with_pygit2(repo: Repo, make: Callable[[Any], Any]) -> Any:
+    """Something made with pygit2, or None where that does not work and git has to stand in."""
     if repo.object_format != "sha1":
         return None
     for load in (_compiled_core, _whole_package):
         try:
-            return load().Odb(folder)
+            return make(load())
         except Exception:  # A broken install raises anything, and so does a bad SSL_CERT_FILE.
             continue
     return None
