@@ -4,3 +4,9 @@ if [ -x .tools/python3.8/bin/python3.8 ] && [ ! -x .tools/python3.8/bin/pytest ]
     .tools/python3.8/bin/python3.8 -m pip install -q pytest
 fi
 from_npm tests/fixtures/node
+from_npm tests/fixtures/vitest1
+from_npm tests/fixtures/vitest2
+from_conda oldest/go go go-nocgo=1.22 # Out of the way of the current one.
+has bun || from_conda bun bun bun
+has cargo || from_conda rust cargo rust
+has cargo-nextest || from_conda nextest cargo-nextest cargo-nextest

@@ -60,7 +60,7 @@ _PYTHON_VARIABLES = (
 )
 _NODE_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _NODE_VARIABLES = (
-    *("NODE_PATH", "NODE_OPTIONS", "NODE_RUN_", "PROJECT_CWD"),
+    *("NODE_PATH", "NODE_OPTIONS", "NODE_RUN_", "NODE_TEST_", "PROJECT_CWD"),
     *("NVM_", "FNM_", "TURBO_", "NX_", "LERNA_"),
 )
 
@@ -117,6 +117,15 @@ RUNNERS = {
         configs=(".mocharc.",),
         variables=_NODE_VARIABLES,
     ),
+    "node": Row(
+        "node_test",
+        host="node",
+        programs=("node --test",),
+        suffixes=_NODE_SUFFIXES,
+        headings=("not ok ", "✖ "),
+        orders=False,
+        variables=_NODE_VARIABLES,
+    ),
     "playwright": Row(
         "playwright",
         host="node",
@@ -167,7 +176,7 @@ TOOLS = {
     "gotestsum": Tool("gotestsum"),
     "hatch": Tool("hatch test"),
     "tox": Tool("tox"),
-    "soon": Tool("unittest", "manage.py test", "cargo test", "bun test", "node --test"),
+    "soon": Tool("unittest", "manage.py test", "cargo test", "bun test"),
 }
 
 _ROWS = RUNNERS.values()

@@ -99,6 +99,7 @@ class Channel:
         self._handlers = handlers or {}
         self._results: dict[TestId, Outcome] = {}
         self._reaches: dict[str, Reach] = {}
+        self._reach_ids: dict[TestId, str] = {}
         self._written: set[str] = set()
         self._running: dict[TestId, _Running] = {}
         self._running_when_stopped: dict[TestId, _Running] | None = None
@@ -161,7 +162,7 @@ class Channel:
         ]
         if unfinished:
             results += self._blame(running, unfinished)
-        return self._with_written(results)
+        return self._with_reach(results)
 
     def _is_void(self, outcome: Outcome) -> bool:
         return outcome.result == "passed" and outcome.session in self.faults
@@ -181,18 +182,20 @@ class Channel:
                 blamed.append(Outcome(test, result, why, why, now - since, session=session))
         return blamed
 
-    def _with_written(self, outcomes: list[Outcome]) -> list[Outcome]:
-        """Add what the whole run wrote to each reach. Tests that shared a reach still do."""
-        if not self._written:
-            return outcomes
+    def _with_reach(self, outcomes: list[Outcome]) -> list[Outcome]:
+        """Done last, since a reach may be sent after its results. Equal ones are one object."""
         written = frozenset(self._written)
-        completed: dict[int, Reach] = {}
+        shared: dict[tuple[str, frozenset[str]], Reach] = {}
         for index, outcome in enumerate(outcomes):
-            if outcome.reach is not None:
-                key = id(outcome.reach)
-                if key not in completed:
-                    completed[key] = outcome.reach._replace(written=written)
-                outcomes[index] = outcome._replace(reach=completed[key])
+            reach_id = self._reach_ids.get(outcome.test, "")
+            refused = reach.refused_in(outcome.message)
+            if reach_id not in self._reaches and not refused:
+                continue
+            if (reach_id, refused) not in shared:
+                sent = self._reaches.get(reach_id, Reach(complete=False))
+                whole = sent._replace(written=written, refused=sent.refused | refused)
+                shared[reach_id, refused] = whole
+            outcomes[index] = outcome._replace(reach=shared[reach_id, refused])
         return outcomes
 
     def _answer(self, ask: str, reply: Mapping[str, Any]) -> None:
@@ -247,42 +250,35 @@ class Channel:
             return
         earlier = self._results.get(test)
         if earlier is None or _RANKS[event["result"]] > _RANKS[earlier.result]:
-            self._results[test] = self._outcome(event)
+            self._results[test] = _outcome(event)
+            if event["result"] in FAILURES:
+                self._reach_ids[test] = event.get("reach") or ""
 
-    def _outcome(self, event: Event) -> Outcome:
-        outcome = Outcome(
-            event["test"],
-            event["result"],
-            seconds=event.get("seconds") or 0.0,
-            session=event["s"],
-            rewritten=event.get("rewritten", False),
-        )
-        if outcome.result not in FAILURES:
-            return outcome
-        message = text.plain(event.get("message", "")).strip()
-        statement = _statement(event)
-        frame = ""
-        if event.get("frame"):
-            frame = f"{event['frame']}: {text.line(statement, 200)}".rstrip(": ")
-        if event.get("broken") or not statement:
-            statement = message.partition("\n")[0] + statement
-        return outcome._replace(
-            message=message[:_MAX_MESSAGE],
-            signature=signature.of(event.get("error", "failed"), statement),
-            broken=bool(event.get("broken")),
-            frame=frame,
-            position=tuple(event.get("position") or ()),
-            reach=self._reach(event.get("reach") or "", message),
-        )
 
-    def _reach(self, key: str, message: str) -> Reach | None:
-        found = self._reaches.get(key)
-        refused = reach.refused_in(message)
-        if not refused or (found is not None and refused <= found.refused):
-            return found
-        found = found or Reach(complete=False)
-        widened = found._replace(refused=found.refused | refused)
-        return self._reaches.setdefault(f"{key} {sorted(refused)}", widened)
+def _outcome(event: Event) -> Outcome:
+    outcome = Outcome(
+        event["test"],
+        event["result"],
+        seconds=event.get("seconds") or 0.0,
+        session=event["s"],
+        rewritten=event.get("rewritten", False),
+    )
+    if outcome.result not in FAILURES:
+        return outcome
+    message = text.plain(event.get("message", "")).strip()
+    statement = _statement(event)
+    frame = ""
+    if event.get("frame"):
+        frame = f"{event['frame']}: {text.line(statement, 200)}".rstrip(": ")
+    if event.get("broken") or not statement:
+        statement = message.partition("\n")[0] + statement
+    return outcome._replace(
+        message=message[:_MAX_MESSAGE],
+        signature=signature.of(event.get("error", "failed"), statement),
+        broken=bool(event.get("broken")),
+        frame=frame,
+        position=tuple(event.get("position") or ()),
+    )
 
 
 def _events(lines: list[str]) -> list[Event]:

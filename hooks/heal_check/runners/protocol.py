@@ -1,6 +1,7 @@
 """What each runner provides."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -50,6 +51,18 @@ class Flags:
         self.bundled = bundled
 
 
+def without(flags: Flags, options: Sequence[str], names: str) -> list[str]:
+    """The options less those with one of these names, and less their values."""
+    kept = []
+    is_a_value = False
+    for word in options:
+        is_dropped = word.partition("=")[0] in names.split()
+        if not is_dropped and not is_a_value:
+            kept.append(word)
+        is_a_value = is_dropped and word in flags.valued
+    return kept
+
+
 class Injection:
     """A command that is about to start, which each runner prepares for its probe."""
 
@@ -75,21 +88,22 @@ class Injection:
         elif f"{separator}{part}{separator}" not in f"{separator}{value}{separator}":
             self.environ[variable] = f"{value}{separator}{part}"
 
-    def shim(self, program: str, condition: str, probe: Sequence[str]) -> None:
+    def shim(self, program: str, condition: str, probe: str) -> None:
         """Stand in for a program, if it is installed.
 
-        Where the shell `condition` holds for its arguments, `probe` is started with the real
-        program's path and those arguments.
+        Where the shell `condition` holds for its arguments, the module `probe` of probes/shims
+        gets the real program's path and those arguments.
         """
         is_the_command = os.path.basename(self.words[0]) == program
         found = system.find_program(self.words[0] if is_the_command else program, self.given)
         if found is None:
             return
         real = os.path.abspath(found)
+        start = [sys.executable, "-E", "-S", f"{PROBES}/heal_check_shim.py", probe, real]
         script = (
             "#!/bin/sh\n"
             f'if [ -n "${PROBE_VARIABLE}" ] && {{ {condition}; }}; then\n'
-            f'    exec {text.shell([*probe, real])} "$@"\n'
+            f'    exec {text.shell(start)} "$@"\n'
             "fi\n"
             f'exec {text.shell([real])} "$@"\n'
         )
@@ -120,6 +134,17 @@ class Runner(Protocol):
 
         `paths` has the place of each test, from the working folder.
         """
+
+    def in_order(
+        self, tests: Sequence[TestId], paths: Sequence[str], options: Sequence[str]
+    ) -> list[str]:
+        """Arguments for a person to type, with no probe: these tests, as near in order as can be.
+
+        They include those of the logged `options` that do not upset the order.
+        """
+
+    def pinned(self, options: Sequence[str], output: str, place: str) -> list[str]:
+        """The options that repeat a run's order, where only a seed in its `output` can do that."""
 
     def detect(self, root: str, place: str) -> Found | None:
         """How to start this runner, if it serves that file or package."""

@@ -1,12 +1,12 @@
 """`go test`."""
 
 import os
-import sys
+import re
 from collections.abc import Sequence
 
 from heal_check.model import ids
 from heal_check.model.ids import TestId
-from heal_check.runners.protocol import PROBES, Flags, Found, Injection, Runner
+from heal_check.runners.protocol import Flags, Found, Injection, Runner
 
 
 class Go:
@@ -22,8 +22,7 @@ class Go:
 
     def inject(self, injection: Injection) -> None:
         """A shim touches only `go test`. GOFLAGS=-json would also change `go vet` and `go list`."""
-        probe = [sys.executable, "-E", "-S", f"{PROBES}/heal_check_go.py", "test"]
-        injection.shim("go", '[ "$1" = test ] || [ "$1 $3" = "-C test" ]', probe)
+        injection.shim("go", '[ "$1" = test ] || [ "$1 $3" = "-C test" ]', probe="go")
 
     def select(self, tests: Sequence[TestId], paths: Sequence[str]) -> list[str]:
         packages = [_package(path) for path in dict.fromkeys(paths)]
@@ -31,6 +30,23 @@ class Go:
             return ["-count=1", *packages]
         pattern = "/".join(f"^{ids.literal_pattern(name)}$" for name in ids.parts(tests[0]))
         return ["-count=1", f"-run={pattern}", *packages]
+
+    def in_order(
+        self, tests: Sequence[TestId], paths: Sequence[str], options: Sequence[str]
+    ) -> list[str]:
+        """Go keeps the order of the source, or that of the seed in `options`."""
+        names = ["/".join(f"^{ids.literal_pattern(p)}$" for p in ids.parts(test)) for test in tests]
+        packages = [_package(path) for path in dict.fromkeys(paths)]
+        return ["-count=1", f"-run={'|'.join(names)}", *options, *packages]
+
+    def pinned(self, options: Sequence[str], output: str, place: str) -> list[str]:
+        """Each package prints its own seed, and ends with a line that has its import path."""
+        seeds = re.findall(r"(?ms)^-test\.shuffle (\d+)$.*?^(?:FAIL|ok) *\t(\S+)", output)
+        if "-shuffle=on" not in options or not seeds:
+            return list(options)
+        own = [seed for seed, package in seeds if package.endswith(f"/{place}")]
+        seed = (own or [seeds[0][0]])[0]
+        return [f"-shuffle={seed}" if word == "-shuffle=on" else word for word in options]
 
     def detect(self, root: str, place: str) -> Found | None:
         return Found(["go", "test"], os.path.normpath(f"{root}/{place}"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from heal_check.model.ids import TestId
 from heal_check.runners import RUNNERS
 from heal_check.runners.kinds import node
-from heal_check.runners.protocol import Flags, Found, Injection, Runner
+from heal_check.runners.protocol import Flags, Found, Injection, Runner, without
 
 
 class Jest:
@@ -34,6 +34,15 @@ class Jest:
     def select(self, tests: Sequence[TestId], paths: Sequence[str]) -> list[str]:
         names = node.name_option("--testNamePattern", tests, "^")
         return ["--runTestsByPath", *dict.fromkeys(paths), *names]
+
+    def in_order(
+        self, tests: Sequence[TestId], paths: Sequence[str], options: Sequence[str]
+    ) -> list[str]:
+        kept = without(self.flags, options, "-w --maxWorkers -i --runInBand")
+        return [*self.select(tests, paths), "--runInBand", *kept]
+
+    def pinned(self, options: Sequence[str], output: str, place: str) -> list[str]:
+        return list(options)
 
     def detect(self, root: str, place: str) -> Found | None:
         return node.locate(root, place, "jest")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from heal_check.model.ids import TestId
 from heal_check.runners import RUNNERS
 from heal_check.runners.kinds import node
-from heal_check.runners.protocol import Flags, Found, Injection, Runner
+from heal_check.runners.protocol import Flags, Found, Injection, Runner, without
 
 
 class Mocha:
@@ -25,6 +25,14 @@ class Mocha:
 
     def select(self, tests: Sequence[TestId], paths: Sequence[str]) -> list[str]:
         return [*dict.fromkeys(paths), *node.name_option("--grep", tests, "^")]
+
+    def in_order(
+        self, tests: Sequence[TestId], paths: Sequence[str], options: Sequence[str]
+    ) -> list[str]:
+        return [*self.select(tests, paths), *without(self.flags, options, "-p --parallel")]
+
+    def pinned(self, options: Sequence[str], output: str, place: str) -> list[str]:
+        return list(options)
 
     def detect(self, root: str, place: str) -> Found | None:
         return node.locate(root, place, "mocha")

@@ -15,12 +15,15 @@ _IMPORTS = ("vitest", "@playwright/test", "@jest/globals", "node:test", "bun:tes
 """A test file that imports one of these belongs to that runner."""
 
 
-def preload(injection: Injection, script_pattern: str, probe: str) -> None:
-    """Start a probe in each Node process whose script has a path that the pattern matches."""
+def preload(injection: Injection, script_pattern: str, probe: str, variable: str = "") -> None:
+    """Start a probe in each Node process whose script has a path that the pattern matches.
+
+    With a `variable`, only in those that have it set.
+    """
     path = json.dumps(f"{PROBES}/node/preload.cjs", ensure_ascii=False)
     injection.append("NODE_OPTIONS", f"--require {path}", " ")
     with open(f"{injection.folder}/node-probes", "a", encoding="utf-8") as file:
-        file.write(f"{probe}\t{script_pattern}\n")
+        file.write(f"{probe}\t{script_pattern}\t{variable}\n")
 
 
 def name_option(option: str, tests: Sequence[TestId], start: str, end: str = "$") -> list[str]:
@@ -77,7 +80,7 @@ def _runners_of(folder: str, place: str) -> list[str]:
     except (ValueError, AttributeError):
         manifest = {}
         script = ""
-    names = serving(place)
+    names = [name for name in serving(place) if RUNNERS[name].script]
     starts = tuple(start for name in names for start in RUNNERS[name].configs)
     configs = " ".join(file for file in system.list_folder(folder) if file.startswith(starts))
     for evidence in (script, configs, str(manifest)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from heal_check.model.ids import TestId, literal_pattern
 from heal_check.runners import RUNNERS
 from heal_check.runners.kinds import node
-from heal_check.runners.protocol import Flags, Found, Injection, Runner
+from heal_check.runners.protocol import Flags, Found, Injection, Runner, without
 
 
 class Playwright:
@@ -26,6 +26,15 @@ class Playwright:
         # The name that is matched begins with the project and the file, and ends with any tags.
         names = node.name_option("--grep", tests, start="", end="")
         return [*map(literal_pattern, dict.fromkeys(paths)), *names]
+
+    def in_order(
+        self, tests: Sequence[TestId], paths: Sequence[str], options: Sequence[str]
+    ) -> list[str]:
+        kept = without(self.flags, options, "-j --workers")
+        return [*self.select(tests, paths), "--workers=1", *kept]
+
+    def pinned(self, options: Sequence[str], output: str, place: str) -> list[str]:
+        return list(options)
 
     def detect(self, root: str, place: str) -> Found | None:
         found = node.locate(root, place, "playwright")

@@ -7,7 +7,7 @@ from heal_check import system
 from heal_check.model import ids
 from heal_check.model.ids import TestId
 from heal_check.runners.kinds import python
-from heal_check.runners.protocol import Flags, Found, Injection, Runner
+from heal_check.runners.protocol import Flags, Found, Injection, Runner, without
 
 _METADATA = b"Metadata-Version: 2.1\nName: heal-check-probe\nVersion: 1\n"
 _ENTRY_POINTS = b"""[pytest11]
@@ -15,6 +15,8 @@ heal_check_probe = heal_check_probe
 [tox]
 heal_check_tox = heal_check_tox
 """
+_REORDERING = """-n --numprocesses --dist --random-order --random-order-seed --random-order-bucket
+    --randomly-seed"""
 
 
 class Pytest:
@@ -57,6 +59,17 @@ class Pytest:
         # pytest runs nothing if one of the ids that it is given is gone.
         return list(dict.fromkeys(paths))
 
+    def in_order(
+        self, tests: Sequence[TestId], paths: Sequence[str], options: Sequence[str]
+    ) -> list[str]:
+        kept = without(self.flags, options, _REORDERING)
+        if len(tests) > 1 and _shuffles(options):
+            kept += ["-p", "no:randomly"]
+        return [*map(ids.moved, tests, paths), *kept]
+
+    def pinned(self, options: Sequence[str], output: str, place: str) -> list[str]:
+        return list(options)
+
     def detect(self, root: str, place: str) -> Found | None:
         """With the project's own interpreter: an active one, one in the repository, or PATH's."""
         if not os.environ.get("VIRTUAL_ENV"):
@@ -70,6 +83,19 @@ class Pytest:
         if beside is None:
             return Found(["pytest"], root)
         return Found([beside, "-m", "pytest"], root)
+
+
+def _shuffles(options: Sequence[str]) -> bool:
+    """Whether pytest-randomly, which needs no option, may be at work."""
+    from glob import escape, glob  # Every run loads this module, and few need these.
+
+    if "no:randomly" in options:
+        return False
+    if any(option.startswith("--randomly-") for option in options):
+        return True
+    program = system.find_program("pytest", os.environ)
+    prefixes = [".venv", "venv", os.path.dirname(os.path.dirname(program or ""))]
+    return any(glob(f"{escape(top)}/lib/*/site-packages/pytest_randomly") for top in prefixes)
 
 
 def _keeps_path(words: Sequence[str]) -> bool:

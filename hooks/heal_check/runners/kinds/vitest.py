@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from heal_check.model.ids import TestId
 from heal_check.runners import RUNNERS
 from heal_check.runners.kinds import node
-from heal_check.runners.protocol import Flags, Found, Injection, Runner
+from heal_check.runners.protocol import Flags, Found, Injection, Runner, without
 
 
 class Vitest:
@@ -31,6 +31,15 @@ class Vitest:
         # Before Vitest 3, a full name begins with a space.
         names = node.name_option("--testNamePattern", tests, "^ ?")
         return ["--run", *dict.fromkeys(paths), *names]
+
+    def in_order(
+        self, tests: Sequence[TestId], paths: Sequence[str], options: Sequence[str]
+    ) -> list[str]:
+        kept = without(self.flags, options, "--maxWorkers --no-file-parallelism")
+        return [*self.select(tests, paths), "--no-file-parallelism", *kept]
+
+    def pinned(self, options: Sequence[str], output: str, place: str) -> list[str]:
+        return list(options)
 
     def detect(self, root: str, place: str) -> Found | None:
         return node.locate(root, place, "vitest")

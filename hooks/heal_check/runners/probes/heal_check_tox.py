@@ -1,6 +1,6 @@
-"""The tox plugin that carries the pytest probe and the throwaway databases into each environment's commands.
+"""The tox plugin that carries the probes and the throwaway databases into each environment.
 
-tox drops every variable that its config does not name, so the tests would fall back on the shared database.
+tox drops every variable that its config does not name, so the tests would use the shared database.
 """
 
 from __future__ import annotations
@@ -42,6 +42,5 @@ def tox_before_run_commands(tox_env: Any) -> None:
         here = os.path.dirname(__file__)
         theirs = tox_env.environment_variables.get("PYTHONPATH", "").split(os.pathsep)
         if here not in theirs:
-            tox_env.conf["set_env"].update(
-                {"PYTHONPATH": os.pathsep.join([*theirs, here] if any(theirs) else [here])}
-            )
+            path = os.pathsep.join([*filter(None, theirs), here])
+            tox_env.conf["set_env"].update({"PYTHONPATH": path})

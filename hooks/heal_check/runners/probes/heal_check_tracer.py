@@ -36,8 +36,7 @@ class Tracer:
             return None
         self._profiler = None
         threading.setprofile(None)  # type: ignore[arg-type,unused-ignore]
-        active: object = sys.getprofile()
-        if active is not profiler:  # The test has profiled something itself.
+        if id(sys.getprofile()) != id(profiler):  # The test has profiled something itself.
             return None
         profiler.disable()
         return [*self._ran.values(), *(entry.code for entry in profiler.getstats())]

@@ -1,30 +1,48 @@
 // A Node probe's end of the conversation with heal. runners/channel.py describes it.
-// Probes run in the project's Node (18 or later), so they use its standard library and nothing else.
+// Probes run in the project's Node (18 or later), so they use only its standard library.
 "use strict";
-const { appendFileSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync } = require("node:fs");
 const { createHash, randomBytes } = require("node:crypto");
 const path = require("node:path");
+// Taken now, since tests replace them.
+const {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} = require("node:fs");
 
 const PATIENCE_MS = 900000;
+const POLL_MS = 2;
+const UNREACHABLE = 69;
+
+function digest(text, size = 12) {
+  return createHash("sha256").update(text).digest("hex").slice(0, size);
+}
 
 class Channel {
   /** `address` is what `share` returned in the runner's main process, or else the run's folder. */
   constructor(address) {
-    [this.folder, this.session = randomBytes(4).toString("hex"), this.lane = ""] = address.split("\n");
-    this.plan = JSON.parse(readFileSync(`${this.folder}/plan.json`, "utf8"));
-    this.plan.only = this.plan.tests[0];
-    this.plan.pattern = this.plan.patterns[0];
+    const [folder, session, lane] = address.split("\n");
+    this.folder = folder;
+    this.session = session ?? randomBytes(4).toString("hex");
+    this.lane = lane ?? "";
+    this.worker = "";
+    this.plan = JSON.parse(readFileSync(`${folder}/plan.json`, "utf8"));
     this.watch = new Set(this.plan.watch);
     this.environment = { ...process.env };
   }
 
   share() {
-    return `${this.folder}\n${this.session}\n${this.lane}`;
+    return [this.folder, this.session, this.lane].join("\n");
   }
 
-  send(e, fields) {
+  send(kind, fields) {
+    const line = JSON.stringify({ ...fields, e: kind, s: this.session });
     try {
-      appendFileSync(`${this.folder}/events`, `${JSON.stringify({ ...fields, e, s: this.session })}\n`);
+      appendFileSync(`${this.folder}/events`, `${line}\n`);
       return true;
     } catch {
       return false; // A full disk must not fail the tests.
@@ -32,46 +50,83 @@ class Channel {
   }
 
   /** Send an event and wait for the reply. If heal has gone, the tests go on without it. */
-  ask(e, fields) {
+  ask(kind, fields) {
     const ask = randomBytes(6).toString("hex");
     const reply = `${this.folder}/reply-${ask}`;
     const sleeper = new Int32Array(new SharedArrayBuffer(4));
-    if (!this.send(e, { ...fields, ask })) return {};
-    for (let waited = 0; waited < PATIENCE_MS && existsSync(`${this.folder}/events`); waited += 2) {
+    if (!this.send(kind, { ...fields, ask })) return {};
+    for (let waited = 0; waited < PATIENCE_MS; waited += POLL_MS) {
       if (existsSync(reply)) return JSON.parse(readFileSync(reply, "utf8"));
-      Atomics.wait(sleeper, 0, 0, 2);
+      if (!existsSync(`${this.folder}/events`)) break;
+      Atomics.wait(sleeper, 0, 0, POLL_MS);
     }
     return {};
   }
 
+  /** Say that a runner has started. What its tests start in turn is not part of this run. */
   hello(runner, args, fields) {
     const { root, salt } = this.plan;
-    const digest = (value) => createHash("sha256").update(`${salt}\0${value.replaceAll(root, "")}`).digest("hex");
-    const env = Object.fromEntries(Object.entries(this.environment).map(([k, v]) => [k, digest(v).slice(0, 12)]));
-    this.send("hello", { runner, interpreter: ["node", process.version, ...process.execArgv].join(" "), args, cwd: process.cwd(), env, ...fields });
+    const env = {};
+    for (const [name, value] of Object.entries(this.environment)) {
+      env[name] = digest(`${salt}\0${value.replaceAll(root, "")}`);
+    }
+    const interpreter = ["node", process.version, ...process.execArgv].join(" ");
+    this.send("hello", { runner, interpreter, args, cwd: process.cwd(), env, ...fields });
+    delete process.env.HEAL_PROBE;
+    // Tests that were kept from the wrong database are skipped. No cache may take that for a pass.
+    process.on("exit", () => {
+      if (this.recall("stopped")) process.exitCode ||= UNREACHABLE;
+    });
+  }
+
+  /** Leave a value for the other processes of this runner. */
+  keep(name, value) {
+    try {
+      writeFileSync(`${this.folder}/${name}-${this.session}`, JSON.stringify(value));
+    } catch {
+      // They do without it.
+    }
+  }
+
+  recall(name) {
+    try {
+      return JSON.parse(readFileSync(`${this.folder}/${name}-${this.session}`, "utf8"));
+    } catch {
+      return undefined;
+    }
   }
 
   id(file, names = []) {
-    const real = existsSync(file) ? realpathSync(file) : file;
-    return [path.relative(this.plan.root, real), ...names].join("::");
+    if (file !== this.lastFile) {
+      this.lastFile = file;
+      this.lastPlace = path.relative(this.plan.root, existsSync(file) ? realpathSync(file) : file);
+    }
+    return [this.lastPlace, ...names].join("::");
   }
 
-  /** Which of a file's tests must not run: those that heal refuses, or all but the one that it verifies. */
-  dropped(tests, alone) {
-    const { only, pattern } = this.plan;
-    const picked = (test) => (tests.includes(only) ? test === only : new RegExp(`^${pattern}$`, "s").test(test));
-    const dropped = new Set(only ? tests.filter((test) => !picked(test)) : []);
-    const wanted = tests.filter((test) => this.watch.has(test) && !dropped.has(test));
-    if (wanted.length) for (const test of this.ask("select", { tests: wanted, alone, before: {} }).hold ?? []) dropped.add(test);
-    return dropped;
+  start(test) {
+    // Whatever has changed since the last test is the doing of shared set-up.
+    if (this.plan.after_each) this.after("");
+    this.send("start", { test, w: this.worker });
+  }
+
+  end(test) {
+    this.send("end", { test });
+    if (this.plan.after_each) this.after(test);
+  }
+
+  after(test) {
+    this.ask("after", { test, worker: this.workerName() });
   }
 
   /**
-   * Runners that overlap, as under `pnpm -r`, number their workers alike, so each takes a lane with databases of its own.
-   * The first lane has the command's database. A lane is free again when its runner exits.
+   * Runners that overlap, as under `pnpm -r`, number their workers alike, so each takes a lane
+   * with databases of its own. The first lane has the command's database. A lane is free again
+   * when its runner exits.
    */
   takeLane() {
-    for (let number = 0; this.plan.variables.length; number++) {
+    if (!this.plan.variables.length) return;
+    for (let number = 0; ; number++) {
       const claim = `${this.folder}/lane${number}`;
       try {
         mkdirSync(claim);
@@ -80,43 +135,35 @@ class Channel {
         return;
       }
       process.on("exit", () => rmSync(claim, { recursive: true, force: true }));
-      this.lane = number ? `lane${number}` : "";
-      if (this.lane) this.takeDatabase("");
+      if (number > 0) {
+        this.lane = `lane${number}`;
+        this.takeDatabase();
+      }
       return;
     }
   }
 
-  /** heal's name for one of this runner's workers, or with "" for its main process. */
-  workerName(worker) {
-    return [this.lane, worker].filter(Boolean).join("|");
+  /** heal's name for this process among the command's. */
+  workerName() {
+    return [this.lane, this.worker].filter(Boolean).join("|");
   }
 
   /** Point this worker at a database of its own. Throws if the tests must not run. */
-  takeDatabase(worker, env = process.env) {
-    const reply = this.plan.variables.length ? this.ask("worker", { worker: this.workerName(worker) }) : {};
+  takeDatabase(env = process.env) {
+    if (!this.plan.variables.length) return;
+    const reply = this.ask("worker", { worker: this.workerName() });
     if (reply.stop) throw new Error(`heal: ${reply.stop}`);
     Object.assign(env, reply.env);
   }
 
-  /** Show heal where the tests will connect. Returns why they must not run, if they must not. */
-  confirmDatabase(worker, env) {
+  /** Show heal where the tests will connect. Returns whether they may run. */
+  confirmDatabase(env = process.env) {
+    if (!this.plan.variables.length) return true;
     const values = Object.fromEntries(this.plan.variables.map((name) => [name, env[name] ?? null]));
-    return this.plan.variables.length ? this.ask("sees", { values, worker: this.workerName(worker) }).stop : undefined;
-  }
-
-  /** The fields that describe an error, given as an object or as the text of its stack. */
-  failure(error) {
-    const plain = (text) => String(text).replace(/\x1b\[[\d;]*m/g, "");
-    const stack = plain(error?.stack || error?.message || error);
-    const text = stack.split(/\n\s+at /)[0].replace(/^\s*● .*\n/, "").replace(/\n\s*\n/g, "\n").trim();
-    const frames = [...stack.matchAll(/^\s+at (?:.*\()?(?:file:\/\/)?(\/[^\n]*?):(\d+):\d+\)?$/gm)];
-    const frame = frames.find(([, file]) => file.startsWith(this.plan.root) && !file.includes("/node_modules/"));
-    return {
-      error: error?.name || /^\w*(?:Error|Exception)\b/.exec(text)?.[0] || "Error",
-      message: text.slice(0, 1000),
-      where: frame && [frame[1], Number(frame[2])],
-    };
+    const { stop } = this.ask("sees", { values, worker: this.workerName() });
+    if (stop) this.keep("stopped", true);
+    return !stop;
   }
 }
 
-module.exports = { Channel };
+module.exports = { Channel, digest };

@@ -1,9 +1,16 @@
-// The Playwright probe: a reporter that Playwright adds beside the user's. It cannot hold tests back.
+// The Playwright probe: a reporter that Playwright adds beside the user's.
+// It cannot hold tests back, and what a test reaches through a browser is unknown.
 "use strict";
+const failure = require("./failure.cjs");
 
 class Reporter {
   static start(channel) {
-    if (process.argv[2] !== "test" || process.env.PW_TEST_REPORTER || process.argv.includes("--list")) return;
+    if (
+      process.argv[2] !== "test" ||
+      process.env.PW_TEST_REPORTER ||
+      process.argv.includes("--list")
+    )
+      return;
     Reporter.channel = channel;
     process.env.PW_TEST_REPORTER = __filename;
     delete process.env.HEAL_PROBE;
@@ -24,11 +31,11 @@ class Reporter {
 
   onBegin() {
     this.channel?.hello("playwright", process.argv.slice(3), { holds: false });
-    this.channel?.confirmDatabase("", process.env);
+    this.channel?.confirmDatabase();
   }
 
-  onTestBegin(test) {
-    this.channel?.send("start", { test: this.id(test) });
+  onTestBegin(test, { parallelIndex }) {
+    this.channel?.send("start", { test: this.id(test), w: String(parallelIndex) });
   }
 
   onTestEnd(test, { status, retry, duration, error }) {
@@ -41,12 +48,14 @@ class Reporter {
     } else if (retry < test.retries) {
       this.channel.send("end", fields);
     } else {
-      this.channel.send("result", { ...fields, result: status === "timedOut" ? "timeout" : "failed", ...this.channel.failure(error) });
+      const result = status === "timedOut" ? "timeout" : "failed";
+      const described = failure.describe(this.channel, error, test.location.file);
+      this.channel.send("result", { ...fields, result, ...described });
     }
   }
 
   onError(error) {
-    this.channel?.send("fault", this.channel.failure(error));
+    this.channel?.send("fault", failure.describe(this.channel, error));
   }
 }
 

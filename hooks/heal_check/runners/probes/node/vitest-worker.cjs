@@ -1,27 +1,119 @@
-// The part of the Vitest probe that runs beside the tests. It writes synchronously, so even a busy loop is named.
+// The part of the Vitest probe that runs beside the tests.
+// It writes synchronously, so even a test in a busy loop is named.
 "use strict";
+const { fileURLToPath } = require("node:url");
 const { Channel } = require("./channel.cjs");
+const reach = require("./reach.cjs");
+const selection = require("./selection.cjs");
+const watcher = require("./watcher.cjs");
 
-const titles = (task) => (task && !task.filepath ? [...titles(task.suite), task.name] : []);
-const testsIn = (suite) => suite.tasks.flatMap((task) => (task.tasks ? testsIn(task) : [task]));
+/** In Vitest 1, the tasks at the top of a file lie in a suite with no name. */
+function titles(task) {
+  if (!task || task.filepath || (task.tasks && !task.suite && !task.name)) return [];
+  return [...titles(task.suite), task.name];
+}
 
-/** `narrow` says that the command names a test or a file, rather than running everything. */
-function attach(address, narrow, beforeEach, env) {
-  const channel = new Channel(address);
-  const worker = `vitest${env.VITEST_POOL_ID}`;
-  channel.takeDatabase(worker, env);
-  const id = (task) => channel.id(task.file.filepath, titles(task));
-  let dropped, stop;
-  beforeEach(({ task, skip, onTestFinished }) => {
-    if (!dropped) {
-      const tests = testsIn(task.file).filter((test) => test.mode === "run" || test === task);
-      stop = channel.confirmDatabase(worker, env);
-      dropped = channel.dropped(stop ? [] : tests.map(id), narrow && tests.length === 1);
+const tasksIn = (task) => [task, ...(task.tasks ?? []).flatMap(tasksIn)];
+const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
+
+function willRun(task) {
+  return task.mode !== "skip" && task.mode !== "todo" && (!task.suite || willRun(task.suite));
+}
+
+/** The files of all that the worker has evaluated. Vitest 4 keeps them elsewhere than before. */
+function loadedFiles({ evaluatedModules, moduleCache }) {
+  const ids = [...(evaluatedModules?.idToModuleMap ?? moduleCache ?? new Map()).keys()];
+  const paths = ids.map((id) => (id.startsWith("file:") ? fileURLToPath(id) : id));
+  return paths.map((path) => path.replace(/^mock:|^\/@fs|\?.*/g, ""));
+}
+
+class FileRun {
+  constructor(address, state, env) {
+    this.channel = new Channel(address);
+    this.channel.worker = `vitest${env.VITEST_POOL_ID}`;
+    this.channel.takeDatabase(env);
+    this.state = state;
+    this.env = env;
+    watcher.watch(this.channel);
+    watcher.take();
+  }
+
+  id(task) {
+    return this.channel.id(this.file.filepath, titles(task));
+  }
+
+  choose() {
+    const { channel, state } = this;
+    this.file = state.current.file ?? state.current;
+    const mayRun = channel.confirmDatabase(this.env);
+    const ranks = selection.ranks(
+      channel,
+      testsIn(this.file).map((test) => this.id(test)),
+    );
+    for (const test of testsIn(this.file)) {
+      if (!mayRun || !ranks.has(this.id(test))) test.mode = "skip";
     }
-    if (stop || dropped.has(id(task))) skip();
-    channel.send("start", { test: id(task) });
-    onTestFinished(() => void channel.send("end", { test: id(task) }));
-  });
+    if (channel.plan.tests.length) this.order(ranks);
+    const tests = testsIn(this.file)
+      .filter(willRun)
+      .map((test) => this.id(test));
+    const pattern = state.config.testNamePattern;
+    const elsewhere = () =>
+      selection.otherFiles(channel, this.file.filepath, pattern?.source ?? pattern);
+    this.held = selection.held(channel, tests, elsewhere);
+  }
+
+  order(ranks) {
+    selection.sortTree(
+      this.file,
+      (task) => task.tasks,
+      (test) => ranks.get(this.id(test)),
+    );
+    this.state.config.sequence.shuffle = false;
+    for (const suite of tasksIn(this.file).filter((task) => task.tasks)) {
+      suite.shuffle = false;
+      // Or its beforeAll hooks would still run.
+      if (suite !== this.file && !testsIn(suite).some(willRun)) suite.mode = "skip";
+    }
+  }
+
+  begin(task, onTestFinished) {
+    const test = this.id(task);
+    this.endLast();
+    if (this.held.has(test)) throw selection.savedError(this.held.get(test));
+    this.channel.start(test);
+    // Before Vitest 1.3 there is no such hook, so a test ends when the next begins.
+    if (onTestFinished) onTestFinished(() => this.channel.end(test));
+    else this.last = test;
+  }
+
+  endLast() {
+    if (this.last) this.channel.end(this.last);
+    this.last = undefined;
+  }
+
+  finish() {
+    const { channel, file } = this;
+    this.endLast();
+    const touched = watcher.take();
+    reach.reportWritten(channel, touched);
+    const errors = tasksIn(file).flatMap((task) => task.result?.errors ?? []);
+    if (!errors.length) return;
+    const loaded = loadedFiles(this.state);
+    // Node itself loads built code, and so its imports are not in Vitest's list.
+    const built = new Set(loaded.filter((path) => /\.[cm]?js$/.test(path)));
+    reach.followImports(built, channel.plan.root);
+    const messages = errors.map((error) => String(error.message));
+    const options = { modules: [...loaded, ...built], messages, complete: loaded.length > 0 };
+    reach.send(channel, file.filepath, touched, options);
+  }
+}
+
+function attach(address, hooks, globals, env) {
+  const run = new FileRun(address, globals.__vitest_worker__, env);
+  hooks.beforeAll(() => run.choose());
+  hooks.beforeEach(({ task, onTestFinished }) => run.begin(task, onTestFinished));
+  hooks.afterAll(() => run.finish());
 }
 
 module.exports = { attach };

@@ -1,0 +1,1 @@
+"""Probes for runners that load no plugin, so that heal stands in for their program."""
