@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from heal_check.model.outcomes import Outcome
     from heal_check.model.streak import Streak
     from heal_check.redact import Redactor
-    from heal_check.stores import Store
+    from heal_check.stores.store import Store
     from heal_check.tickets.local import Tickets
 
 
@@ -124,7 +124,7 @@ class Context:
     def stores(self) -> list[Store]:
         if not self.config.databases:
             return []
-        from heal_check.stores import open_store
+        from heal_check.stores.registry import open_store
 
         return [open_store(database, self.repo) for database in self.config.databases]
 

@@ -73,7 +73,9 @@ class ProbedRun:
         runtime = self._gate.states.outside(self._launch.command[0])
         self._enter("", runtime, self._gate.invocation.detail)
         handlers = {"hello": self._hello, "select": self._select, **self._stores.handlers()}
-        channel = self._execution.prepare(handlers, watch=watched)
+        channel = self._execution.prepare(
+            handlers, watch=watched, off_limits=self._stores.off_limits
+        )
         self._save_pending()
         return channel
 

@@ -78,6 +78,7 @@ def preview(context: Context, options: Options, environ: Mapping[str, str]) -> R
 def _open_gate(invocation: Invocation, stack: ExitStack) -> tuple[Gate, Plan, list[TestId]]:
     """Decide, and log the decision under the same lock, so that no attempt is given out twice."""
     context = invocation.context
+    databases.prepare(context)
     database = databases.shared_state(context)
     context.ledger.connect()
     recover(context)
