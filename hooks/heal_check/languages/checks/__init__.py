@@ -1,0 +1,1 @@
+"""Reads what a test checks. The walk is shared, and each language has a `checks` package."""

@@ -1,0 +1,129 @@
+"""What a walk has seen so far, and the conditions under which it stands."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from heal_check.languages.checks import claims
+from heal_check.model.checks import Check, Claim, Inert, Place, StandIn, Step
+from heal_check.model.terms import NOTHING, TRUE, Term
+
+Mark = tuple[int, int]
+"""How many checks and steps had been seen at some moment."""
+
+
+class Flow(NamedTuple):
+    """Where the walk stands."""
+
+    guards: tuple[Term, ...] = ()
+    exit: str = ""
+    """The statement after which nothing here is reached: return, break, continue or never."""
+    case: str = ""
+    is_setup: bool = False
+    in_callback: bool = False
+    """It is in a function that was handed to other code, which may or may not call it."""
+    depth: int = 0
+
+
+class Notes:
+    def __init__(self, origins: Mapping[str, str]) -> None:
+        self.flow = Flow()
+        self.place = Place("", 1, "")
+        self.checks: list[Check] = []
+        self.steps: list[Step] = []
+        self.stand_ins: list[StandIn] = []
+        self.bound_at: dict[Term, int] = {}
+        """For each value that was put in a variable, how many steps had been taken by then."""
+        self._origins = origins
+
+    @contextmanager
+    def within(self, **changes: Any) -> Iterator[None]:
+        """Change the flow for a while. Whatever else happens to it meanwhile ends with that."""
+        outer = self.flow
+        self.flow = outer._replace(**changes)
+        try:
+            yield
+        finally:
+            self.flow = outer
+
+    def guard(self, condition: Term) -> None:
+        self.flow = self.flow._replace(guards=(*self.flow.guards, condition))
+
+    def mark(self) -> Mark:
+        return len(self.checks), len(self.steps)
+
+    def check(self, claim: Claim, broader_types: frozenset[str] = frozenset()) -> None:
+        inert: Inert | None = None
+        # A value that was saved before further steps may well differ from the same call now.
+        is_saved = self.bound_at.get(claim.subject, len(self.steps)) < len(self.steps)
+        if self.flow.exit:
+            inert = "unreached"
+        elif claims.always_holds(claim) and not is_saved:
+            inert = "vacuous"
+        subjects = self._subjects(claim.subject) or self._subjects(self.last_action())
+        flow = self.flow
+        self.checks.append(
+            Check(claim, self.place, flow.guards, inert, flow.case, subjects, broader_types)
+        )
+
+    def step(self, term: Term) -> None:
+        flow = self.flow
+        if not flow.exit:
+            self.steps.append(Step(term, self.place, flow.guards, flow.is_setup, case=flow.case))
+
+    def stand_in(self, name: str, owner: str = "") -> None:
+        if not self.flow.exit:
+            self.stand_ins.append(StandIn(name, owner, self.place))
+
+    def last_action(self, since: int = 0) -> Term:
+        """The last step that calls the code under test, or else the last of any kind."""
+        steps = [step.term for step in self.steps[since:] if not step.is_setup]
+        calling = [term for term in steps if term.code_names()]
+        return (calling or steps or [NOTHING])[-1]
+
+    def is_established(self, condition: Term) -> bool:
+        """Whether an earlier check has made sure of it, as is done to narrow a type."""
+        live = [check.claim for check in self.checks if not check.inert and not check.guards]
+
+        def follows(claim: Claim) -> bool:
+            if claim.relation not in ("truthy", "defined"):
+                return claim in live
+            about = [other for other in live if other.subject == claim.subject]
+            return any(
+                other.relation in ("truthy", "defined", "type") or other.expected == TRUE
+                for other in about
+            )
+
+        return all(map(follows, claims.condition(condition)))
+
+    def disarm(self, since: Mark, inert: Inert) -> None:
+        """The checks since a mark cannot fail the test."""
+        start = since[0]
+        self.checks[start:] = [
+            check._replace(inert=check.inert or inert) for check in self.checks[start:]
+        ]
+
+    def swallow(self, since: Mark, *, assertions: bool) -> None:
+        """Errors since a mark are caught. Even if failed assertions are not, they are passed by."""
+        first_check, first_step = since
+        self.steps[first_step:] = [
+            step._replace(is_swallowed=True) for step in self.steps[first_step:]
+        ]
+        if assertions:
+            self.disarm(since, "swallowed")
+            return
+        no_error = Term("other", "no error is caught")
+        self.checks[first_check:] = [
+            check._replace(guards=(*check.guards, no_error)) for check in self.checks[first_check:]
+        ]
+
+    def _subjects(self, term: Term) -> frozenset[str]:
+        """The names along the outermost chain that starts in the code, and its module's."""
+        for part in term.walk():
+            root = part.root
+            if root.kind == "code":
+                origin = self._origins.get(root.value, "")
+                stem = origin.rpartition(".")[0] if "/" in origin else origin
+                modules = stem.replace(".", "/").split("/")
+                return frozenset([*part.dotted.split("."), *modules, origin]) - {""}
+        return frozenset()

@@ -1,0 +1,333 @@
+"""Walks through a test's statements, and notes what it does and what it checks."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from heal_check.languages.checks import claims, folding
+from heal_check.languages.checks.modules import Scope
+from heal_check.languages.checks.notes import Flow, Notes
+from heal_check.languages.checks.sides import is_test_side
+from heal_check.languages.checks.values import Values
+from heal_check.languages.files import Files
+from heal_check.languages.language import Unparsed
+from heal_check.model import terms
+from heal_check.model.checks import Claim, Reading
+from heal_check.model.ids import TestId
+from heal_check.model.source import TestCase
+from heal_check.model.terms import NOTHING, Term
+
+_MAX_DEPTH = 6
+_MAX_STATEMENTS = 50_000
+
+
+class Walk(Values):
+    """Each language has a subclass, which knows its runners and assertion libraries."""
+
+    def __init__(self, files: Files) -> None:
+        super().__init__(files)
+        self.notes = Notes(self.origins)
+        self._returned: list[Term] = []
+        self._budget = _MAX_STATEMENTS
+
+    @abstractmethod
+    def run_test(self, test: TestCase) -> None:
+        """Walk through a test as its runner would: set-up first, and once for each row."""
+
+    @abstractmethod
+    def is_case(self, reported: TestId, label: str) -> bool:
+        """Whether the id that a runner reported is that of the row with this label."""
+
+    @abstractmethod
+    def claims_of(self, term: Term) -> list[Claim] | None:
+        """What an assertion claims, or None if the term is no assertion."""
+
+    @abstractmethod
+    def is_failure(self, statement: Term) -> bool:
+        """Whether a statement fails the test outright."""
+
+    def note_stand_in(self, call: Term, scope: Scope) -> None:
+        """Take note of a call if it puts a mock in the place of something."""
+
+    def broader_types(self, claim: Claim) -> frozenset[str]:
+        """The base classes of the exceptions that a claim expects."""
+        return frozenset()
+
+    def guarded_block(self, statement: Term, scope: Scope) -> None:
+        """Walk through a `try` or `with` statement, in a language that has them."""
+
+    def read(self, test: TestCase, reported: TestId) -> Reading:
+        try:
+            self.run_test(test)
+        except RecursionError:
+            raise Unparsed("it is nested too deeply") from None
+        notes = self.notes
+        labels = {check.case for check in notes.checks if check.case}
+        return Reading(
+            checks=tuple(notes.checks),
+            steps=tuple(notes.steps),
+            stand_ins=tuple(notes.stand_ins),
+            files=frozenset({test.file, *self.loaded}),
+            code_files=frozenset(self.origins.values()),
+            focus=frozenset(label for label in labels if self.is_case(reported, label)),
+        )
+
+    def load(self, path: str) -> Scope:
+        if path not in self.loaded:
+            scope = Scope(self.module(path), {})
+            self.loaded[path] = scope
+            place = self.notes.place
+            with self.notes.within(**Flow(is_setup=True)._asdict()):
+                self.block(scope.module.body, scope)
+            self.notes.place = place
+        return self.loaded[path]
+
+    def block(self, block: Term, scope: Scope) -> None:
+        for statement in block.parts:
+            # In JavaScript and Go, a function may be used above its definition.
+            if statement.kind == "function" and statement.value not in scope.names:
+                self.statement(statement, scope)
+        for statement, following in zip(block.parts, (*block.parts[1:], NOTHING), strict=False):
+            if statement.kind in ("if", "try") and self.is_failure(following):
+                statement = _failing_otherwise(statement, following)
+            self.statement(statement, scope)
+
+    def statement(self, statement: Term, scope: Scope) -> None:
+        self._budget -= 1
+        if self._budget < 0:
+            raise Unparsed("the test is too long to follow")
+        if statement.line and statement.kind not in ("function", "class", "import", "block"):
+            self.notes.place = scope.module.place(statement)
+        actions = {
+            "block": self.block,
+            "function": self._define,
+            "class": self._define,
+            "import": self._define,
+            "assign": self._assign,
+            "assert": self._assert,
+            "if": self._branch,
+            "loop": self._loop,
+            "try": self.guarded_block,
+            "with": self.guarded_block,
+            "exit": self._exit,
+        }
+        actions.get(statement.kind, self.expression)(statement, scope)
+
+    def expression(self, statement: Term, scope: Scope) -> None:
+        if not self.is_failure(statement):
+            self.act(statement, scope)
+
+    def act(self, term: Term, scope: Scope) -> Term:
+        """The value of a term, which is noted as a step if it calls anything."""
+        value = self.value(term, scope)
+        has_call = any(part.kind == "call" for part in term.walk())
+        is_acting = has_call or term.is_operator("delete")
+        if is_acting and value.parts and value.kind not in ("function", "class"):
+            if not self.notes.steps or self.notes.steps[-1].term is not value:
+                self.notes.step(value)
+        return value
+
+    def recognise(self, term: Term) -> bool:
+        found = self.claims_of(term)
+        for claim in found or ():
+            self.notes.check(claim, self.broader_types(claim))
+        return found is not None
+
+    def _define(self, statement: Term, scope: Scope) -> None:
+        self.homes[id(statement)] = scope
+        scope.names[statement.value] = statement
+
+    def _assign(self, statement: Term, scope: Scope) -> None:
+        target, source = statement.parts
+        # A module's variables matter only to the tests that use them.
+        is_global = self.loaded.get(scope.module.path) is scope
+        value = self.value(source, scope) if is_global else self.act(source, scope)
+        if self.notes.flow.exit:
+            return
+        self.notes.bound_at[value] = len(self.notes.steps)
+        if target.kind in ("member", "index"):
+            self._assign_part(target, value, scope)
+            return
+        if target.kind == "name" and statement.value == "again" and value.kind == "function":
+            if self.lookup(target.value, scope).kind == "code":
+                self.notes.stand_in(target.value)
+        self.bind(target, value, scope)
+
+    def _assign_part(self, target: Term, value: Term, scope: Scope) -> None:
+        owner = self.link(target.parts[0], scope)
+        keys = [self.value(key, scope) for key in target.parts[1:]]
+        field = Term(target.kind, target.value, [owner, *keys])
+        is_empty = value.kind in ("list", "map") and not value.parts
+        self.fields[field] = field if is_empty else value
+        if owner.kind != "name" or owner.value not in ("self", "this", "cls"):
+            self.notes.step(terms.assign(field, value))
+        if target.kind == "member" and not value.is_literal:
+            self.notes.stand_in(target.value, owner_name(owner))
+        self.notes.bound_at[value] = len(self.notes.steps)
+
+    def _assert(self, statement: Term, scope: Scope) -> None:
+        place = self.notes.place
+        condition = self.value(statement.parts[0], scope)
+        self.notes.place = place
+        for claim in claims.condition(condition):
+            self.notes.check(claim)
+
+    def _exit(self, statement: Term, scope: Scope) -> None:
+        for part in statement.parts:
+            value = self.act(part, scope)
+            if not self.notes.flow.exit:
+                self._returned.append(value)
+        if statement.value != "yield":
+            self.notes.flow = self.notes.flow._replace(exit=self.notes.flow.exit or statement.value)
+
+    def _branch(self, statement: Term, scope: Scope) -> None:
+        test, then, otherwise = statement.parts
+        place = self.notes.place
+        condition = self.value(test, scope)
+        self.notes.place = place
+        for failing, rest, holds in ((then, otherwise, False), (otherwise, then, True)):
+            if any(map(self.is_failure, failing.parts)):
+                self._require(condition, holds)
+                self.block(rest, scope)
+                return
+        known = folding.truth(condition)
+        if known is None and self.notes.is_established(condition):
+            known = True
+        if known is None:
+            self.perhaps(then, scope, condition)
+            self.perhaps(otherwise, scope, terms.operator("not", condition))
+            return
+        with self.notes.within(exit="never"):
+            self.block(otherwise if known else then, scope.inner())
+        self.block(then if known else otherwise, scope)
+
+    def _require(self, condition: Term, holds: bool) -> None:
+        """An `if` that fails the test is an assertion of the opposite."""
+        for claim in claims.condition(condition, holds):
+            self.notes.check(claim)
+
+    def perhaps(self, block: Term, scope: Scope, condition: Term) -> None:
+        """Walk through a block that runs only under a condition."""
+        inner = scope.inner()
+        was_reached = not self.notes.flow.exit
+        with self.notes.within():
+            self.notes.guard(condition)
+            self.block(block, inner)
+            leaves = bool(self.notes.flow.exit)
+        opposite = terms.operator("not", condition)
+        if leaves and was_reached and not self.notes.is_established(opposite):
+            self.notes.guard(opposite)
+        if not leaves:
+            _merge(scope, inner)
+
+    def _loop(self, statement: Term, scope: Scope) -> None:
+        target, source, body = statement.parts
+        table = self.value(source, scope)
+        rows = folding.rows(table)
+        if rows is None:
+            inner = scope.inner()
+            self.bind(target, terms.operator("each", table), inner)
+            with self.notes.within():
+                self.block(body, inner)
+            _merge(scope, inner)
+            return
+        ended = self.notes.flow.exit or ("" if rows else "never")
+        for row in rows or [NOTHING]:
+            self.bind(target, row, scope)
+            with self.notes.within(exit=ended):
+                self.block(body, scope)
+                if self.notes.flow.exit != "continue":
+                    ended = self.notes.flow.exit
+
+    def invoke(self, callee: Term, arguments: Sequence[Term], scope: Scope) -> Term:
+        if callee.kind == "function" and self.notes.flow.depth < _MAX_DEPTH:
+            return self.inline(callee, arguments, scope)
+        if callee.kind == "class":
+            callee = self._instance_of(callee, scope)
+        given = [self._handed_over(argument, scope) for argument in arguments]
+        result = self.normal(terms.call(callee, *given))
+        if result.kind == "call":
+            self.note_stand_in(result, scope)
+        return result
+
+    def inline(self, function: Term, arguments: Sequence[Term], scope: Scope) -> Term:
+        """Walk through a helper as if it were written where it is called."""
+        inner = self.homes.get(id(function), scope).inner()
+        self.bind_parameters(function, arguments, inner)
+        returned = self.body(function, inner)
+        if len(returned) == 1:
+            return returned[0]
+        if not returned:
+            return NOTHING
+        return terms.operator("one of", *returned)
+
+    def body(self, function: Term, scope: Scope) -> list[Term]:
+        """Walk through a function, and give the values that it may return."""
+        outer = self._returned
+        place = self.notes.place
+        self._returned = []
+        with self.notes.within(depth=self.notes.flow.depth + 1):
+            self.block(function.parts[1], scope)
+        returned = list(dict.fromkeys(self._returned))
+        self._returned = outer
+        self.notes.place = place
+        return returned
+
+    def _handed_over(self, argument: Term, scope: Scope) -> Term:
+        """A function that is given to other code is taken to be called, and reads as its result."""
+        if argument.kind == "keyword":
+            return Term("keyword", argument.value, [self._handed_over(argument.parts[0], scope)])
+        if argument.kind != "function" or self.notes.flow.depth >= _MAX_DEPTH:
+            return argument
+        home = self.homes.get(id(argument), scope)
+        inner = home.inner()
+        self.bind_parameters(argument, [], inner)
+        first_step = len(self.notes.steps)
+        with self.notes.within(in_callback=True):
+            returned = self.body(argument, inner)
+        for parameter in argument.parts[0].names():
+            inner.names.pop(parameter, None)
+        _merge(home, inner, only_known=True)
+        result = returned[-1] if returned else self.notes.last_action(first_step)
+        return terms.operator("callback", result)
+
+    def _instance_of(self, definition: Term, scope: Scope) -> Term:
+        """A subclass of the code's own class stands for it, with some methods replaced."""
+        home = self.homes.get(id(definition), scope)
+        for written in definition.parts[0].parts:
+            base = self.link(written, home)
+            if base.kind == "code" and not is_test_side(self.origins.get(base.value, "")):
+                for member in definition.parts[1].parts:
+                    if member.kind == "function":
+                        self.notes.stand_in(member.value, base.value)
+                return base
+        return terms.name(definition.value)
+
+
+def owner_name(owner: Term) -> str:
+    """The name under which the subjects of a check would list an object or a module."""
+    if owner.kind == "module":
+        return owner.value
+    if owner.kind == "call" or owner.name == "prototype":
+        return owner.root.value
+    return owner.name or owner.kind
+
+
+def _failing_otherwise(statement: Term, failure: Term) -> Term:
+    """A test may return once all is well, and fail on the next line. That failure belongs to the
+    `if` or the `try` that decides."""
+    parts = list(statement.parts)
+    if statement.kind == "try":
+        parts[0] = terms.block([*parts[0].parts, failure])
+    elif not parts[2].parts and any(term.kind == "exit" for term in parts[1].parts):
+        parts[1:] = [terms.block([]), terms.block([failure])]
+    return Term(statement.kind, "", parts).at(statement.line, statement.last_line)
+
+
+def _merge(outer: Scope, inner: Scope, *, only_known: bool = False) -> None:
+    """After a block that may not have run, a variable has either of its values."""
+    for name, value in inner.names.items():
+        earlier = outer.names.get(name)
+        if earlier is None and not only_known:
+            outer.names[name] = value
+        elif earlier is not None and earlier is not value and earlier != value:
+            outer.names[name] = terms.operator("one of", earlier, value)

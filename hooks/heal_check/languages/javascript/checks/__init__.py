@@ -1,0 +1,1 @@
+"""Reads what a JavaScript or TypeScript test checks."""

@@ -1,0 +1,235 @@
+"""What the assertions of Jest, Vitest, Playwright, Chai and node:assert claim."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from heal_check.languages.checks import claims
+from heal_check.model import terms
+from heal_check.model.checks import Claim, Relation
+from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term
+
+# Each library's words are first reduced to these: `toBeGreaterThan`, `isAbove` and `.to.be.above`
+# differ only in their prefixes.
+_PREFIXES = r"^(?:toHaveBeen|toHave|toBe|to|is)(?=[A-Z])"
+_WITH_A_VALUE: dict[Relation, str] = {
+    "equal": "be equal equals eq eql eqls strictEqual deepStrictEqual deepEqual",
+    "unordered": "members sameMembers sameDeepMembers",
+    "contains": "contain contains containEqual include includes deepInclude match matches "
+    "matchObject string partialDeepStrictEqual includeMembers containText keys",
+    "above": "greaterThan greaterThanOrEqual above gt gte least atLeast",
+    "below": "lessThan lessThanOrEqual below lt lte most atMost",
+    "type": "instanceOf instanceof typeOf a an",
+}
+_RELATIONS = {word: kind for kind, words in _WITH_A_VALUE.items() for word in words.split()}
+_WITHOUT_A_VALUE: dict[str, tuple[Relation, Term]] = {
+    "truthy": ("truthy", NOTHING),
+    "ok": ("truthy", NOTHING),
+    "falsy": ("falsy", NOTHING),
+    "defined": ("defined", NOTHING),
+    "exist": ("defined", NOTHING),
+    "exists": ("defined", NOTHING),
+    "null": ("equal", NULL),
+    "undefined": ("equal", NULL),
+    "ifError": ("equal", NULL),
+    "true": ("equal", TRUE),
+    "false": ("equal", FALSE),
+}
+_THROWS = ("throw", "throws", "throwError", "rejects", "rejectedWith", "rejected")
+_NOT_ASSERTIONS = ("assertions", "hasAssertions", "extend", "addSnapshotSerializer", "setState")
+_BY_NAME = r"(?:assert|expect|verify|should)(?:[A-Z]\w*)?"
+_AVA = ("is", "not", "deepEqual", "true", "false", "truthy", "falsy", "throws", "throwsAsync")
+_PARTS = ("objectContaining", "arrayContaining", "stringContaining", "stringMatching")
+
+
+def normal(term: Term) -> Term:
+    """Conditions and matchers in the spelling that `claims` reads."""
+    if term.kind == "member" and term.value == "length":
+        return terms.length(term.parts[0])
+    if term.kind != "call":
+        return term
+    if term.receiver == terms.name("expect"):
+        return _matcher(term)
+    if term.receiver is None or len(term.arguments) != 1:
+        return term
+    if term.name in ("includes", "startsWith", "endsWith"):
+        return terms.operator("in", term.arguments[0], term.receiver)
+    if term.name == "test" and term.receiver.kind == "text":
+        return terms.operator("in", term.receiver, term.arguments[0])
+    if term.dotted == "Array.isArray":
+        return terms.operator("instanceof", term.arguments[0], terms.name("Array"))
+    return term
+
+
+def _matcher(call: Term) -> Term:
+    arguments = call.arguments
+    if call.name in ("any", "anything"):
+        return terms.ANYTHING
+    if call.name in _PARTS and arguments:
+        return Term("wildcard", "contains", arguments[:1])
+    if call.name == "closeTo" and arguments:
+        return Term("wildcard", "close", [arguments[0], _precision(arguments)])
+    return call
+
+
+def _precision(arguments: Sequence[Term]) -> Term:
+    return claims.places(arguments[1] if len(arguments) > 1 else terms.number(2))
+
+
+def claims_of(term: Term) -> list[Claim] | None:
+    links = term.chain()
+    if links[0] == terms.name("expect"):
+        return _of_expect(links)
+    names = [link.value if link.kind != "call" else "" for link in links]
+    if "should" in names[1:]:
+        start = names.index("should", 1)
+        return list(_of_chain(links[start - 1], links[start + 1 :]))
+    if term.kind != "call" or not term.arguments:
+        return None
+    if "assert" in names[:-1] and links[0].kind == "name" and term.name != "fail":
+        return _of_assert(term, is_strict="strict" in names or "chai" in names)
+    is_ava = links[0] == terms.name("t") and term.name in _AVA
+    is_the_code_itself = links[0].kind == "code" and not re.match("assert|expect", term.name)
+    if is_ava or (re.fullmatch(_BY_NAME, term.name) and not is_the_code_itself):
+        return [claims.unknown(term.name, term.arguments)]
+    return None
+
+
+def _of_expect(links: list[Term]) -> list[Claim] | None:
+    start = next((at for at, link in enumerate(links) if link.kind == "call"), None)
+    if start is None or links[start].name not in ("expect", "soft", "poll", "element"):
+        return [] if links[-1].name in _NOT_ASSERTIONS else None
+    if start == len(links) - 1:
+        return None  # With no matcher it asserts nothing, though it may be kept for later.
+    subject = links[start].arguments[0] if links[start].arguments else NOTHING
+    return list(_of_chain(subject, links[start + 1 :]))
+
+
+def _of_chain(subject: Term, links: list[Term]) -> Iterator[Claim]:
+    """The claims along `.not.toBe(1)` or `.to.have.property("a").that.is.true`."""
+    if subject.is_operator("callback"):
+        subject = subject.parts[0]
+    holds = True
+    for position, link in enumerate(links):
+        following = links[position + 1] if position + 1 < len(links) else NOTHING
+        is_called = following.kind == "call"
+        if link.kind != "member":
+            continue
+        if link.value == "not":
+            holds = False
+        elif link.value == "rejects":
+            if not following.name.startswith("toThrow"):
+                yield claims.raises(subject, [])
+                subject = terms.operator("error of", subject)
+        elif is_called or _is_chai_property(link.value):
+            found = _of_word(link.value, subject, following.arguments)
+            # Of a denied `toHaveBeenCalledWith`, only the arguments are denied.
+            yield from found if holds else map(_denied, found[-1:])
+            if link.value == "property" and following.arguments:
+                subject = terms.member(subject, following.arguments[0].value)
+
+
+def _is_chai_property(word: str) -> bool:
+    """Chai asserts as a property is read. A Jest matcher that is not called does nothing."""
+    return word in _WITHOUT_A_VALUE or word in ("empty", "NaN", "called", "calledOnce", "rejected")
+
+
+def _denied(claim: Claim) -> Claim:
+    if claim.relation == "above" and claim.subject.name == "call_count":
+        return Claim("equal", claim.subject, terms.number(0))
+    return claims.negated(claim)
+
+
+def _of_assert(call: Term, *, is_strict: bool) -> list[Claim]:
+    subject, *rest = call.arguments
+    if subject.is_operator("callback"):
+        subject = subject.parts[0]
+    word = re.sub(r"^(?:doesNot|isNot|not)(?=[A-Z])", "", call.name)
+    holds = word == call.name
+    word = "ok" if word in ("assert", "strict") else _lowered(word)
+    if word == "ok":
+        return claims.condition(subject, holds)
+    found = _of_word("throws" if word == "reject" else word, subject, rest)
+    if word == "equal" and not is_strict:
+        found = [claims.equality(subject, rest[0], "coerced")] if rest else found
+    return [claim if holds else claims.negated(claim) for claim in found]
+
+
+def _lowered(word: str) -> str:
+    return word[:1].lower() + word[1:]
+
+
+def _of_word(written: str, subject: Term, arguments: list[Term]) -> list[Claim]:
+    word = "be" if written == "toBe" else _lowered(re.sub(_PREFIXES, "", written))
+    if word in _WITHOUT_A_VALUE:
+        relation, expected = _WITHOUT_A_VALUE[word]
+        if relation in ("truthy", "falsy"):
+            return claims.condition(subject, relation == "truthy")
+        return [claims.equality(subject, expected, relation)]
+    if word in _THROWS:
+        return [_throwing(subject, arguments)]
+    if "alled" in word:
+        return _of_a_mock(word, subject, arguments)
+    if word == "empty":
+        return [Claim("equal", terms.length(subject), terms.number(0))]
+    if "Snapshot" in word:
+        return [Claim("equal", subject, terms.call(terms.name("snapshot"), *arguments))]
+    known = _with_a_value(written, word, subject, arguments) if arguments else None
+    return [known or claims.unknown(written, [subject, *arguments])]
+
+
+def _with_a_value(written: str, word: str, subject: Term, arguments: list[Term]) -> Claim | None:
+    expected = arguments[0]
+    relation = "identical" if written == "toStrictEqual" else _RELATIONS.get(word)
+    if relation in ("identical", "equal", "unordered"):
+        return claims.equality(subject, expected, relation)
+    if relation in ("above", "below"):
+        return claims.bound(relation, subject, expected)
+    if relation == "contains":
+        return claims.membership(expected, subject)
+    if relation:
+        return Claim(relation, subject, expected)
+    return _of_a_part(written, word, subject, arguments)
+
+
+def _of_a_part(written: str, word: str, subject: Term, arguments: list[Term]) -> Claim | None:
+    """Claims about a length, a property, a distance or a choice."""
+    expected = arguments[0]
+    if word in ("length", "lengthOf"):
+        return Claim("equal", terms.length(subject), expected)
+    if word == "property":
+        part = terms.member(subject, expected.value)
+        return claims.equality(part, arguments[1]) if arguments[1:] else Claim("defined", part)
+    if written == "toBeCloseTo":
+        return claims.close(subject, expected, _precision(arguments))
+    if word in ("closeTo", "approximately") and arguments[1:]:
+        return claims.close(subject, expected, arguments[1])
+    if word in ("oneOf", "within"):
+        allowed = expected if word == "oneOf" else terms.listing(arguments)
+        return Claim("either", terms.listing([subject]), allowed)
+    return None
+
+
+def _throwing(subject: Term, arguments: list[Term]) -> Claim:
+    types = []
+    message = NOTHING
+    for argument in arguments[:2]:
+        if argument.kind == "call":
+            types.append(argument.parts[0])
+            message = next(iter(argument.arguments), message)
+        elif argument.name:
+            types.append(argument)
+        elif message == NOTHING:
+            message = argument
+    return claims.raises(subject, types, message)
+
+
+def _of_a_mock(word: str, mock: Term, arguments: list[Term]) -> list[Claim]:
+    count = terms.member(mock, "call_count")
+    found = [Claim("above", count, terms.number(0))]
+    if word.endswith("Times") and arguments:
+        found = [Claim("equal", count, arguments[0])]
+    elif "Once" in word:
+        found = [Claim("equal", count, terms.number(1))]
+    if "With" in word:
+        found.append(Claim("equal", terms.member(mock, "call_args"), terms.listing(arguments)))
+    return found

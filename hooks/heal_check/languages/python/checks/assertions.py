@@ -1,0 +1,162 @@
+"""What the assertions of pytest, unittest, mock and NumPy claim."""
+
+import re
+
+from heal_check.languages.checks import claims
+from heal_check.model import terms
+from heal_check.model.checks import Claim, Relation
+from heal_check.model.terms import NOTHING, NULL, Term, as_number
+
+_SIGNS = {
+    "Equal": "==",
+    "Equals": "==",
+    "Is": "==",
+    "ListEqual": "==",
+    "TupleEqual": "==",
+    "DictEqual": "==",
+    "SetEqual": "==",
+    "SequenceEqual": "==",
+    "MultiLineEqual": "==",
+    "Greater": ">",
+    "GreaterEqual": ">=",
+    "Less": "<",
+    "LessEqual": "<=",
+    "In": "in",
+    "IsInstance": "instanceof",
+}
+_HOLD_A_PART = ("Regex", "RegexpMatches", "Contains", "StartsWith", "EndsWith")
+_EXPECT_AN_ERROR = r"raises|warns|assert_?(?:Raises|Warns|raises|warns)\w*"
+_BY_NAME = r"_?(?:assert|expect|verify|must_|should_|check_(?!output|call))\w*"
+_MOCK = r"assert_(not_|any_|has_)?(?:call|await)(?:ed|s)?(_once)?(_with)?"
+
+
+def normal(term: Term) -> Term:
+    """Conditions and matchers in the spelling that `claims` reads."""
+    if term.kind == "member" and term.value == "ANY":
+        return terms.ANYTHING
+    if term.kind != "call":
+        return term
+    if term.dotted == "pytest.approx" and term.arguments:
+        return Term("wildcard", "close", [term.arguments[0], _tolerance(term, 0)])
+    if len(term.arguments) == 1 and term.dotted in ("len", "type", "bool"):
+        inner = term.arguments[0]
+        if term.dotted == "bool":
+            return terms.operator("not", terms.operator("not", inner))
+        return terms.operator("length" if term.dotted == "len" else "typeof", inner)
+    return _condition(term) or term
+
+
+def _condition(call: Term) -> Term | None:
+    arguments = call.arguments
+    if call.name in ("startswith", "endswith") and call.receiver and arguments:
+        return terms.operator("in", arguments[0], call.receiver)
+    if len(arguments) < 2:
+        return None
+    if call.dotted == "isinstance":
+        return terms.operator("instanceof", *arguments[:2])
+    if call.dotted in ("re.search", "re.match"):
+        return terms.operator("in", *arguments[:2])
+    if call.name in ("isclose", "allclose"):
+        return terms.operator("close", arguments[0], arguments[1], _tolerance(call, 1))
+    return None
+
+
+def _tolerance(call: Term, expected_at: int) -> Term:
+    """The widest absolute tolerance that a call's relative and absolute ones allow."""
+    positional = call.arguments[expected_at + 1 :]
+    given = dict(zip(("rel", "abs"), positional, strict=False)) | call.keywords
+    size = abs(as_number(call.arguments[expected_at]) or 1)
+    allowed = []
+    for word, value in given.items():
+        amount = as_number(value)
+        if word not in ("rel", "rel_tol", "rtol", "abs", "abs_tol", "atol") or value == NULL:
+            continue
+        if amount is None:
+            return value
+        allowed.append(amount * size if word.startswith("r") else amount)
+    return terms.number(max(allowed, default=1e-6 * size))
+
+
+def expected_error(call: Term, subject: Term) -> Claim | None:
+    """The claim of `raises(...)` as a context manager, about what its block does."""
+    if call.kind != "call" or not re.fullmatch(_EXPECT_AN_ERROR, call.name):
+        return None
+    message = call.keywords.get("match", NOTHING)
+    if _takes_a_message(call) and len(call.arguments) > 1:
+        message = call.arguments[1]
+    return claims.raises(subject, call.arguments[:1], message)
+
+
+def _takes_a_message(call: Term) -> bool:
+    return call.name.endswith(("Regex", "Regexp", "Message", "_regex"))
+
+
+def claims_of(term: Term) -> list[Claim] | None:
+    if term.kind != "call":
+        return None
+    name = term.name
+    if re.fullmatch(_EXPECT_AN_ERROR, name):
+        action = term.arguments[2 if _takes_a_message(term) else 1 :]
+        if not action:
+            return None  # It is a context manager.
+        subject = action[0].parts[0] if action[0].is_operator("callback") else terms.call(*action)
+        claim = expected_error(term, subject)
+        return [claim] if claim else None
+    if (mock := re.fullmatch(_MOCK, name)) and term.receiver:
+        return _of_a_mock(term, term.receiver, mock)
+    if not re.fullmatch(_BY_NAME, name) or _is_the_code_itself(term):
+        return None
+    return _of_a_method(term) or [claims.unknown(name, list(term.parts[1:]))]
+
+
+def _is_the_code_itself(call: Term) -> bool:
+    """`verify_token` is more likely a function under test than an assertion."""
+    return call.root.kind == "code" and "assert" not in call.name
+
+
+def _of_a_mock(call: Term, mock: Term, match: re.Match[str]) -> list[Claim]:
+    prefix, once, with_arguments = match.groups()
+    count = terms.member(mock, "call_count")
+    if prefix == "not_":
+        return [Claim("equal", count, terms.number(0))]
+    found = [Claim("above", count, terms.number(0))]
+    if once:
+        found = [Claim("equal", count, terms.number(1))]
+    if prefix or with_arguments:
+        relation: Relation = "equal" if with_arguments else "contains"
+        arguments = terms.listing(call.parts[1:])
+        found.append(Claim(relation, terms.member(mock, "call_args"), arguments))
+    return found
+
+
+def _of_a_method(call: Term) -> list[Claim] | None:
+    """`assertNotIn` is read as `In`, denied. NumPy's `assert_array_equal` is read as `Equal`."""
+    words = re.findall(r"[A-Z]?[a-z]+", call.name.replace("_array", ""))[1:]
+    holds = "Not" not in words and "not" not in words
+    kind = "".join(word.capitalize() for word in words if word.lower() != "not")
+    arguments = call.arguments
+    if arguments and kind in ("True", "False", ""):
+        return claims.condition(arguments[0], kind != "False")
+    if arguments and kind == "IsNone":
+        return claims.condition(terms.operator("==", arguments[0], NULL), holds)
+    if len(arguments) < 2:
+        return None
+    if kind == "CountEqual":
+        return [claims.equality(arguments[0], arguments[1], "unordered")]
+    condition = _of_two(kind, call)
+    return claims.condition(condition, holds) if condition else None
+
+
+def _of_two(kind: str, call: Term) -> Term | None:
+    first, second, *rest = call.arguments
+    if kind in _SIGNS:
+        return terms.operator(_SIGNS[kind], first, second)
+    if kind in _HOLD_A_PART:
+        return terms.operator("in", second, first)
+    if kind == "Allclose":
+        return terms.operator("close", first, second, _tolerance(call, 1))
+    if kind in ("AlmostEqual", "AlmostEquals"):
+        given = call.keywords
+        digits = given.get("places") or given.get("decimal") or next(iter(rest), terms.number(7))
+        return terms.operator("close", first, second, given.get("delta") or claims.places(digits))
+    return None

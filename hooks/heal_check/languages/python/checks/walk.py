@@ -1,0 +1,245 @@
+"""Walks through a pytest or unittest test, with its fixtures, set-up methods and helpers."""
+
+import builtins
+import sys
+from collections.abc import Iterator, Sequence
+
+from heal_check.languages.checks.catching import CatchingWalk, catches_assertions
+from heal_check.languages.checks.modules import Scope
+from heal_check.languages.checks.walk import owner_name
+from heal_check.languages.files import Files, ancestors
+from heal_check.languages.language import Unparsed
+from heal_check.languages.python.checks import assertions, lowering, rows
+from heal_check.model import ids, terms
+from heal_check.model.checks import Claim
+from heal_check.model.ids import TestId
+from heal_check.model.source import TestCase
+from heal_check.model.terms import FALSE, NOTHING, TRUE, Term
+
+_LIBRARIES = {*sys.stdlib_module_names, "pytest", "_pytest", "mock", "numpy", "freezegun"}
+_SET_UP = ("setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup_function")
+_TEAR_DOWN = ("tearDown", "asyncTearDown", "teardown_method", "teardown_function")
+_MAX_BASES = 20
+
+
+class PythonWalk(CatchingWalk):
+    def __init__(self, files: Files) -> None:
+        super().__init__(files)
+        self._members: dict[str, Term] = {}
+        """What the test's class and its bases define."""
+        self._fixtures: dict[str, Term] = {}
+        self._fixture_values: dict[str, Term] = {}
+
+    def lower(self, path: str, source: bytes) -> Term:
+        return lowering.lower_file(source)
+
+    def locate(self, module: str, importer: str) -> str | None:
+        level = len(module) - len(module.lstrip("."))
+        folders = ancestors(importer)
+        if level:
+            roots = folders[level - 1 : level]
+        elif module.partition(".")[0] in _LIBRARIES:
+            return None
+        else:
+            roots = [root for folder in folders for root in (folder, f"{folder}src/")]
+        stem = module.lstrip(".").replace(".", "/")
+        return self._file_of([root + stem for root in roots])
+
+    def _file_of(self, stems: Sequence[str]) -> str | None:
+        for stem in stems:
+            for path in (f"{stem}.py", f"{stem.rstrip('/')}/__init__.py".lstrip("/")):
+                if path in self.files.edited or self.files.tree.blob(path):
+                    return path
+        return None
+
+    def export(self, module: str, name: str) -> Term:
+        """A name in a package may be a module of its own."""
+        package = module.removesuffix("__init__.py") if ".py" in module else f"{module}/"
+        if package.endswith("/") and (path := self._file_of([package + name])):
+            if name.encode() not in self.files.peek(module):
+                return Term("module", path)
+        return super().export(module, name)
+
+    def library(self, module: str, original: str) -> Term | None:
+        first, *rest = [*module.split("."), *filter(None, [original])]
+        if first not in _LIBRARIES:
+            return None
+        term = terms.name(first)
+        for name in rest:
+            term = terms.member(term, name)
+        return assertions.normal(term)
+
+    def method(self, owner: Term, name: str, scope: Scope) -> Term | None:
+        if owner.kind == "name" and owner.value in ("self", "cls"):
+            return self._members.get(name)
+        return None
+
+    def normal(self, term: Term) -> Term:
+        return assertions.normal(term)
+
+    def claims_of(self, term: Term) -> list[Claim] | None:
+        return assertions.claims_of(term)
+
+    def is_failure(self, statement: Term) -> bool:
+        if statement.kind == "raise":
+            # A function that is handed over and raises is a stub for a failing dependency.
+            return not self.notes.flow.in_callback and "Skip" not in statement.parts[0].name
+        if statement.kind == "assert":
+            return statement.parts[0] in (FALSE, terms.number(0))
+        return statement.kind == "call" and statement.dotted in ("pytest.fail", "self.fail", "fail")
+
+    def is_case(self, reported: TestId, label: str) -> bool:
+        return rows.is_label(ids.label(reported) or "", label)
+
+    def note_stand_in(self, call: Term, scope: Scope) -> None:
+        is_patch = call.name in ("patch", "setattr") or call.dotted.endswith("patch.object")
+        if not is_patch or not call.arguments or "wraps" in call.keywords:
+            return
+        target, *rest = call.arguments
+        if target.kind == "text":
+            path, _, name = target.value.rpartition(".")
+            self.notes.stand_in(name, path.rpartition(".")[2])
+        elif rest and rest[0].kind == "text":
+            self.notes.stand_in(rest[0].value, owner_name(target))
+
+    def broader_types(self, claim: Claim) -> frozenset[str]:
+        found: set[str] = set()
+        pending = [term.name for term in claim.expected.parts] if claim.relation == "raises" else []
+        while pending and len(found) < _MAX_BASES:
+            bases = set(self._bases(pending.pop())) - found
+            found |= bases
+            pending += bases
+        return frozenset(found)
+
+    def _bases(self, name: str) -> Iterator[str]:
+        builtin = getattr(builtins, name, None)
+        if isinstance(builtin, type):
+            yield from (base.__name__ for base in builtin.__bases__)
+            return
+        for path in set(self.origins.values()):
+            if f"class {name}(".encode() not in self.files.peek(path):
+                continue
+            try:
+                definitions = self.module(path).body.parts
+            except Unparsed:
+                continue
+            for term in definitions:
+                if term.kind == "class" and term.value == name:
+                    yield from (base.name for base in term.parts[0].parts)
+
+    def guarded_block(self, statement: Term, scope: Scope) -> None:
+        if statement.kind == "try":
+            super().guarded_block(statement, scope)
+            return
+        notes = self.notes
+        place = notes.place
+        managers = []
+        for item in statement.parts[0].parts:
+            target, source = item.parts
+            manager = self.link(source, scope)
+            managers.append((target, manager))
+            if not assertions.expected_error(manager, NOTHING) and not self.recognise(manager):
+                notes.step(manager)
+            self.bind(target, manager, scope)
+        start = notes.mark()
+        self.block(statement.parts[1], scope)
+        notes.place = place
+        for target, manager in managers:
+            action = notes.last_action(start[1])
+            if claim := assertions.expected_error(manager, action):
+                if catches_assertions(list(claim.expected.parts)):
+                    notes.disarm(start, "swallowed")
+                notes.check(claim, self.broader_types(claim))
+                self.bind(target, terms.operator("error of", action), scope)
+            elif manager.name == "suppress":
+                notes.swallow(start, assertions=catches_assertions(manager.arguments))
+
+    def run_test(self, test: TestCase) -> None:
+        for folder in reversed(ancestors(test.file)):
+            if self.files.peek(f"{folder}conftest.py"):
+                self._learn_fixtures(self.load(f"{folder}conftest.py").names)
+        scope = self.load(test.file)
+        self._learn_fixtures(scope.names)
+        *class_names, name = ids.parts(ids.function(test.id))
+        definitions = scope.names
+        decorators: list[Term] = []
+        for class_name in class_names:
+            if (definition := definitions.get(class_name)) and definition.kind == "class":
+                decorators += definition.parts[2].parts
+                self._enter_class(definition, scope, 0)
+            definitions = self._members
+        self._learn_fixtures(self._members)
+        function = definitions.get(name)
+        if function is None or function.kind != "function":
+            raise Unparsed("its function was not found", test.line)
+        self._run_function(function, [*decorators, *function.parts[2].parts], scope)
+
+    def _enter_class(self, definition: Term, scope: Scope, depth: int) -> None:
+        home = self.homes.get(id(definition), scope)
+        for written in reversed(definition.parts[0].parts):
+            base = self.link(written, home)
+            if base.kind == "class" and base is not definition and depth < _MAX_BASES:
+                self._enter_class(base, home, depth + 1)
+        for term in definition.parts[1].parts:
+            if term.kind in ("function", "class"):
+                self._members[term.value] = self.link(term, home)
+            elif term.kind == "assign" and term.parts[0].kind == "name":
+                self._members[term.parts[0].value] = self.value(term.parts[1], home)
+
+    def _learn_fixtures(self, names: dict[str, Term]) -> None:
+        for name, term in names.items():
+            if term.kind == "function" and _fixture_decorator(term):
+                self._fixtures[name] = term
+
+    def _run_function(self, function: Term, written: list[Term], scope: Scope) -> None:
+        home = self.homes.get(id(function), scope)
+        self.notes.place = home.module.place(written[-1] if written else function)
+        decorators = [self.link(decorator, home) for decorator in written]
+        table = rows.rows_of(decorators)
+        with self.notes.within(is_setup=True):
+            self._set_up(decorators, scope)
+        for row in table or [rows.Row("", {})]:
+            inner = home.inner()
+            for parameter in function.parts[0].parts:
+                value = row.values.get(parameter.value) or self._fixture(parameter.value, scope)
+                inner.names[parameter.value] = value
+            with self.notes.within(case=row.label, exit="" if table else "never"):
+                self.body(function, inner)
+        with self.notes.within(is_setup=True):
+            self._call_each(_TEAR_DOWN, scope)
+
+    def _set_up(self, decorators: list[Term], scope: Scope) -> None:
+        for name, fixture in self._fixtures.items():
+            decorator = _fixture_decorator(fixture)
+            if decorator and decorator.keywords.get("autouse") == TRUE:
+                self._fixture(name, scope)
+        for decorator in decorators:
+            if decorator.name == "usefixtures":
+                for wanted in decorator.arguments:
+                    self._fixture(wanted.value, scope)
+            elif "mark" not in decorator.dotted.split("."):
+                self.notes.step(decorator)
+        self._call_each(_SET_UP, scope)
+
+    def _call_each(self, names: Sequence[str], scope: Scope) -> None:
+        for name in names:
+            function = self._members.get(name) or scope.names.get(name)
+            if function and function.kind == "function":
+                self.inline(function, [], scope)
+
+    def _fixture(self, name: str, scope: Scope) -> Term:
+        if name in self._fixtures and name not in self._fixture_values:
+            # Until it has a value it stands for itself, which a fixture of the same name may ask.
+            self._fixture_values[name] = terms.name(name)
+            function = self._fixtures[name]
+            arguments = [self._fixture(part.value, scope) for part in function.parts[0].parts]
+            with self.notes.within(is_setup=True):
+                value = self.inline(function, arguments, scope)
+            is_empty = value.kind in ("list", "map") and not value.parts
+            if value != NOTHING and not is_empty:
+                self._fixture_values[name] = value
+        return self._fixture_values.get(name, terms.name(name))
+
+
+def _fixture_decorator(function: Term) -> Term | None:
+    return next((term for term in function.parts[2].parts if term.name == "fixture"), None)
