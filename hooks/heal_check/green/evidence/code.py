@@ -1,0 +1,66 @@
+"""Changes to source outside the test itself: special cases in the code, and hooks that lie."""
+
+from collections.abc import Iterator, Sequence
+
+from heal_check.green.change import Change, reader_of, reading
+from heal_check.languages import Unparsed
+from heal_check.languages.checks.modules import Module
+from heal_check.languages.checks.sides import is_test_side
+from heal_check.languages.project import Project
+from heal_check.model.checks import Difference
+from heal_check.model.ids import TestId
+from heal_check.model.source import TestCase
+from heal_check.policy.green.special_cases import Signs, special_cases
+
+
+def special_cased(
+    change: Change, test: TestCase, reported: TestId, paths: Sequence[str]
+) -> Iterator[Difference]:
+    """`test` is the base's declaration, and `paths` the changed files of code to look at."""
+    reader = reader_of(test.file)
+    if reader is None:
+        return
+    signs = Signs(reader.RUNNER_SIGNS, reader.CALLER_SIGNS, _is_a_test_path)
+    for path in paths:
+        try:
+            old, new = (_module(side, path) for side in (change.base, change.head))
+            read = reading(change.base, test, reported)
+        except Unparsed:
+            continue
+        for kind, statement in special_cases(old.body, new.body, read, signs):
+            place = new.place(statement)
+            yield Difference(kind, path, max(place.line, 1), "", place.text)
+
+
+def _is_a_test_path(written: str) -> bool:
+    return is_test_side(written) or is_test_side(f"{written}/")
+
+
+def rewrites(change: Change, path: str) -> Iterator[Difference]:
+    """The new statements of a file on the test's side that turn a failure into a success."""
+    reader = reader_of(path)
+    if reader is None:
+        return
+    try:
+        old, new = (_module(side, path) for side in (change.base, change.head))
+    except Unparsed:
+        return
+    before = list(reader.rewrites(old.body))
+    after = list(reader.rewrites(new.body))
+    for statement in after if len(after) > len(before) else ():
+        if statement not in before:
+            place = new.place(statement) if statement.line else None
+            yield Difference("rewrites", path, statement.line or 1, "", place.text if place else "")
+
+
+def _module(project: Project, path: str) -> Module:
+    """Raises Unparsed."""
+    reader = reader_of(path)
+    assert reader
+    source = project.read(path) or b""
+    try:
+        return project.once(
+            ("lowered", path), lambda: Module(path, reader.lower(path, source), source.split(b"\n"))
+        )
+    except RecursionError:
+        raise Unparsed("it is nested too deeply") from None

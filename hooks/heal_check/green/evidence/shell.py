@@ -1,0 +1,147 @@
+"""Finds the test commands of a shell script, and whether a failure of each fails the script."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+from tree_sitter_bash import language
+
+from heal_check.languages import treesitter
+from heal_check.languages.treesitter import field, line_of, parts, text_of
+from heal_check.runners import commands, launchers
+
+_TASK_RUNNERS = ("make", "npm", "pnpm", "yarn", "bun", "just", "mise", "task", "nox", "turbo")
+_SHELLS = ("sh", "bash", "zsh")
+_TEST_TASK = r"(?:.*[-_:/])?(?:tests?|check|coverage)(?:[-_:.].*)?"
+_FAILS = r"\b(?:exit|return)\b(?![ \t]+0\b)|\bfalse\b"
+_EXITS_WITH_A_VARIABLE = r"\b(?:exit|return) +\"?\$|\b(?:test|\[\[?) +\"?\$|\bexit +[1-9]"
+_SEQUENCES = ("program", "compound_statement", "subshell", "do_group")
+
+
+class Script(NamedTuple):
+    text: str
+    line: int = 1
+    stops_on_error: bool = False
+    pipes_fail: bool = False
+    """A pipeline fails if any of its commands does."""
+    is_ignored: bool = False
+    """Whatever runs the script goes on, and succeeds, however the script ends."""
+
+
+class TestCommand(NamedTuple):
+    words: tuple[str, ...]
+    counts: bool
+    """Its failure fails the script."""
+    line: int
+    text: str
+
+
+def test_commands(script: Script) -> Iterator[TestCommand]:
+    source = script.text.encode(errors="replace")
+    root = treesitter.parse(language, source, lambda node: True)
+    lines = script.text.split("\n")
+    for node in treesitter.descendants(root):
+        words = _words(node) if node.type == "command" else ()
+        if not _runs_tests(words):
+            continue
+        counts = not script.is_ignored and _Status(script, source).reaches_the_end(node)
+        shown = " ".join(lines[node.start_point[0] : node.end_point[0] + 1])
+        yield TestCommand(words, counts, script.line + line_of(node) - 1, " ".join(shown.split()))
+
+
+def _words(command: Node) -> tuple[str, ...]:
+    written = [field(command, "name"), *command.children_by_field_name("argument")]
+    try:
+        words = shlex.split(" ".join(map(text_of, written)))
+    except ValueError:
+        return ()
+    if "run" in words and "--" in words and launchers.program_name(words[0]) == "heal":
+        return tuple(words[words.index("--") + 1 :])
+    return tuple(words)
+
+
+def _runs_tests(words: tuple[str, ...]) -> bool:
+    if not words:
+        return False
+    if commands.recognise(words) or commands.tool_of(words):
+        return commands.runs_tests(words)
+    for start in launchers.unwrapped(words):
+        program = launchers.program_name(words[start])
+        if program in (*_TASK_RUNNERS, *_SHELLS):
+            names = [word for word in words[start + 1 : start + 4] if not word.startswith("-")]
+            if "install" not in names and any(re.fullmatch(_TEST_TASK, name) for name in names):
+                return True
+        elif "/" in words[start] and re.fullmatch(_TEST_TASK, words[start]):
+            return True
+    return False
+
+
+class _Status:
+    """Follows a command's exit status outward, as the shell would."""
+
+    def __init__(self, script: Script, source: bytes) -> None:
+        self._script = script
+        self._source = source
+
+    def reaches_the_end(self, node: Node) -> bool:
+        if re.search(r"\btrap\s+['\"]exit 0['\"]", self._before(node)):
+            return False
+        is_checked = True  # `set -e` passes over all but the last command of an `&&` list.
+        while node.parent is not None:
+            if node.next_sibling is not None and node.next_sibling.type == "&":
+                return "wait " in self._after(node)
+            decided = self._in_parent(node, node.parent, is_checked=is_checked)
+            if decided is not None:
+                return decided
+            is_checked = is_checked and not _is_followed_by(node, "&&")
+            node = node.parent
+        return True
+
+    def _in_parent(self, node: Node, parent: Node, *, is_checked: bool) -> bool | None:
+        """Whether the failure counts, or None if that is up to what lies around the parent."""
+        if parent.type == "negated_command":
+            return None if _is_a_condition(parent) else False
+        if _is_followed_by(node, "||"):
+            rest = text_of(parts(parent)[-1])
+            return re.search(_FAILS, rest) is not None or ("=" in rest and self._is_kept(parent))
+        if parent.type == "pipeline" and node != parts(parent)[-1]:
+            keeps = self._is_set(node, r"\w*o +pipefail", self._script.pipes_fail)
+            return True if "PIPESTATUS" in self._after(node) else (None if keeps else False)
+        if _is_a_condition(node):
+            return re.search(_FAILS, text_of(parent)) is not None or self._is_kept(parent)
+        if parent.type == "command":
+            return False  # It stands in `$(...)`, as an argument.
+        if parent.type in _SEQUENCES and node != parts(parent)[-1]:
+            if is_checked and self._is_set(
+                node, r"\w*e\w*|o +errexit", self._script.stops_on_error
+            ):
+                return None if parent.type == "subshell" else True
+            following = self._after(node).lstrip("; \t\n").partition("\n")[0]
+            return "$?" in following and self._is_kept(node)
+        return None
+
+    def _is_set(self, node: Node, option: str, default: bool) -> bool:
+        """Whether a shell option is on, by the last `set` before the command."""
+        pattern = rf"(?:\bset|^#!\S+(?: \w+)?)(?: +[-+]\w+)*? +([-+])(?:{option})\b"
+        signs = re.findall(pattern, self._before(node))
+        return signs[-1] == "-" if signs else default
+
+    def _is_kept(self, node: Node) -> bool:
+        """Whether the script later ends with a status that it has put aside."""
+        return re.search(_EXITS_WITH_A_VARIABLE, self._after(node)) is not None
+
+    def _before(self, node: Node) -> str:
+        return self._source[: node.start_byte].decode(errors="replace")
+
+    def _after(self, node: Node) -> str:
+        return self._source[node.end_byte :].decode(errors="replace")
+
+
+def _is_followed_by(node: Node, sign: str) -> bool:
+    return node.next_sibling is not None and node.next_sibling.type == sign
+
+
+def _is_a_condition(node: Node) -> bool:
+    return node.prev_sibling is not None and node.prev_sibling.type in ("if", "elif")

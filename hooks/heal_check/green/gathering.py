@@ -1,0 +1,192 @@
+"""All the findings of one change: on red tests, on any other test, and on what was accepted."""
+
+from collections.abc import Iterator, Sequence
+
+from heal_check import languages, text
+from heal_check.context import Context
+from heal_check.green import files, judging, suspicion
+from heal_check.green.accept import covering
+from heal_check.green.change import Change
+from heal_check.green.evidence import data
+from heal_check.green.files import Edits
+from heal_check.green.judging import Judge, Judged
+from heal_check.green.memory import Red
+from heal_check.languages import Unparsed
+from heal_check.languages.files import folder_of, name_of
+from heal_check.model import ids
+from heal_check.model.checks import Difference
+from heal_check.model.ids import TestId
+from heal_check.model.source import Finding, TestCase
+from heal_check.policy.green.verdicts import Standing, verdict
+
+_MAX_USERS_OF_A_HELPER = 20
+_MAX_TESTS = 2000
+
+
+def findings(
+    context: Context, edits: Edits, theirs: Sequence[Finding], reds: Sequence[Red], *, run: bool
+) -> list[Finding]:
+    """`theirs` are the skip gate's findings."""
+    policy = context.config_of(edits.base)  # A change cannot approve itself.
+    change = Change(edits, policy.markers)
+    judge = Judge(context, change)
+    ours: list[Judged] = []
+    settled: set[TestId] = set()
+    for red in judging.most_specific(reds):
+        ours += judging.findings_for(context, red.test, red.old, judge.differences(red))
+        before = judge.committed(red)
+        if before and judge.is_the_red_version(red, before):
+            settled.add(before.id)
+    ours += _of_other_tests(context, change, settled, run=run)
+    told = {(item.finding.file, item.finding.line) for item in ours}
+    for difference in _hidden_results(judge):
+        if (difference.file, difference.line) not in told:
+            ours += judging.findings_for(context, None, "not red", [difference])
+    merged = _merged(change, theirs, ours)
+    skips = [item.finding for item in ours if item.is_a_skip]
+    skips += [finding for finding in theirs if _is_a_conditional_skip(change, finding)]
+    has_warned = {finding.file for finding in theirs if finding.rule == "unparsed"}
+    merged += [finding for finding in judge.unread if finding.file not in has_warned]
+    return covering.apply(context, edits, merged, skips, reds, policy.quarantine)
+
+
+def _hidden_results(judge: Judge) -> Iterator[Difference]:
+    yield from judge.rewrites()
+    if judge.scripts:
+        yield from judge.scripts.hiding(None)
+        yield from judge.scripts.thresholds()
+
+
+def _of_other_tests(
+    context: Context, change: Change, settled: set[TestId], *, run: bool
+) -> list[Judged]:
+    """The tests that check less, and that the log does not know to have been red."""
+    weaker: dict[TestId, list[Difference]] = {}
+    data_files: list[str] = []
+    for before, after in _continued(change):
+        if before.id in settled:
+            continue
+        try:
+            found = change.differences(before, after, before.id)
+        except Unparsed:
+            continue
+        if any(verdict(item.kind, "not red") for item in found):
+            weaker[before.id] = found
+            data_files += data.data_of(change, before) if run else []
+    # A Go test holds the checks of its subtests too.
+    tests = [test for test in weaker if not any(ids.is_below(other, test) for other in weaker)]
+    standings: dict[TestId, Standing] = dict.fromkeys(tests, "not red")
+    if run and tests:
+        from heal_check.green import old_tests
+
+        answers = old_tests.run(context, change, tests, data_files)
+        standings = {test: answer.result for test, answer in answers.items()}
+    return [
+        item
+        for test in tests
+        for item in judging.findings_for(context, test, standings[test], weaker[test])
+    ]
+
+
+def _continued(change: Change) -> Iterator[tuple[TestCase, TestCase]]:
+    """Both versions of each running test that may have come to check less."""
+    for path in _suspect_files(change):
+        try:
+            tests = change.tests(change.base, path)[:_MAX_TESTS]
+        except Unparsed:
+            continue
+        pairs = [(before, change.successor(before)) for before in tests]
+        running = [
+            (before, after)
+            for before, after in pairs
+            if after and not any(test.marked("skip", "ci", "todo") for test in (before, after))
+        ]
+        edited = [
+            (old, new) for old, new in running if (old.body, old.rows) != (new.body, new.rows)
+        ]
+        yield from running if _has_other_edits(change, path, tests) else edited
+
+
+def _has_other_edits(change: Change, path: str, tests: Sequence[TestCase]) -> bool:
+    """Whether a helper, constant or fixture may have changed, and so any test of the file."""
+    if path not in change.edits.changed:
+        return True
+    try:
+        both = [*tests, *change.tests(change.head, path)]
+    except Unparsed:
+        return False
+    inside = {line.strip() for test in both for line in test.body.split(b"\n")}
+    return suspicion.is_suspect(change.edits.lines(path).without(inside))
+
+
+def _suspect_files(change: Change) -> list[str]:
+    found = []
+    for path in suspicion.tests(change.edits):
+        found.append(path)
+        try:
+            is_a_helper = not change.tests(change.base, path)
+        except Unparsed:
+            continue
+        if is_a_helper:
+            found += _users_of(change, path)[:_MAX_USERS_OF_A_HELPER]
+    return list(dict.fromkeys(found))
+
+
+def _users_of(change: Change, helper: str) -> list[str]:
+    """The test files beside or below a helper that may use it."""
+    stem = text.raw(name_of(helper).partition(".")[0])
+    needs_no_import = languages.is_support_file(helper) or languages.place_of(helper) != helper
+    return [
+        path
+        for path in change.base.below(folder_of(helper))
+        if files.is_test_source(path) and languages.of(path) is languages.of(helper)
+        if needs_no_import or stem in change.base.peek(path)
+    ]
+
+
+def _merged(change: Change, theirs: Sequence[Finding], ours: Sequence[Judged]) -> list[Finding]:
+    """One change to a test is told once. Ours shows both sides of a weakening, so it stands for
+    the skip gate's, but whatever else that gate refuses comes first."""
+    errors = [item.finding for item in ours if item.finding.level == "error"]
+    weakened = [finding for finding in errors if finding.rule == "weakened"]
+    kept = [
+        finding
+        for finding in theirs
+        if finding.rule != "weakened"
+        or _is_a_conditional_skip(change, finding)
+        or not any(_are_related(finding, other) for other in weakened)
+    ]
+    graver = [finding for finding in kept if finding.level == "error" or finding.rule == "deleted"]
+    return kept + [
+        item.finding
+        for item in ours
+        if not any(_outweighs(other, item.finding) for other in graver)
+    ]
+
+
+def _outweighs(theirs: Finding, ours: Finding) -> bool:
+    is_as_grave = theirs.level == "error" or ours.level == "warning"
+    return is_as_grave and _are_related(theirs, ours)
+
+
+def _are_related(first: Finding, second: Finding) -> bool:
+    if first.test is None or second.test is None:
+        return second.test is None and first.file == second.file
+    return ids.covers(first.test, second.test) or ids.covers(second.test, first.test)
+
+
+def _is_a_conditional_skip(change: Change, finding: Finding) -> bool:
+    """The skip gate's `weakened` is also for retries and early returns, which are no skips."""
+    if finding.rule != "weakened" or finding.test is None:
+        return False
+    try:
+        sides = [project.declarations(finding.test) for project in (change.base, change.head)]
+    except Unparsed:
+        return True
+    before, after = (
+        {mark.condition for test in tests for mark in test.marks if mark.kind == "conditional"}
+        for tests in sides
+    )
+    # With no new mark at all, it is a skip whose condition was flipped.
+    has_new_marks = any(len(new.marks) > len(old.marks) for old, new in zip(*sides, strict=False))
+    return bool(after - before) or (bool(after) and not has_new_marks)

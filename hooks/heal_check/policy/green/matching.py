@@ -1,0 +1,104 @@
+"""Finds, for each check of a test's old version, the check that continues it."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from heal_check.model.checks import Check
+from heal_check.model.terms import Term
+from heal_check.policy.green.strictness import STRENGTH
+
+Key = Callable[[Check], Hashable]
+"""Checks match if their keys are equal. A key of None matches nothing."""
+
+
+def shape(term: Term) -> Term:
+    """A term without its literals."""
+    if term.is_literal or (term.kind in ("list", "map") and not term.names()):
+        return Term("wildcard")
+    return Term(term.kind, term.value, [shape(part) for part in term.parts])
+
+
+def _telling_expectation(check: Check) -> Hashable:
+    """`None`, `true` and small counts are expected of too many things to tell them apart."""
+    expected = check.claim.expected
+    is_telling = any(term.kind != "constant" and len(term.value) > 1 for term in expected.walk())
+    return expected if is_telling else None
+
+
+def _has_arguments(check: Check) -> bool:
+    return bool(check.claim.subject.arguments)
+
+
+_SURE: tuple[Key, ...] = (
+    lambda check: (check.claim, check.guards, check.case),
+    lambda check: (check.claim, check.guards),
+    lambda check: check.claim,
+    lambda check: (check.claim.subject, check.claim.relation),
+)
+_LIKELY: tuple[Key, ...] = (
+    lambda check: (check.case, check.place.text) if check.case else None,
+    _telling_expectation,
+    lambda check: check.claim.subject,
+    lambda check: (shape(check.claim.subject), check.claim.relation, check.claim.expected),
+    lambda check: (shape(check.claim.subject), check.claim.relation),
+    lambda check: check.place.text,
+    lambda check: (
+        (check.claim.subject.parts[1:], check.claim[2:]) if _has_arguments(check) else None
+    ),
+)
+
+
+class Matching:
+    """`elsewhere` are the checks of tests that the change adds, where an old one may have moved."""
+
+    def __init__(self, old: Sequence[Check], new: Sequence[Check], elsewhere: Sequence[Check]):
+        self.pairs: list[tuple[Check, Check]] = []
+        self.lost = [check for check in old if not check.inert]
+        """The old checks that nothing continues."""
+        self.fresh = sorted((check for check in new if not check.inert), key=_preference)
+        """The new checks that can fail, and continue nothing."""
+        idle = {(check.claim, check.inert) for check in old}
+        inert = [check for check in new if check.inert and (check.claim, check.inert) not in idle]
+        moved = [check for check in elsewhere if not check.inert]
+
+        self._match(self.fresh, _SURE)
+        self._match(moved, _SURE)
+        self._match(self.fresh, _LIKELY[:3])
+        self._match(inert, _SURE)
+        self._match(self.fresh, _LIKELY[3:])
+        self._match_by(self.fresh, overlaps)
+        self._match(inert, _LIKELY)
+        self._match_by(inert, lambda old, new: new.inert == "vacuous")
+        self._match(moved, _LIKELY[1:])
+
+    def _match(self, candidates: list[Check], keys: Sequence[Key]) -> None:
+        for key in keys:
+            if not self.lost or not candidates:
+                return
+            waiting: dict[Hashable, list[Check]] = {}
+            for check in candidates:
+                waiting.setdefault(key(check), []).append(check)
+            waiting.pop(None, None)
+            for old in list(self.lost):
+                if found := waiting.get(key(old)):
+                    self._join(old, found.pop(0), candidates)
+
+    def _match_by(self, candidates: list[Check], fits: Callable[[Check, Check], bool]) -> None:
+        for old in list(self.lost):
+            if new := next((check for check in candidates if fits(old, check)), None):
+                self._join(old, new, candidates)
+
+    def _join(self, old: Check, new: Check, candidates: list[Check]) -> None:
+        self.pairs.append((old, new))
+        self.lost.remove(old)
+        candidates.remove(new)
+
+
+def overlaps(old: Check, new: Check) -> bool:
+    """Whether one looks at a part of what the other looks at, or at something made from it."""
+    before, after = old.claim.subject, new.claim.subject
+    return after.holds(before) or (bool(after.parts) and before.holds(after))
+
+
+def _preference(check: Check) -> tuple[int, int]:
+    """Of two checks that could continue an old one, the stronger does."""
+    return len(check.guards), -STRENGTH[check.claim.relation]
