@@ -185,7 +185,3 @@ def _is_distinctive(value: str) -> bool:
     """A short or wordlike value such as `postgres` would be hidden wherever the word occurs."""
     is_wordlike = value.isalpha() and value.islower() and len(value) < 10
     return len(value) >= 6 and not is_wordlike
-
-
-def dotenv_files(root: str) -> dict[str, dict[str, str]]:
-    return env_files.read_all(root)

@@ -6,7 +6,7 @@ import os
 import stat
 import time
 
-from heal_check import cache, system
+from heal_check import cache, runners, system
 from heal_check.changes.objectstore import quoted
 from heal_check.git.objects import EXECUTABLE, FILE, MAX_BLOB, SYMLINK
 
@@ -159,4 +159,4 @@ def _listing(top: str) -> list[bytes]:
 
 
 def _may_hold_source(folder: str) -> bool:
-    return not folder.startswith(".") and folder not in ("__pycache__", "node_modules")
+    return not folder.startswith(".") and folder not in (*runners.CACHES, "node_modules")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from heal_check import cache, system
+from heal_check import cache, runners, system
 from heal_check.changes import leftovers
 from heal_check.changes.blobs import Blobs
 from heal_check.changes.index import PrivateIndex
@@ -151,8 +151,10 @@ class _Scan:
         return result
 
     def _counts(self, path: str) -> bool:
-        is_cache = "__pycache__/" in path or ".pytest_cache/" in path or path.endswith(".heal-tmp")
-        return not (is_cache or path.startswith(".heal/") or path in self._skip)
+        if path.startswith(".heal/") or path.endswith(".heal-tmp") or path in self._skip:
+            return False
+        *folders, _ = path.split("/")
+        return not any(folder in runners.CACHES for folder in folders)
 
     def _tracked(self, status: Status, blobs: Blobs) -> Overlay:
         changed = {path: entry for path, entry in status.changed.items() if self._counts(path)}

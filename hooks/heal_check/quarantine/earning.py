@@ -10,7 +10,7 @@ from heal_check.model.ids import TestId
 from heal_check.model.streak import Streak
 from heal_check.policy import rerun, verification
 from heal_check.quarantine import messages, verify
-from heal_check.stores import detection
+from heal_check.stores.project import detection
 from heal_check.streaks import escalation, next_steps, real_attempts
 
 

@@ -44,9 +44,6 @@ class Tickets:
         self.flush()
         return self._address(self._load(first) or ticket)
 
-    def close(self, test: TestId, why: str) -> None:
-        self.close_all([test], why)
-
     def close_all(self, tests: Iterable[TestId], why: str) -> None:
         """Take tests off their tickets, and close each ticket that has no test left."""
         done = set(tests)
