@@ -8,6 +8,7 @@ import pytest
 from support.codes import ESCALATE, FAILED, NO, OK, UNCHANGED
 
 TEST = "tests/test_login.py::test_expired"
+CASES = "import pytest\n@pytest.mark.parametrize('role', ['admin', 'guest'])"
 
 
 def charged(repo, test=TEST):
@@ -287,3 +288,10 @@ def test_the_config_can_name_the_junit_report(empty):
     empty.heal("run", "--", "mkdir", "out", code=OK)
     empty.heal("run", "--", "cp", "../saved.xml", "report.xml", cwd="out", code=FAILED)
     assert list(empty.streaks()) == ["a::one"]
+
+
+def test_the_cases_of_one_function_run_alone_together(repo):
+    repo.edit("tests/test_login.py", "def test_expired()", f"{CASES}\ndef test_expired(role)")
+    repo.pytest(code=FAILED)
+    assert "fails alone too" in repo.pytest(TEST, code=FAILED).stderr
+    repo.pytest(TEST, code=UNCHANGED)

@@ -160,11 +160,11 @@ def test_which_free_runs_are_limited(failure, charged):
 
 def test_an_incident_is_one_signature_or_one_function():
     failures = [
-        ("a.py::one", "refused"),
-        ("a.py::each[1]", "index"),
-        ("a.py::lone", "key"),
-        ("a.py::each[2]", "refused"),
-        ("b.py::two", "index"),
+        ("a.py::one", "a.py::one", "refused"),
+        ("a.py::each[1]", "a.py::each", "index"),
+        ("a.py::lone", "a.py::lone", "key"),
+        ("a.py::each[2]", "a.py::each", "refused"),
+        ("b.py::two", "b.py::two", "index"),
     ]
     assert sorted(map(len, incidents.group(failures))) == [1, 4]
     assert ["a.py::lone"] in incidents.group(failures)

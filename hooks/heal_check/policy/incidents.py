@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from heal_check.model import ids
 from heal_check.model.ids import TestId
 from heal_check.model.streak import Streak
 
 
-def group(failures: Sequence[tuple[TestId, str]]) -> list[list[TestId]]:
-    """The incidents among one run's failures, each given as a test and its signature."""
+def group(failures: Sequence[tuple[TestId, TestId, str]]) -> list[list[TestId]]:
+    """The incidents among one run's failures, each a test with its function and signature."""
     parents: dict[TestId, TestId] = {}
 
     def root(test: TestId) -> TestId:
@@ -18,9 +17,9 @@ def group(failures: Sequence[tuple[TestId, str]]) -> list[list[TestId]]:
         return test
 
     first_with: dict[tuple[str, str], TestId] = {}
-    for test, signature in failures:
+    for test, function, signature in failures:
         parents[test] = test
-        for shared in (("signature", signature), ("function", ids.function(test))):
+        for shared in (("signature", signature), ("function", function)):
             first = first_with.setdefault(shared, test)
             parents[root(test)] = root(first)
     incidents: dict[TestId, list[TestId]] = {}

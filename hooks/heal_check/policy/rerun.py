@@ -86,8 +86,7 @@ def first_time_alone(case: Case) -> Ruling | None:
     if not case.repeated or not case.request.alone:
         return None
     runs = [entry for entry in case.on_this_state() if entry["kind"] != "verify"]
-    in_company = any(entry.get("width", 1) > 1 for entry in runs)
-    if in_company and not any(_ran_alone(entry) for entry in runs):
+    if runs and not any(_ran_alone(entry) for entry in runs):
         return Ruling("isolate", "isolate", earlier=case.repeated, look="alone")
     return None
 
@@ -232,4 +231,5 @@ def _is_failed_retry(entry: Entry) -> bool:
 
 
 def _ran_alone(entry: Entry) -> bool:
-    return entry["kind"] == "isolate" or (is_failure(entry) and entry.get("width", 1) <= 1)
+    """Older logs have only the number of tests."""
+    return entry["kind"] == "isolate" or entry.get("alone", entry.get("width", 1) <= 1)

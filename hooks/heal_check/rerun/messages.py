@@ -107,12 +107,15 @@ def failures_without_output(errors: Iterable[tuple[TestId, str]]) -> str:
     return "".join(f"FAILED {text.name(test)} - {text.line(error)}\n" for test, error in errors)
 
 
-def held_back_error(rule: Rule, error: str) -> str:
+def held_back_error(rule: Rule, failure: Entry) -> str:
     """What a test that is held back fails with, inside the runner."""
     why = "nothing changed since it failed"
     if rule not in ("unchanged", "loop"):
         why = "its last failure stands"
-    return f"{error} [held back by heal: {why}]".lstrip()
+    error = f"{failure.get('error', '')} [held back by heal: {why}]".lstrip()
+    if "frame" in failure:
+        return f"{error}\nIt failed at {failure['frame']}"
+    return error
 
 
 def changed(differences: Mapping[str, Sequence[str]]) -> str:

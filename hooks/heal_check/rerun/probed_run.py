@@ -109,9 +109,10 @@ class ProbedRun:
         for test in event["tests"]:
             decision = self._decisions.get(test)
             if decision and decision.is_refused:
-                saved = (decision.ruling.earlier or {}).get("error")
-                saved = saved or decision.streak.failures[-1].get("error", "")
-                errors[test] = messages.held_back_error(decision.ruling.rule, saved)
+                failure = decision.ruling.earlier or {}
+                if "error" not in failure:  # It is another run's reservation.
+                    failure = decision.streak.failures[-1]
+                errors[test] = messages.held_back_error(decision.ruling.rule, failure)
         return {"hold": list(errors), "errors": errors}
 
     def _decide(self, tests: Sequence[TestId], event: Event) -> None:

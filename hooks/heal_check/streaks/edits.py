@@ -10,6 +10,7 @@ from heal_check.git.objects import Missing
 from heal_check.model.outcomes import Reach
 from heal_check.policy.charging import Edit
 
+_PROSE = (".md", ".rst", ".adoc")
 _BUILD_SETTINGS = (".config.", "tsconfig", "go.mod", "go.sum", "go.work", ".lock", "-lock.")
 
 
@@ -89,5 +90,7 @@ def _is_in_files(path: str, reach: Reach | None) -> bool:
         return True
     if path in reach.files or path in reach.functions or path in reach.missing:
         return True
+    if path.endswith(_PROSE):
+        return False  # A README lies in a package's folder, but is no part of the package.
     folder = path.rpartition("/")[0]
     return folder in reach.folders or (not folder and "." in reach.folders)

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
+from heal_check import languages
 from heal_check.context import Context
 from heal_check.ledger import View
 from heal_check.model import ids
@@ -98,22 +100,29 @@ class _Recorder:
     def failures(self, fixed: Sequence[TestId]) -> list[Entry]:
         failed = [outcome for outcome in self._run.outcomes if outcome.result in FAILURES]
         entries = {outcome.test: self._failure(outcome, len(failed), fixed) for outcome in failed}
-        for tests in incidents.group([(outcome.test, outcome.signature) for outcome in failed]):
+        described = [
+            (each.test, languages.function_of(each.test), each.signature) for each in failed
+        ]
+        for tests in incidents.group(described):
             if len(tests) > 1:
                 signatures = {test: entries[test]["signature_id"] for test in tests}
                 leader = incidents.choose_leader(signatures, self._streaks)
                 for test in tests:
                     entries[test]["incident"] = leader
-        cases = Counter(ids.function(outcome.test) for outcome in self._run.outcomes)
-        for test, entry in entries.items():
-            if ids.label(test) is not None:
-                entry["cases"] = cases[ids.function(test)]
         return list(entries.values())
 
+    @cached_property
+    def _cases(self) -> Counter[TestId]:
+        """How many cases of each function ran."""
+        return Counter(languages.function_of(outcome.test) for outcome in self._run.outcomes)
+
     def _failure(self, outcome: Outcome, failing: int, fixed: Sequence[TestId]) -> Entry:
+        function = languages.function_of(outcome.test)
         entry = self._entry(outcome)
         entry.update(failure_fields(outcome))
-        entry.setdefault("alone", entry.get("width", 1) <= 1)
+        entry.setdefault("alone", entry.get("width", 1) <= self._cases[function])
+        if function != outcome.test:
+            entry["cases"] = self._cases[function]
         entry["holds"] = bool(entry.get("holds")) and not outcome.broken
         if HIDDEN in outcome.test:
             entry["holds"] = False  # The runner knows it under another name.
