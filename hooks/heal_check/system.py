@@ -259,7 +259,7 @@ def _take_after(draft: int, path: str, mode: int | None) -> None:
     try:
         replaced = os.stat(path)
     except FileNotFoundError:
-        _hand_over(draft, os.path.dirname(path))
+        hand_over(draft, os.path.dirname(path))
     else:
         if not _set_owner(draft, replaced.st_uid, replaced.st_gid):
             _set_owner(draft, -1, replaced.st_gid)  # Anyone may choose among their own groups.
@@ -281,7 +281,7 @@ def make_folder(path: str, mode: int = 0o777) -> None:
         if not os.path.isdir(path):
             raise
     else:
-        _hand_over(path, parent)
+        hand_over(path, parent)
 
 
 def open_or_create(path: str, flags: int) -> int:
@@ -292,12 +292,12 @@ def open_or_create(path: str, flags: int) -> int:
         folder = os.path.dirname(path)
         make_folder(folder)
         descriptor = os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        _hand_over(descriptor, folder)
+        hand_over(descriptor, folder)
         return descriptor
 
 
-def _hand_over(new: int | str, folder: str) -> None:
-    """One run under `sudo`, or in a container, must not lock the owner out of their own folder."""
+def hand_over(new: int | str, folder: str) -> None:
+    """Give what root has made to the owner of its folder, who would otherwise be locked out."""
     if os.geteuid() == 0:
         around = os.stat(folder)
         _set_owner(new, around.st_uid, around.st_gid)

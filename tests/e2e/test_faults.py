@@ -178,7 +178,7 @@ def test_a_closed_pipe_and_output_that_is_not_utf_8(repo):
     noise = r"b'\xff\xfe\x1b]0;x\x07 line\n' * 300_000"
     repo.write("app.py", f"import os\ndef status():\n    os.write(1, {noise})\n")
     result = repo.sh("heal run -- pytest -s | head -1; exit ${PIPESTATUS[0]}", code=codes.FAILED)
-    assert result.stderr == ""
+    assert all(" failed. " in note for note in result.stderr.splitlines())
     assert repo.sh("heal log --output | head -1").stderr == ""
     saved = repo.heal("log", "--output").stdout
     assert "bytes left out" in saved

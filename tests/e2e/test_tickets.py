@@ -77,6 +77,16 @@ def test_one_outage_is_one_ticket_and_a_name_stays_text_in_its_heading(empty):
     assert len({streak["ticket"] for streak in empty.streaks().values()}) == 1
 
 
+def test_what_is_learnt_after_the_stop_reaches_the_ticket(repo):
+    loop(repo)
+    repo.heal("verify", "test_expired", code=codes.NO)
+    assert "**fails-clean**" in tickets(repo)[0]
+    repo.heal("why", "test_expired")
+    (ticket,) = tickets(repo)
+    assert "needs a person" in ticket
+    assert "`heal why` found: `old`" in ticket
+
+
 class Page(HTMLParser):
     def __init__(self, markup):
         super().__init__()

@@ -96,9 +96,11 @@ class Writer:
             output = self._repo.git(*command, env={"GIT_OBJECT_DIRECTORY": self._folder}, data=data)
             return output.decode().strip()
         try:
-            return str(self._odb.write(_TYPES[kind], data))
+            oid = str(self._odb.write(_TYPES[kind], data))
         except Exception as error:  # pygit2 has several errors for a full or read-only disk.
             raise OSError(f"cannot write to {self._folder}: {error}") from error
+        system.hand_over(f"{self._folder}/{oid[:2]}", self._folder)
+        return oid
 
     def overlay(
         self, objects: Objects, base: str | None, changes: Mapping[str, TreeEntry | None]

@@ -64,6 +64,8 @@ def verify(
         result = verifier.verify()
     if streak and result.entry.get("clears") and not result.reused:
         _after_clearing(context, streak, result.entry, purpose)
+    elif purpose == "verify" and not result.reused:
+        escalation.update_ticket(context, test)
     if result.verdict == "dirty-database":
         return result._replace(dirt=databases.describe(databases.dirt(context)))
     return result

@@ -25,23 +25,38 @@ def file_ticket(
     context: Context, streak: Streak, opening: str = "", also: Sequence[TestId] = ()
 ) -> str:
     """Write or update one ticket for a test and the others of its incident. Returns its address."""
-    others = [test for test in also if test != streak.test]
     if not opening:
         budget = text.count(context.config.limits.max_attempts, "charged attempt")
         standing = f"{streak.charged} of {budget} used"
         opening = f"{text.code(streak.test)} keeps failing, and needs a person ({standing})."
-    if others:
-        opening += f"\n\n{_listing(others)}"
-    sections = [opening, *evidence.sections(context, streak)]
-    address = context.tickets.file(streak.test, sections, others)
+    address = _write(context, streak, opening, also)
     event = Entry(kind="ticket", test=streak.test, ticket=address, worktree=context.worktree)
     with context.ledger.transaction() as view:
         entries = [event]
-        for test in others:
-            if test in view.streaks and not _has_ticket(view.streaks[test], address):
+        for test in also:
+            other = view.streaks.get(test)
+            if other and test != streak.test and not _has_ticket(other, address):
                 entries.append({**event, "test": test, "incident": streak.test})
         view.append(entries)
     return address
+
+
+def update_ticket(context: Context, test: TestId) -> None:
+    """Bring the evidence in a test's ticket up to date, if it has a ticket."""
+    ticket = context.tickets.standing_for(test)
+    streak = context.streaks().get(test) if ticket else None
+    if ticket and streak:
+        first_paragraph = ticket.body.partition("\n\n")[0]
+        _write(context, streak, first_paragraph, also=())
+
+
+def _write(context: Context, streak: Streak, opening: str, also: Sequence[TestId]) -> str:
+    earlier = context.tickets.standing_for(streak.test)
+    tests = [*also, *earlier.tests] if earlier else also
+    others = [test for test in dict.fromkeys(tests) if test != streak.test]
+    if others:
+        opening += f"\n\n{_listing(others)}"
+    return context.tickets.file(streak.test, [opening, *evidence.sections(context, streak)], others)
 
 
 def _has_ticket(streak: Streak, address: str) -> bool:

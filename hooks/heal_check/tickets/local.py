@@ -62,8 +62,12 @@ class Tickets:
 
     def address(self, test: TestId) -> str | None:
         """Where to read the open ticket that stands for a test."""
-        ticket = self._open_tickets().get(test)
+        ticket = self.standing_for(test)
         return self._address(ticket) if ticket else None
+
+    def standing_for(self, test: TestId) -> Ticket | None:
+        """The open ticket that stands for a test."""
+        return self._open_tickets().get(test)
 
     def open_tests(self) -> list[TestId]:
         return list(self._open_tickets())
