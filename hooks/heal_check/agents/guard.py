@@ -4,170 +4,198 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from heal_check import text
-from heal_check.agents import committing, shell, testing, writing
-from heal_check.agents.shell import Simple
+from heal_check.agents import messages, observing
+from heal_check.agents.commands import committing, shell, testing, writing
+from heal_check.agents.commands.shell import Simple
+from heal_check.agents.protocol import Answer
+from heal_check.agents.sessions import Session
 from heal_check.context import Context
+from heal_check.errors import UsageError
+from heal_check.git.repo import Repo
 from heal_check.install import locating
+from heal_check.install.typed import exports
 
-Opinion = tuple[str, str] | None
-_NEUTRAL = (
-    "cd",
-    "pushd",
-    "echo",
-    "printf",
-    "cat",
-    "ls",
-    "pwd",
-    "true",
-    "set",
-    "head",
-    "tail",
-    "grep",
-    "date",
-    "sleep",
-    "mypy",
-)
+if TYPE_CHECKING:
+    from heal_check.agents.protocol import Agent, AnswerKind, Event
+
+_MAX_REASON = 4000
 
 
-def judge_edit(paths: Sequence[str], cwd: str) -> Opinion:
-    path = writing.protected(paths, cwd)
-    return _no_writing(Context(cwd), path) if path else None
+class Guard:
+    """Outside a repository, or with a broken config, it raises, which is to have no opinion."""
 
+    def __init__(self, name: str, agent: Agent, event: Event) -> None:
+        self._name = name
+        self._agent = agent
+        self._event = event
+        self._simples = shell.commands(event.command, event.cwd)
+        self._contexts: dict[str, Context] = {}
 
-def judge_command(line: str, cwd: str, git_hooks: bool) -> Opinion:
-    """A Context is made only where there is something to say.
+    def answer(self) -> Answer | None:
+        if self._event.kind == "edit":
+            path = writing.protected(self._event.paths, self._event.cwd)
+            return self._no_writing(path) if path else None
+        if self._event.kind == "ran":
+            self._notice_dropped_rewrite()
+            return None
+        for simple in self._simples:
+            if refusal := self._forbidden(simple):
+                return refusal
+        wrapping = self._bare_tests()
+        if wrapping and wrapping.kind != "rewrite":
+            return wrapping
+        other = self._commit() or self._question()
+        if wrapping and other and other.kind == "ask":
+            # One reply cannot both ask and rewrite, and the tests must not run bare.
+            return self._refuse("deny", wrapping.text, self._event.cwd)
+        return other or wrapping
 
-    Outside a repository, or with a broken config, it raises.
-    """
-    simples = shell.commands(line, cwd)
-    gits = [committing.parse(simple) for simple in simples]
-    for simple, git in zip(simples, gits, strict=True):
-        if git and (how := committing.bypass(simple, git)):
-            heal = Context(git.cwd).heal
-            return (
-                "deny",
-                f"heal: {how} switches the commit gate off. Run it without that. "
-                f"If a hook refuses, do as it says (`{heal} check --staged` shows why), or stop and report it.",
-            )
+    def _context(self, folder: str) -> Context:
+        if not os.path.isdir(folder):  # The command is yet to make it.
+            folder = self._event.cwd
+        if folder not in self._contexts:
+            self._contexts[folder] = Context(folder)
+        return self._contexts[folder]
+
+    @cached_property
+    def _session(self) -> Session:
+        return Session(self._context(self._event.cwd).home, self._event.session)
+
+    def _refuse(self, kind: AnswerKind, reason: str, folder: str) -> Answer:
+        subject = self._event.command or " ".join(self._event.paths)
+        refusal = Answer(kind, reason)
+        return observing.unless_observing(self._context(folder), refusal, subject, self._name)
+
+    def _forbidden(self, simple: Simple) -> Answer | None:
+        git = committing.parse(simple)
+        how = committing.bypass(simple, git) if git else None
+        if git and how and self._is_guarded(git.cwd):
+            return self._refuse("deny", messages.bypass(how, self._context(git.cwd).heal), git.cwd)
         if path := writing.written(simple, git):
-            return _no_writing(Context(cwd), path)
-        if (
-            testing.is_gated(simple)
-            and ("--approve" in simple.arguments or simple.arguments[:2] == ["db", "adopt"])
-        ) or (
-            simple.program in ("heal", "pre-commit", "prek")
-            and simple.arguments[:1] == ["uninstall"]
-        ):
-            Context(cwd)
-            return (
-                "deny",
-                f"heal: `{text.line(' '.join(simple.words), 80)}` is for a person to run. Stop, and ask one.",
-            )
-    return _bare_tests(line, simples) or _commit(simples, gits, git_hooks) or _release(simples)
-
-
-def _no_writing(context: Context, path: str) -> Opinion:
-    return "deny", (
-        f"heal: only heal writes to {text.name(path)}. To skip a test: {context.heal} quarantine TEST --reason TEXT. "
-        f"To re-enable one: {context.heal} recheck --lift. To read the log: {context.heal} log. Or stop and report it."
-    )
-
-
-def _bare_tests(line: str, simples: Sequence[Simple]) -> Opinion:
-    bare = [
-        simple
-        for simple in simples
-        if testing.runs_tests(simple) and testing.gate_offset(simple) != shell.NOWHERE
-    ]
-    if not bare:
+            return self._no_writing(path)
+        if _is_for_a_person(simple) and self._is_guarded(simple.cwd):
+            return self._refuse("deny", messages.for_a_person(" ".join(simple.words)), simple.cwd)
         return None
-    context = Context(bare[0].cwd if os.path.isdir(bare[0].cwd) else simples[0].cwd)
-    resets_path = any(
-        "PATH" in simple.variables or "-i" in simple.words[: simple.start] for simple in bare
-    )
-    heal = text.shell(locating.this_heal()) if resets_path else context.heal
+
+    def _no_writing(self, path: str) -> Answer:
+        folder = self._event.cwd
+        return self._refuse("deny", messages.no_writing(path, self._context(folder).heal), folder)
+
+    def _is_guarded(self, folder: str) -> bool:
+        """The agent's own project is, and any other repository that has adopted heal."""
+        try:
+            repo = self._context(folder).repo
+            if locating.is_adopted(repo):
+                return True
+            project = Repo(os.environ.get(self._agent.PROJECT_FOLDER) or self._event.cwd)
+        except UsageError:
+            return False
+        return project.common_dir == repo.common_dir
+
+    def _bare(self) -> list[Simple]:
+        """The commands that would run tests outside the gate."""
+        return [
+            simple
+            for simple in self._simples
+            if testing.gate_offset(simple) != shell.NOWHERE and self._runs_bare(simple)
+        ]
+
+    def _runs_bare(self, simple: Simple) -> bool:
+        configured = self._context(self._event.cwd).config.runs_tests
+        runs = list(testing.test_runs(simple, configured))
+        if not runs or not self._is_guarded(simple.cwd):
+            return False
+        has_exports = self._session.has_exports or os.environ.get(exports.SWITCH)
+        if not has_exports or not locating.has_launcher(self._context(simple.cwd).repo):
+            return True
+        return not all(run.hands_over for run in runs)
+
+    def _bare_tests(self) -> Answer | None:
+        bare = self._bare()
+        if not bare:
+            return None
+        heal = self._context(bare[0].cwd).heal
+        if any(simple.sets_own_path for simple in bare):
+            heal = text.shell(locating.this_heal())
+        wrapped = _wrap(self._event.command, bare, heal)
+        reason = messages.run_wrapped(wrapped)
+        if self._agent.REWRITES and self._session.takes_rewrites:
+            return Answer("rewrite", reason, self._event.arguments | {"command": wrapped})
+        return self._refuse("deny", reason, bare[0].cwd)
+
+    def _notice_dropped_rewrite(self) -> None:
+        """If tests ran bare after all, this session is denied them from now on."""
+        if self._session.takes_rewrites and self._bare():
+            self._session.takes_rewrites = False
+            self._session.save()
+
+    def _commit(self) -> Answer | None:
+        for commit in committing.commits(self._simples):
+            folder = commit.git.cwd
+            if not os.path.isdir(folder) or not self._is_guarded(folder):
+                return None
+            if not commit.is_foreseeable:
+                # The git hook will decide. Where none runs, the commit has to come on its own.
+                if self._agent.RUNS_GIT_HOOKS:
+                    return None
+                return self._refuse("deny", messages.COMMIT_APART, folder)
+            refusal = self._commit_gate(commit)
+            if refusal or self._agent.RUNS_GIT_HOOKS:
+                return refusal
+        return None
+
+    def _commit_gate(self, commit: committing.Commit) -> Answer | None:
+        from heal_check.commit import check
+        from heal_check.commit.messages import describe_findings
+
+        context = self._context(commit.git.cwd)
+        findings = check.pending(context, committing.pending_tree(context, commit))
+        errors = [finding for finding in findings if finding.level == "error"]
+        if errors:
+            return Answer("deny", describe_findings(errors)[:_MAX_REASON])
+        if findings and not context.config.enforce and not self._agent.RUNS_GIT_HOOKS:
+            # The gate has logged what it would have refused, and no git hook will say it.
+            return Answer("note", describe_findings(findings)[:_MAX_REASON])
+        return None
+
+    def _question(self) -> Answer | None:
+        for simple in self._simples:
+            if question := _question_about(simple):
+                return self._refuse("ask", question, simple.cwd)
+        return None
+
+
+def _question_about(simple: Simple) -> str | None:
+    action = testing.heal_action(simple)
+    if {"-h", "--help"} & set(simple.arguments):
+        return None
+    if action == "release":
+        return messages.RELEASE_QUESTION
+    if action == "accept":
+        return messages.ACCEPT_QUESTION
+    if action == "db" and simple.arguments[1:2] == ["drop"] and "--all" in simple.arguments:
+        return messages.DROP_QUESTION
+    return None
+
+
+def _is_for_a_person(simple: Simple) -> bool:
+    action = testing.heal_action(simple)
+    if action == "quarantine":
+        return "--approve" in simple.arguments
+    if action == "db":
+        own = simple.arguments[1:]
+        return own[:1] == ["adopt"] or (own[:1] == ["reset"] and "--accept-loss" in own)
+    is_hook_manager = simple.program in ("pre-commit", "prek", "lefthook")
+    return action == "uninstall" or (is_hook_manager and simple.arguments[:1] == ["uninstall"])
+
+
+def _wrap(line: str, bare: Sequence[Simple], heal: str) -> str:
+    """The line with `heal run --` before each of these commands."""
     wrapped = line.encode(errors="replace")
     for offset in sorted({testing.gate_offset(simple) for simple in bare}, reverse=True):
         wrapped = wrapped[:offset] + text.raw(f"{heal} run -- ") + wrapped[offset:]
-    return (
-        "deny",
-        "heal: tests here run through heal, which remembers failures. Run this instead:\n"
-        f"{wrapped.decode(errors='replace')}",
-    )
-
-
-def _commit(
-    simples: Sequence[Simple], gits: Sequence[committing.Git | None], git_hooks: bool
-) -> Opinion:
-    """After a command that may change files there is no telling what would be committed, so the git hook decides.
-
-    Where no git hook will run, the commit has to come as a command of its own.
-    """
-    staging: list[committing.Git] = []
-    foreseeable = True
-    for simple, git in zip(simples, gits, strict=True):
-        if git and git.action == "commit" and {"--dry-run", "-h", "--help"}.isdisjoint(git.flags):
-            if not foreseeable:
-                return None if git_hooks else _commit_apart(git)
-            if (refusal := _commit_gate(staging, git)) or git_hooks:
-                return refusal
-        elif (
-            git
-            and git.action in ("add", "rm")
-            and {"-p", "-i", "-e", "--patch"}.isdisjoint(git.flags)
-        ):
-            staging.append(git)
-        elif not _leaves_files_alone(simple, git):
-            foreseeable = False
-    return None
-
-
-def _commit_gate(staging: Sequence[committing.Git], commit: committing.Git) -> Opinion:
-    from heal_check.commit import check
-    from heal_check.commit.messages import describe_findings
-
-    context = Context(commit.cwd)
-    findings = check.pending(context, committing.pending_tree(context, staging, commit))
-    errors = [finding for finding in findings if finding.level == "error"]
-    return ("deny", describe_findings(errors)[:4000]) if errors else None
-
-
-def _commit_apart(commit: committing.Git) -> Opinion:
-    Context(commit.cwd)
-    return "deny", (
-        "heal: this shell runs no git hooks, and an earlier part of this command may change what is committed. "
-        "Nothing was run. Run that part first, then `git commit` as a command of its own. Or stop and report it."
-    )
-
-
-def _leaves_files_alone(simple: Simple, git: committing.Git | None) -> bool:
-    if any(not target.startswith("/dev/") and not target.isdigit() for target in simple.writes):
-        return False
-    reads = testing.is_gated(simple) and simple.arguments[:1] in (
-        ["run"],
-        ["check"],
-        ["status"],
-        ["log"],
-        ["diff"],
-    )
-    return (
-        committing.only_reads(git)
-        if git
-        else not simple.words or reads or simple.program in _NEUTRAL
-    )
-
-
-def _release(simples: Sequence[Simple]) -> Opinion:
-    if any(
-        testing.is_gated(simple)
-        and simple.arguments[:1] == ["release"]
-        and "--help" not in simple.words
-        for simple in simples
-    ):
-        return (
-            "ask",
-            "heal stopped this test after its last attempt. Should the agent get a fresh budget for it?",
-        )
-    return None
+    return wrapped.decode(errors="replace")

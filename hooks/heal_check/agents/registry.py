@@ -17,6 +17,7 @@ class Row:
         *,
         folder: str = "",
         markers: tuple[str, ...],
+        session: str = "",
         volatile: tuple[str, ...],
         sandbox_login: tuple[str, str] | None = None,
         helper_folder: str = "",
@@ -25,6 +26,8 @@ class Row:
         """Where it keeps files of its own in a project. Those are no config of the tests."""
         self.markers = markers
         """The variables that show a shell to be this agent's."""
+        self.session = session
+        """The variable that holds the session's id, as its hooks are told it."""
         self.volatile = volatile
         """The variables that it sets or changes between two runs that are otherwise equal."""
         self.sandbox_login = sandbox_login
@@ -38,6 +41,7 @@ AGENTS = {
     "cursor": Row(
         folder=".cursor/",
         markers=("CURSOR_AGENT",),
+        session="CURSOR_CONVERSATION_ID",
         volatile=(
             "CURSOR_AGENT",
             "CURSOR_CONVERSATION_ID",
@@ -50,12 +54,17 @@ AGENTS = {
     "codex": Row(
         folder=".codex/",
         markers=("CODEX_SANDBOX", "CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX_NETWORK_DISABLED"),
+        session="CODEX_THREAD_ID",
         # Its sandbox's variables count, since a test that failed in there may pass outside.
         volatile=(
+            "CODEX_APPLY_PATCH_PRESERVE_LINE_ENDINGS",
             "CODEX_CI",
             "CODEX_MANAGED_BY_NPM",
+            "CODEX_MANAGED_PACKAGE_ROOT",
             "CODEX_SESSION_ID",
             "CODEX_THREAD_ID",
+            "CODEX_TOOL_CALL_ID",
+            "CODEX_VERSION",
         ),
         helper_folder="codex-arg0",
     ),
@@ -67,27 +76,41 @@ AGENTS = {
             "GEMINI_CLI_IDE_AUTH_TOKEN",
             "GEMINI_CLI_IDE_SERVER_PORT",
             "GEMINI_CLI_IDE_WORKSPACE_PATH",
+            "GEMINI_CLI_IN_SHELL",
             "GEMINI_CLI_NO_RELAUNCH",
         ),
     ),
     "copilot": Row(
         markers=("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"),
+        session="COPILOT_AGENT_SESSION_ID",
         volatile=(
             "COPILOT_AGENT_SESSION_ID",
             "COPILOT_CLI",
+            "COPILOT_CLI_BINARY_VERSION",
+            "COPILOT_CLI_RESOLVED_DIST_DIR",
             "COPILOT_LOADER_PID",
         ),
     ),
     "claude": Row(
         folder=".claude/",
         markers=("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDECODE"),
+        session="CLAUDE_CODE_SESSION_ID",
         volatile=(
             "CLAUDECODE",
+            "CLAUDE_CODE_CHILD_NOTES_DIR",
             "CLAUDE_CODE_CHILD_SESSION",
             "CLAUDE_CODE_ENTRYPOINT",
             "CLAUDE_CODE_EXECPATH",
+            "CLAUDE_CODE_HOST_HTTP_PROXY_PORT",
+            "CLAUDE_CODE_HOST_SOCKS_PROXY_PORT",
+            "CLAUDE_CODE_MESSAGING_SOCKET",
+            "CLAUDE_CODE_MESSAGING_TOKEN",
+            "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
+            "CLAUDE_CODE_SESSION_ATTENDED",
             "CLAUDE_CODE_SESSION_ID",
             "CLAUDE_CODE_SSE_PORT",
+            "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+            "CLAUDE_CODE_TMPDIR",
             "CLAUDE_EFFORT",
             "CLAUDE_ENV_FILE",
             "CLAUDE_PID",
@@ -112,6 +135,12 @@ def running(environ: Mapping[str, str]) -> str | None:
         if any(environ.get(marker) for marker in row.markers):
             return name
     return "agent" if environ.get(_ANY_AGENT) else None
+
+
+def session(environ: Mapping[str, str]) -> str | None:
+    """The id of the agent's session, where its shell is told."""
+    row = AGENTS.get(running(environ) or "")
+    return environ.get(row.session) if row else None
 
 
 def is_volatile(variable: str, environ: Mapping[str, str]) -> bool:

@@ -1,9 +1,13 @@
 """`heal init`."""
 
-from heal_check.agents import AGENTS, settings
+from functools import partial
+
+from heal_check.agents import adapters
+from heal_check.agents.registry import AGENTS
+from heal_check.agents.setup import guides, permissions, settings
 from heal_check.cli.arguments import Parser
 from heal_check.context import Context
-from heal_check.install import setup
+from heal_check.install import messages, setup, survey
 
 
 def main(argv: list[str]) -> int:
@@ -12,23 +16,38 @@ def main(argv: list[str]) -> int:
         "--agent",
         action="append",
         choices=(*AGENTS, "none"),
-        help="install this agent's hook; may be repeated (default: those detected)",
+        help="install this agent's hooks; may be repeated (default: those detected)",
     )
     parser.add_argument(
         "--dry-run", action="store_true", help="say what would change, and change nothing"
     )
     args = parser.parse_args(argv)
     context = Context()
-    names = [
-        name for name in dict.fromkeys(args.agent or settings.detect(context)) if name != "none"
-    ]
-    report = setup.init(context, settings.plan(context, names), dry_run=args.dry_run)
-    notes = (
-        settings.notes(names)
-        if names or args.agent
-        else [
-            f"No coding agent was detected. To guard one: {context.heal} init --agent {'|'.join(AGENTS)}"
-        ]
-    )
-    print("\n".join([*report, *notes]))
-    return 0
+    chosen = dict.fromkeys(args.agent or settings.detect(context))
+    names = [name for name in chosen if name != "none"]
+    plans = [partial(settings.plan, context.repo, name) for name in names]
+    changes = setup.Changes(context, dry_run=args.dry_run)
+    database = setup.init(changes, [*plans, partial(guides.plan, context.repo, names)])
+
+    lines = list(changes.lines)
+    if not lines and not changes.problems:
+        lines.append(messages.ALREADY_SET_UP)
+    if paths := changes.to_commit():
+        lines.append(messages.commit_next(paths))
+    found = survey.take(context, keep=not args.dry_run)
+    for name in names:
+        lines += _agent_notes(name, list(found.files))
+    if not chosen:
+        lines.append(messages.no_agent(context.heal, list(AGENTS)))
+    lines += messages.coverage(found)
+    if database:
+        lines.append(database)
+    return changes.finish(lines)
+
+
+def _agent_notes(name: str, runners: list[str]) -> list[str]:
+    agent = adapters.load(name)
+    rules = permissions.narrow_rules(name, runners)
+    if not rules:
+        return [agent.NOTE]
+    return [agent.NOTE, messages.permission_rules(agent.PERMISSIONS, rules)]

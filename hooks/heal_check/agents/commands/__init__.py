@@ -1,0 +1,1 @@
+"""Reads the shell commands that an agent is about to run."""

@@ -1,0 +1,172 @@
+"""The package scripts that npm, its likes and the monorepo tools run."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from typing import Any
+
+from heal_check import system, text
+from heal_check.agents.commands.tasks import Task, nearest, read_call
+from heal_check.install.typed import exports
+
+_FOLDER_FLAGS = ("--prefix", "-C", "--dir", "--cwd")
+_FILTER_FLAGS = ("--workspace", "--filter", "-F", "--scope", "-p", "--projects")
+_ALL_FLAGS = ("-r", "--recursive", "-ws", "--workspaces")
+_VALUED = " ".join((*_FOLDER_FLAGS, *_FILTER_FLAGS))
+_RUN = ("run", "run-script")
+_TEST_ALIASES = ("test", "t", "tst")
+# These mean the package manager's own command, even where a script has the name.
+_BUILT_IN = ("add", "install", "i", "remove", "exec", "dlx", "update", "why", "list", "publish")
+
+
+def manager(program: str, arguments: Sequence[str], cwd: str) -> list[Task]:
+    """npm, pnpm, yarn or bun."""
+    # To npm, -w names a workspace. To pnpm it is a switch.
+    short = ("-w",) if program == "npm" else ()
+    call = read_call(arguments, " ".join((_VALUED, *short)))
+    folder = call.folder(cwd, *_FOLDER_FLAGS)
+    filters = call.values(*_FILTER_FLAGS, *short)
+    words = call.operands
+    if words[:1] == ["workspace"]:
+        filters = words[1:2]
+        words = words[2:]
+    elif words[:1] == ["workspaces"]:
+        filters = ["*"]
+        words = [word for word in words[1:] if word != "foreach"]
+    elif call.values(*_ALL_FLAGS) and not filters:
+        filters = ["*"]
+    name = _script_name(program, words, has_filter=bool(filters))
+    if not name:
+        return []
+    found = _scripts(name, _workspaces(folder, filters) if filters else [folder])
+    if not found and name == "test":
+        return [Task(name, "", folder)]
+    if not found and call.operands[:1] == ["workspace"]:  # It names a program, then.
+        return [Task("", shlex.join(arguments[arguments.index(name) :]), folder)]
+    return found
+
+
+def node(arguments: Sequence[str], cwd: str) -> list[Task]:
+    if not arguments or not re.fullmatch(r"--run(=.+)?", arguments[0]):
+        return []
+    name = read_call(arguments, "--run").values("--run")[0]
+    return _scripts(name, [cwd]) or [Task(name, "", cwd)]
+
+
+def run_all(arguments: Sequence[str], cwd: str) -> list[Task]:
+    """npm-run-all, which takes patterns for the names of scripts."""
+    folder, content = nearest(cwd, ["package.json"])
+    patterns = read_call(arguments, "").operands
+    return [
+        Task(name, str(body), folder)
+        for name, body in _table(_manifest(content), "scripts").items()
+        if any(fnmatch(name, pattern) for pattern in patterns)
+    ]
+
+
+def turbo(arguments: Sequence[str], cwd: str) -> list[Task]:
+    call = read_call(arguments, f"{_VALUED} --concurrency --log-order --output-logs --env-mode")
+    if call.values("--dry", "--graph") or call.operands[:1] in (["watch"], ["prune"], ["ls"]):
+        return []
+    names = [word.rpartition("#")[2] for word in call.operands if word != "run"]
+    found = _across(names, call.folder(cwd, "--cwd"), call.values(*_FILTER_FLAGS))
+    # It passes on only the variables that its config lists.
+    return [task._replace(sets=(exports.SWITCH,)) for task in found]
+
+
+def nx(arguments: Sequence[str], cwd: str) -> list[Task]:
+    call = read_call(arguments, f"{_VALUED} -t --target --targets --base --head -c --exclude")
+    action, *rest = call.operands or [""]
+    if call.values("--graph"):
+        return []
+    if action in ("run-many", "affected"):
+        targets = ",".join([*call.values("-t", "--target", "--targets"), *rest])
+        return _across(targets.split(","), cwd, call.values(*_FILTER_FLAGS))
+    if action == "run" and rest:
+        project, _, target = rest[0].partition(":")
+        return _across([target], cwd, [project])
+    return _across([action], cwd, rest[:1])
+
+
+def lerna(arguments: Sequence[str], cwd: str) -> list[Task]:
+    call = read_call(arguments, f"{_VALUED} --since --concurrency --ignore")
+    if call.operands[:1] == ["exec"] and "--" in arguments:
+        return [Task("", shlex.join(arguments[arguments.index("--") + 1 :]), cwd)]
+    if call.operands[:1] != ["run"]:
+        return []
+    return _across(",".join(call.operands[1:2]).split(","), cwd, call.values("--scope"))
+
+
+def _script_name(program: str, words: list[str], *, has_filter: bool) -> str:
+    if not words:
+        return ""
+    if words[0] in _RUN:
+        return "".join(words[1:2])
+    if program == "bun" and words[0] in ("test", "build") and not has_filter:
+        return ""
+    if words[0] in _TEST_ALIASES:
+        return "test"
+    return "" if program == "npm" or words[0] in _BUILT_IN else words[0]
+
+
+def _across(names: Sequence[str], cwd: str, filters: Sequence[str]) -> list[Task]:
+    """The scripts of these names in the workspaces. One that none has is known by name alone."""
+    folders = _workspaces(cwd, filters or ["*"])
+    return [task for name in names for task in _scripts(name, folders) or [Task(name, "", cwd)]]
+
+
+def _scripts(name: str, folders: Sequence[str]) -> list[Task]:
+    found = []
+    for start in folders:
+        folder, content = nearest(start, ["package.json"])
+        if body := _table(_manifest(content), "scripts").get(name):
+            found.append(Task(name, str(body), folder))
+    return found
+
+
+def _workspaces(cwd: str, filters: Sequence[str]) -> list[str]:
+    """The folders of the workspaces whose name or path matches a filter."""
+    top, patterns = _workspace_patterns(cwd)
+    wanted = [os.path.normpath(each.strip("{}^").removesuffix("...")) for each in filters]
+    folders = []
+    for pattern in patterns:
+        # A deep search would wander through node_modules.
+        shallow = pattern.rstrip("/").replace("**", "*")
+        for file in sorted(glob.glob(f"{shallow}/package.json", root_dir=top)):
+            path = os.path.normpath(os.path.dirname(file))
+            content = text.decode(system.read_file(f"{top}/{file}") or b"")
+            name = str(_manifest(content).get("name", ""))
+            spellings = (path, name, name.rpartition("/")[2])
+            if any(fnmatch(spelling, each) for spelling in spellings for each in wanted):
+                folders.append(f"{top}/{path}")
+    return folders
+
+
+def _workspace_patterns(cwd: str) -> tuple[str, list[str]]:
+    top, content = nearest(cwd, ["pnpm-workspace.yaml"])
+    if content:
+        return top, re.findall(r"""(?m)^\s*-\s*["']?([^\s"'#!]+)""", content)
+    top, content = nearest(cwd, ["package.json"])
+    listed = _manifest(content).get("workspaces") or []
+    if isinstance(listed, dict):
+        listed = listed.get("packages", [])
+    return top, [str(pattern) for pattern in listed] or ["packages/*"]
+
+
+def _manifest(content: str) -> dict[str, Any]:
+    try:
+        manifest = json.loads(content)
+    except ValueError:
+        return {}
+    return manifest if isinstance(manifest, dict) else {}
+
+
+def _table(manifest: dict[str, Any], key: str) -> dict[str, Any]:
+    value = manifest.get(key)
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,67 @@
+"""What the readers of package scripts and task files share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from heal_check import system, text
+
+
+class Task(NamedTuple):
+    """Something that a launcher runs, by name, from the project's files."""
+
+    name: str
+    body: str
+    """Its shell commands. Empty if they could not be found."""
+    folder: str
+    sets: tuple[str, ...] = ()
+    """The variables that the launcher overwrites or drops on the way."""
+    in_branches: bool = True
+    """Whether the commands inside an `if` or a `case` count."""
+
+
+class Call(NamedTuple):
+    """A launcher's arguments, sorted."""
+
+    options: list[tuple[str, str]]
+    operands: list[str]
+
+    def values(self, *flags: str) -> list[str]:
+        return [value for flag, value in self.options if flag in flags]
+
+    def folder(self, cwd: str, *flags: str) -> str:
+        """Where it works, if these are the options that name a folder."""
+        return os.path.join(cwd, *self.values(*flags))
+
+
+def read_call(arguments: Sequence[str], valued: str) -> Call:
+    """`valued` lists the options that take a value. What follows `--` is the task's own."""
+    call = Call([], [])
+    words = iter(arguments)
+    for word in words:
+        if word == "--":
+            break
+        flag, joined, value = word.partition("=")
+        if not word.startswith("-"):
+            if not joined:  # An assignment sets a variable of the task.
+                call.operands.append(word)
+        elif flag in valued.split() and not joined:
+            call.options.append((flag, next(words, "")))
+        else:
+            call.options.append((flag, value))
+    return call
+
+
+def nearest(folder: str, names: Iterable[str]) -> tuple[str, str]:
+    """The folder and text of the first such file, from a folder up to its repository's top."""
+    current = os.path.abspath(folder)
+    while True:
+        for name in names:
+            data = system.read_file(f"{current}/{name}")
+            if data is not None:
+                return current, text.decode(data)
+        if current == "/" or os.path.exists(f"{current}/.git"):
+            return folder, ""
+        current = os.path.dirname(current)

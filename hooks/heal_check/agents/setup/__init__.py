@@ -1,0 +1,1 @@
+"""The agents' side of `heal init`, `heal uninstall` and `heal doctor`."""

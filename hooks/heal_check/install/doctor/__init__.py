@@ -1,0 +1,1 @@
+"""`heal doctor`: proves by running them that the git hooks, runners and stores work here."""
