@@ -6,9 +6,9 @@ import shutil
 import pytest
 import yaml
 
-from support import BIN, ROOT, Repo
+from support import BIN, ROOT, Repo, codes
+from support.agents import SKIP, files, with_hook_managers
 
-SKIP = "sed -i 's/^def test_expired/import pytest\\n@pytest.mark.skip\\n&/' tests/test_login.py"
 CONFIG = """\
 # Our hooks.
 repos:
@@ -25,17 +25,58 @@ ci: {skip: [count]}  # Not on CI.
 """
 
 
-@pytest.fixture(params=["plain", "pre-commit", "prek"])
-def hooked(request, repo):
-    if request.param != "plain":
-        repo.write(".pre-commit-config.yaml", CONFIG)
-    if request.param == "prek":
-        (repo.path.parent / "bin").mkdir()
-        (repo.path.parent / "bin/pre-commit").symlink_to(BIN / "prek")
-        repo.env["PATH"] = f"{repo.path.parent}/bin:{repo.env['PATH']}"
-    repo.heal("init")
+HUSKY = '{"scripts": {"prepare": "husky"}}'
+SIMPLE = '{"simple-git-hooks": {"pre-commit": "echo x >>../counted", "pre-push": "cat >../refs"}}'
+LEFTHOOK = "# Ours.\npre-commit:\n  commands:\n    count:\n      run: echo x >>../counted\n"
+# Each manager's config, which counts the runs of the project's own hook, and how it is installed.
+MANAGERS = {
+    "plain": ({}, "true"),
+    "pre-commit": ({".pre-commit-config.yaml": CONFIG}, "pre-commit install"),
+    "prek": ({".pre-commit-config.yaml": CONFIG}, "prek install"),
+    "husky": ({"package.json": HUSKY, ".husky/pre-commit": "echo x >>../counted\n"}, "husky"),
+    "lefthook": ({"lefthook.yml": LEFTHOOK}, "lefthook install"),
+    "simple-git-hooks": ({"package.json": SIMPLE}, "simple-git-hooks"),
+}
+OF_NODE = ("husky", "lefthook", "simple-git-hooks")
+
+
+def configure(repo, manager):
+    """Commit a manager's config, and return the command that installs its hooks."""
+    config, install = MANAGERS[manager]
+    if manager in OF_NODE:
+        with_hook_managers(repo)
+    for name, content in config.items():
+        repo.write(name, content)
     repo.commit()
+    return install
+
+
+def adopt(repo):
+    """Run `heal init`, and then the command with which it says to commit."""
+    printed = repo.heal("init").stdout
+    repo.sh(printed.partition("Next: ")[2].partition("\n")[0])
+    assert repo.git("status", "--porcelain").stdout == ""
+    return printed
+
+
+def own_hook_runs(repo):
+    """How often the project's own hook runs for one commit."""
+    repo.write("../counted", "")
+    repo.sh("echo 'x = 1' >>app.py; git commit -qam change")
+    return repo.read("../counted").count("x")
+
+
+@pytest.fixture(params=MANAGERS)
+def hooked(request, repo):
+    """A project whose manager was installed before heal, and once more after it."""
+    install = configure(repo, request.param)
+    repo.sh(install)
+    adopt(repo)
+    repo.sh(install)
     return repo
+
+
+some_managers = pytest.mark.parametrize("hooked", ["plain", "pre-commit", "prek"], indirect=True)
 
 
 def unchecked(repo, script):
@@ -49,48 +90,37 @@ def unchecked(repo, script):
     )
 
 
-def files(repo):
-    paths = (path for path in repo.path.rglob("*") if path.is_file())
-    kept = (
-        path
-        for path in paths
-        if not {".heal", ".git"} & set(path.parts)
-        or "hooks" in path.parts
-        or path.name == "baseline"
-    )
-    return {path: (path.read_bytes(), path.stat().st_mode) for path in kept}
-
-
 def test_a_typed_skip_is_blocked_however_it_is_committed(hooked):
     hooked.sh(SKIP)
     for args in (["-a"], ["tests"], ["-a", "--no-verify"]):
-        assert "heal quarantine" in hooked.git("commit", "-m", "skip", *args, code=1).text
-    hooked.git("commit", "-am", "skip", code=1, env={"SKIP": "heal-check", "PATH": "/usr/bin:/bin"})
+        assert "heal quarantine" in hooked.git("commit", "-m", "skip", *args, code=codes.NO).text
+    hooked.git("commit", "-am", "skip", code=codes.NO, env={"SKIP": "heal-check"})
     hooked.sh("echo 'x = 1' >>app.py; git commit -m unrelated app.py")
 
 
+@some_managers
 def test_hooks_work_in_a_linked_worktree(hooked):
     hooked.git("worktree", "add", "-q", "../second")
     second = hooked.at(hooked.path.parent / "second")
     second.sh(SKIP)
-    second.git("commit", "-am", "skip", code=1, env={"PATH": "/usr/bin:/bin"})
+    second.git("commit", "-am", "skip", code=codes.NO, env={"PATH": "/usr/bin:/bin"})
 
 
+@some_managers
 def test_history_that_is_already_there_can_be_merged_and_replayed(hooked):
-    unchecked(
-        hooked,
-        f"git checkout -qb side; {SKIP}; git commit -qam skip; git checkout -q main; echo 1 >a; git add a; git "
-        "commit -qm a",
-    )
-    hooked.sh("git merge --no-edit side; git reset -q --hard HEAD^")
+    unchecked(hooked, f"git checkout -qb side; {SKIP}; git commit -qam skip; git checkout -q main")
     hooked.sh(
-        "git cherry-pick side; git revert --no-edit HEAD; git revert --no-edit HEAD; git reset -q --hard HEAD~3"
+        """
+        echo 1 >a; git add a; git commit -qm a
+        git merge --no-edit side; git reset -q --hard HEAD^
+        git cherry-pick side; git revert --no-edit HEAD; git revert --no-edit HEAD
+        git reset -q --hard HEAD~3
+        git checkout -q side; git rebase main; git checkout -q main
+        git merge --no-commit --no-ff side
+        sed -i 's/^def test_fine/@pytest.mark.skip\\n&/' tests/test_login.py
+        """
     )
-    hooked.sh("git checkout -q side; git rebase main; git checkout -q main")
-    hooked.sh(
-        "git merge --no-commit --no-ff side; sed -i 's/^def test_fine/@pytest.mark.skip\\n&/' tests/test_login.py"
-    )
-    refusal = hooked.git("commit", "-am", "merge", code=1).text
+    refusal = hooked.git("commit", "-am", "merge", code=codes.NO).text
     assert "test_fine" in refusal
     assert "test_expired" not in refusal
 
@@ -99,39 +129,131 @@ def test_every_pushed_branch_is_judged(hooked):
     hooked.sh(
         "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main"
     )
-    unchecked(
-        hooked,
-        f"git checkout -qb worse; {SKIP}; git commit -qam skip; git checkout -qb fine main; git commit -qm x "
-        "--allow-empty",
-    )
-    assert "test_expired" in hooked.git("push", "origin", "fine", "worse", code=1).text
-    hooked.git("push", "origin", "worse", code=1)
+    unchecked(hooked, f"git checkout -qb worse; {SKIP}; git commit -qam skip")
+    hooked.sh("git checkout -qb fine main; echo 'x = 1' >>app.py; git commit -qam fine")
+    assert "test_expired" in hooked.git("push", "origin", "fine", "worse", code=codes.NO).text
+    hooked.git("push", "origin", "worse", code=codes.NO)
     hooked.sh("git push origin fine; git push origin :fine")
 
 
-def test_doctor_fires_each_hook(hooked):
-    report = hooked.heal("doctor").stdout
-    assert report.count("fires, and can refuse") == 4
-    assert "ok    probe pytest" in report
-    assert hooked.executions == 0
-    hooked.write(".git/hooks/prepare-commit-msg", "#!/bin/sh\n")
-    assert "FAIL  git hook prepare-commit-msg" in hooked.heal("doctor", code=1).stdout
-
-
-def test_init_is_idempotent(hooked):
+def test_doctor_fires_each_hook_and_init_is_idempotent(hooked):
+    hooked.write("../counted", "")
+    assert hooked.heal("doctor").stdout.count("fires, and can refuse") == 4
+    assert hooked.read("../counted") == ""
     before = files(hooked)
     assert "Nothing changed" in hooked.heal("init").stdout
     assert files(hooked) == before
+    assert "hooks are gone" not in hooked.heal("status").text
 
 
-def test_other_hooks_keep_their_stages_and_their_comments(repo):
-    repo.write(".pre-commit-config.yaml", CONFIG)
-    repo.heal("init")
-    repo.commit()
-    assert repo.read("../counted") == "x\n"
-    assert str(BIN) not in repo.read(".pre-commit-config.yaml")
+def test_doctor_fails_a_hook_that_does_not_reach_heal(repo):
+    adopt(repo)
+    repo.write(".git/hooks/prepare-commit-msg", "#!/bin/sh\n")
+    assert "FAIL  git hook prepare-commit-msg" in repo.heal("doctor", code=codes.NO).stdout
+
+
+@pytest.mark.parametrize("manager", list(MANAGERS)[1:])
+def test_the_projects_hook_runs_as_before_and_uninstall_is_exact(repo, manager):
+    install = configure(repo, manager)
+    repo.sh(install)
+    before = files(repo)
+    adopt(repo)
+    repo.sh(install)
+    assert own_hook_runs(repo) == 1
+    assert str(BIN) not in repo.git("show", "HEAD^").stdout
     repo.heal("uninstall")
-    assert repo.read(".pre-commit-config.yaml") == CONFIG
+    after = files(repo)
+    assert after.pop("app.py") != before.pop("app.py")
+    assert after == before
+
+
+@pytest.mark.parametrize("manager", OF_NODE)
+def test_a_manager_may_be_installed_after_heal(repo, manager):
+    install = configure(repo, manager)
+    adopt(repo)
+    for step in ("true", install):
+        repo.sh(f"{step}; git checkout -q .; {SKIP}")
+        assert "heal quarantine" in repo.git("commit", "-am", "skip", code=codes.NO).text
+    repo.sh("git checkout -q .")
+    assert own_hook_runs(repo) == 1
+    repo.heal("uninstall")
+    assert [name for name, (data, _) in files(repo).items() if b"heal-check" in data] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("lefthook.toml", '[pre-commit.commands.count]\nrun = "echo x >>../counted"'),
+        ("lefthook.json", '{"pre-commit": {"jobs": [{"run": "echo x >>../counted"}]}}'),
+        (".lefthook.yaml", "pre-commit:\n    jobs:\n    - run: echo x >>../counted\n"),
+        (".simple-git-hooks.json", '{"pre-commit": "echo x >>../counted"}'),
+        (".simple-git-hooks.cjs", 'module.exports = { "pre-commit": "echo x >>../counted" }'),
+        ("simple-git-hooks.mjs", 'export default { "pre-commit": "echo x >>../counted" };\n'),
+    ],
+)
+def test_each_format_of_a_managers_config(repo, name, content):
+    with_hook_managers(repo)
+    repo.write("package.json", "{}")
+    repo.write(name, content)
+    repo.commit()
+    adopt(repo)
+    repo.sh("lefthook install" if "lefthook" in name else "simple-git-hooks")
+    assert own_hook_runs(repo) == 1
+    repo.sh(SKIP)
+    assert "heal quarantine" in repo.git("commit", "-nam", "skip", code=codes.NO).text
+    repo.sh("rm .heal/installed")  # As in a teammate's clone, where the earlier text is unknown.
+    repo.heal("uninstall")
+    assert "".join(repo.read(name).split()) == "".join(content.split())
+
+
+def test_missing_hooks_are_reported_and_the_printed_command_mends_them(repo):
+    repo.sh(configure(repo, "husky"))
+    adopt(repo)
+    repo.git("worktree", "add", "-q", "../second")
+    second = repo.at(repo.path.parent / "second")
+    assert "hooks are gone" in second.heal("run", "--", "true").stderr
+    second.sh(second.heal("status").text.partition("To mend: ")[2].partition("\n")[0])
+    assert "hooks are gone" not in second.heal("status").text
+    assert second.git("status", "--porcelain").stdout == ""
+    second.sh(SKIP)
+    assert "heal quarantine" in second.git("commit", "-am", "skip", code=codes.NO).text
+
+
+def test_a_folder_of_hooks_for_the_whole_account_is_left_alone(repo):
+    shared = repo.write("../home/hooks/pre-commit", "#!/bin/sh\necho x >>../counted\n")
+    shared.chmod(0o755)
+    repo.git("config", "--global", "core.hooksPath", "~/hooks")
+    before = files(repo)
+    adopt(repo)
+    assert list(shared.parent.iterdir()) == [shared]
+    assert "heal" not in shared.read_text()
+    assert own_hook_runs(repo) == 1
+    repo.sh(SKIP)
+    assert "heal quarantine" in repo.git("commit", "-am", "skip", code=codes.NO).text
+    repo.heal("uninstall")
+    assert files(repo).keys() == before.keys()
+    assert files(repo)[".git/config"] == before[".git/config"]
+
+
+def test_with_pre_commit_a_branch_without_its_config_takes_commits(repo):
+    repo.git("branch", "release")
+    configure(repo, "pre-commit")
+    adopt(repo)
+    repo.sh("echo fix >fix; git add fix; git commit -qm fix; git checkout -q release")
+    repo.sh("git cherry-pick main; git commit -qm more --allow-empty")
+    repo.sh("git checkout -q main")
+    repo.heal("uninstall")
+    assert not (repo.path / ".git/hooks/pre-commit").exists()
+
+
+def test_uninstall_removes_the_stages_that_an_earlier_heal_had_pre_commit_install(repo):
+    stages = "[pre-commit, pre-merge-commit, prepare-commit-msg, pre-push]"
+    settings = f"default_install_hook_types: {stages}\ndefault_stages: [pre-commit, manual]\n"
+    repo.write(".pre-commit-config.yaml", f"# >>> heal-check\n{settings}# <<< heal-check\n{CONFIG}")
+    repo.sh("pre-commit install")
+    repo.heal("uninstall")
+    repo.commit()
+    assert own_hook_runs(repo) == 1
 
 
 @pytest.mark.parametrize(
@@ -145,11 +267,9 @@ def test_other_hooks_keep_their_stages_and_their_comments(repo):
 def test_init_adds_to_any_layout(repo, content):
     repo.write(".pre-commit-config.yaml", content)
     repo.heal("init")
-    repo.run("pre-commit", "validate-config", ".pre-commit-config.yaml", code=0)
-    assert (
-        "prepare-commit-msg"
-        in yaml.safe_load(repo.read(".pre-commit-config.yaml"))["default_install_hook_types"]
-    )
+    repo.run("pre-commit", "validate-config", ".pre-commit-config.yaml", code=codes.OK)
+    entry = yaml.safe_load(repo.read(".pre-commit-config.yaml"))["repos"][-1]
+    assert [hook["id"] for hook in entry["hooks"]] == ["heal-check", "heal-no-bypass"]
 
 
 @pytest.mark.parametrize(
@@ -171,9 +291,8 @@ def test_an_existing_hook_keeps_running_and_uninstall_restores_everything(repo, 
     assert files(repo) == before
     assert not (repo.path / ".heal").exists()
     repo.heal("init", "--agent", "claude", "--agent", "copilot")
-    assert json.loads(repo.read(".claude/settings.json"))["hooks"]["Stop"] == [
-        {"hooks": [{"command": "mine"}]}
-    ]
+    stop = json.loads(repo.read(".claude/settings.json"))["hooks"]["Stop"]
+    assert stop[0] == {"hooks": [{"command": "mine"}]}
     repo.sh("git init -q --bare ../remote; git push -q ../remote main")
     assert "refs/heads/main" in repo.read("../ran")
     repo.heal("uninstall")
@@ -194,12 +313,20 @@ def test_uninstall_keeps_what_was_added_since(repo):
     assert repo.read("AGENTS.md") == "Ours\n"
 
 
+def test_uninstall_keeps_a_line_that_was_added_beside_a_kept_hook(repo):
+    repo.write(".git/hooks/pre-commit", "#!/usr/bin/env python\nprint('first')\n").chmod(0o755)
+    repo.heal("init")
+    repo.edit(".git/hooks/pre-commit", "# <<< heal-check\n", "# <<< heal-check\necho added\n")
+    repo.heal("uninstall")
+    assert repo.commit().text.split() == ["added", "first"]
+
+
 def test_hooks_go_where_core_hookspath_says(repo):
     repo.git("config", "core.hooksPath", ".githooks")
     repo.heal("init")
     assert str(BIN) not in repo.read(".githooks/pre-commit")
     repo.sh(SKIP)
-    repo.git("commit", "-am", "skip", code=1, env={"PATH": "/usr/bin:/bin"})
+    repo.git("commit", "-am", "skip", code=codes.NO, env={"PATH": "/usr/bin:/bin"})
 
 
 @pytest.fixture(scope="session")
@@ -217,7 +344,7 @@ def published(tmp_path_factory):
 
 @pytest.mark.parametrize("framework", ["pre-commit", "prek"])
 def test_the_entry_alone_is_enough(repo, published, framework):
-    """The framework builds heal from its repository, and neither heal nor pytest is in the hook's environment."""
+    """The framework builds heal from its repository. The hook's environment has no pytest."""
     tools = repo.path.parent / "tools"
     tools.mkdir()
     for name in ("pytest", "uv", framework):
@@ -234,23 +361,27 @@ def test_the_entry_alone_is_enough(repo, published, framework):
     }
     repo.write(".pre-commit-config.yaml", yaml.safe_dump({"repos": [entry]}))
     repo.commit()
-    repo.sh(
-        f"{framework} install -t pre-commit -t prepare-commit-msg; {framework} run heal-check --all-files"
-    )
+    repo.sh(f"{framework} install -t pre-commit -t prepare-commit-msg")
+    repo.sh(f"{framework} run heal-check --all-files")
     run = framework, "run", "heal-run", "--all-files", "--hook-stage", "manual"
-    assert "1 failed" in repo.run(*run, code=1).text
-    assert "nothing changed" in repo.run(*run, code=1).text
+    assert "1 failed" in repo.run(*run, code=codes.NO).text
+    assert "nothing changed" in repo.run(*run, code=codes.NO).text
     repo.sh(SKIP)
-    repo.run(framework, "run", "heal-check", "--all-files", code=1)
-    assert "/bin/heal quarantine" in repo.git("commit", "-am", "skip", "--no-verify", code=1).text
+    repo.run(framework, "run", "heal-check", "--all-files", code=codes.NO)
+    assert (
+        "/bin/heal quarantine"
+        in repo.git("commit", "-am", "skip", "--no-verify", code=codes.NO).text
+    )
     assert (
         "fails-clean"
         in repo.run(
-            framework, "run", "heal-recheck", "--all-files", "--hook-stage", "manual", code=0
+            framework, "run", "heal-recheck", "--all-files", "--hook-stage", "manual", code=codes.OK
         ).text
     )
     unchecked(repo, "git commit -qam skip")
-    repo.run(framework, "run", "heal-check", "--from-ref", "HEAD^", "--to-ref", "HEAD", code=1)
+    repo.run(
+        framework, "run", "heal-check", "--from-ref", "HEAD^", "--to-ref", "HEAD", code=codes.NO
+    )
 
 
 def test_a_linked_hook_stays_a_link_and_a_kept_hook_is_never_overwritten(repo):

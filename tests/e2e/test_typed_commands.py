@@ -1,0 +1,176 @@
+"""Under the exports of `heal env`, a test command is gated as it is typed."""
+
+import os
+import signal
+
+import pytest
+
+from support import Repo, codes, require, wait_for
+from support.tools import TOOLS
+
+COUNTING_TEST = """
+    %s
+    test("adds", () => {
+      fs.appendFileSync(process.env.COUNTER, "x");
+      throw new Error("no");
+    });
+    """
+
+
+def adopt(repo):
+    """From here on, each command of the repository has the exports."""
+    repo.heal("init", "--agent", "none")
+    repo.commit()
+    variables = repo.sh('eval "$(heal env)"; env -0').stdout.split("\0")[:-1]
+    repo.env = dict(variable.split("=", 1) for variable in variables)
+    return repo
+
+
+def assert_is_gated(repo, command):
+    repo.sh(command, code=codes.FAILED)
+    assert "nothing changed" in repo.sh(command, code=codes.UNCHANGED).stderr
+    assert repo.executions == 1
+
+
+def test_each_spelling_of_pytest_is_the_same_run(repo):
+    repo.write("t.sh", "python -m pytest -q\n")
+    adopt(repo)
+    assert_is_gated(repo, "pytest -q")
+    assert repo.log(kind="attempt")[0]["argv"] == ["pytest", "-q"]
+    repo.sh("sh t.sh", code=codes.UNCHANGED)
+    repo.sh("heal run -- pytest -q", code=codes.UNCHANGED)
+    assert repo.executions == 1
+
+
+def test_a_runner_inside_coverage_hands_itself_over(repo):
+    repo.write(".gitignore", ".coverage\n")
+    assert_is_gated(adopt(repo), "coverage run -m pytest -q")
+
+
+def test_an_old_python_hands_itself_over(repo):
+    python = require("python3.8", TOOLS / "python3.8/bin")
+    assert_is_gated(adopt(repo), f"{python} -m pytest -q")
+
+
+@pytest.mark.parametrize(
+    ("command", "head"),
+    [
+        ("npm test --silent", 'import fs from "node:fs"; import { test } from "vitest";'),
+        ("jest", 'const fs = require("node:fs");'),
+        ("mocha --ui tdd a.test.js", 'const fs = require("node:fs");'),
+        ("playwright test", 'import fs from "node:fs"; import { test } from "@playwright/test";'),
+    ],
+)
+def test_a_node_runner_hands_itself_over(node, command, head):
+    node.write("package.json", '{"scripts": {"test": "vitest run"}}')
+    node.write("a.test.js", COUNTING_TEST % head)
+    assert_is_gated(adopt(node), command)
+
+
+def test_go_hands_itself_over_for_tests_alone(go):
+    go.write(
+        "a_test.go",
+        """
+        package shop
+
+        import ("os"; "testing")
+
+        func TestA(t *testing.T) {
+            file, _ := os.OpenFile(os.Getenv("COUNTER"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+            file.WriteString("x")
+            t.Fail()
+        }
+        """,
+    )
+    adopt(go)
+    assert go.sh("go version").stdout.startswith("go version")
+    assert "TestA" in go.sh("go test -list .").stdout
+    assert_is_gated(go, "go test ./...")
+
+
+@pytest.mark.parametrize(
+    "retry", ["pytest -q --heal-cause 'the clock'", "HEAL_CAUSE='the clock' pytest -q"]
+)
+def test_a_cause_is_given_without_the_wrapper(repo, retry):
+    adopt(repo).sh("pytest -q", code=codes.FAILED)
+    assert "pytest -q --heal-cause=" in repo.sh("pytest -q", code=codes.UNCHANGED).stderr
+    repo.sh(retry, code=codes.FAILED)
+    assert repo.log(kind="retry")[0]["cause"] == "the clock"
+
+
+def test_another_repository_is_left_alone(repo):
+    repo.sh("cp -r . ../other")
+    other = Repo(repo.path.parent / "other", adopt(repo).env)
+    for _ in range(2):
+        other.sh("pytest -q", code=codes.FAILED)
+    assert not (other.path / ".heal").exists()
+
+
+def test_a_runner_that_a_test_starts_is_left_alone(empty):
+    empty.write("inner/check_it.py", "def test_inner():\n    assert False\n")
+    empty.write(
+        "test_outer.py",
+        """
+        import os, subprocess
+
+        def test_outer():
+            env = {name: os.environ.get(name, "") for name in ("PATH", "PYTHONPATH", "HEAL_TYPED")}
+            env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+            for _ in range(2):
+                assert subprocess.run(["pytest", "inner/check_it.py"], env=env).returncode == 1
+        """,
+    )
+    adopt(empty).sh("pytest -q")
+    assert len(empty.log(kind="run")) == 1
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "git clean -qfdx",
+        "printf '#!/bin/sh\\necho crash >&2; exit 2\\n' >.heal/heal",
+        "printf '#!/missing/python\\n' >.heal/heal",
+        "echo 'broken =' >heal.toml",
+    ],
+)
+def test_with_heal_gone_or_broken_commands_run_as_without_it(repo, damage):
+    adopt(repo).sh(damage)
+    for _ in range(2):
+        assert "1 failed" in repo.sh("pytest -q", code=codes.FAILED).stdout
+    assert repo.executions == 2
+    assert repo.sh(f"{require('node')} -p 1+1").text == "2\n"
+
+
+def test_any_other_python_process_is_as_it_was(repo):
+    repo.write("own/sitecustomize.py", "print('own')\n")
+    repo.env["PYTHONPATH"] = str(repo.path / "own")
+    show = "python -c 'import sys; print(sys.path)' pytest"
+    before = repo.sh(show).text
+    assert adopt(repo).sh(show).text == before
+    assert before.startswith("own")
+    assert repo.sh("pytest --version").stdout.count("own") >= 1
+    assert not (repo.path / ".heal/attempts.jsonl").exists()
+
+
+def test_ending_a_typed_node_runner_ends_its_tests(node):
+    node.write(
+        "a.test.js",
+        """
+        it("waits", () => {
+          require("fs").writeFileSync(process.env.COUNTER, String(process.pid));
+          return new Promise((done) => setTimeout(done, 120000));
+        }).timeout(0);
+        """,
+    )
+    process = adopt(node).start("mocha", "a.test.js")
+    wait_for(lambda: node.executions)
+    process.send_signal(signal.SIGTERM)
+    process.communicate(timeout=60)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(node.read("../executions")), 0)
+
+
+def test_a_data_folder_that_cannot_be_written_is_named(repo):
+    result = repo.heal("env", env={"XDG_DATA_HOME": "/dev/null"}, code=codes.UNREACHABLE)
+    assert result.stdout == ""
+    assert "XDG_DATA_HOME" in result.stderr
