@@ -10,7 +10,7 @@ def test_hermetic():
 
 @pytest.mark.django_db
 def test_leaky():
-    """A thread has a connection of its own, so its row stays, and the next run on the same database fails."""
+    """A thread has its own connection, so its row stays, and fails the next run on the database."""
     from concurrent.futures import ThreadPoolExecutor
 
     ThreadPoolExecutor().submit(Customer.objects.create, email="leak@example.com").result()

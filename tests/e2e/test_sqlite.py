@@ -6,14 +6,10 @@ from contextlib import closing
 import pytest
 
 from support import wait_for
-from support.shop import CONFIG, shop, status
+from support.codes import FAILED, NO, NOT_RESET, OK, UNCHANGED, UNREACHABLE, USAGE
+from support.shop import CONFIG, append, shop, sql, status
 
 URL = {"DATABASE_URL": "sqlite:///test.db"}
-
-
-def sql(repo, script):
-    with closing(sqlite3.connect(repo.path / "test.db", isolation_level=None)) as db:
-        return [db.execute(statement).fetchall() for statement in script.split(";")][-1]
 
 
 def scratch(repo):
@@ -22,25 +18,25 @@ def scratch(repo):
 
 def test_leftover_rows_are_not_the_tests_fault(empty):
     repo = shop(empty, "shared")
-    repo.pytest(code=0)
-    repo.pytest(code=1)
-    assert "new@example.com" in repo.pytest(code=10).stderr
+    repo.pytest(code=OK)
+    repo.pytest(code=FAILED)
+    assert "new@example.com" in repo.pytest(code=UNCHANGED).stderr
     repo.write("app.py", "fix = 1\n")
-    assert "heal run --reset -- pytest -q" in repo.pytest(code=12).stderr
+    assert "heal run --reset -- pytest -q" in repo.pytest(code=NOT_RESET).stderr
     repo.git("clean", "-fq", "app.py")
     assert (
         "users: 1 leftover row"
-        in repo.heal("quarantine", "test_signup", "--reason", "r", code=1).stderr
+        in repo.heal("quarantine", "test_signup", "--reason", "r", code=NO).stderr
     )
     assert (
-        repo.heal("verify", "test_signup", "--json", code=1).json()["verdict"] == "dirty-database"
+        repo.heal("verify", "test_signup", "--json", code=NO).json()["verdict"] == "dirty-database"
     )
     repo.write("app.py", "fix = 2\n")
-    refusal = repo.heal("quarantine", "test_signup", "--reason", "r", code=1).stderr
+    refusal = repo.heal("quarantine", "test_signup", "--reason", "r", code=NO).stderr
     assert all(
         part in refusal for part in ("no quarantine is needed", "dirty-database", "new@example.com")
     )
-    repo.pytest(flags=["--reset"], code=0)
+    repo.pytest(flags=["--reset"], code=OK)
     repo.edit(
         "test_shop.py", "def test_signup", "import pytest\n@pytest.mark.skip\ndef test_signup"
     )
@@ -50,17 +46,17 @@ def test_leftover_rows_are_not_the_tests_fault(empty):
 
 def test_a_reset_is_no_way_around_the_gate(empty):
     repo = shop(empty, "shared")
-    repo.write("test_shop.py", repo.read("test_shop.py") + "    assert 0\n")
-    repo.pytest(code=1)
-    repo.pytest(code=12)
-    repo.pytest(flags=["--reset"], code=10)
+    append(repo, "test_shop.py", "    assert 0\n")
+    repo.pytest(code=FAILED)
+    repo.pytest(code=NOT_RESET)
+    repo.pytest(flags=["--reset"], code=UNCHANGED)
 
 
 def test_each_run_and_worker_gets_a_clone(empty):
     repo = shop(empty, "clone")
-    repo.pytest(code=0)
-    repo.pytest(code=0)
-    assert "4 passed" in repo.pytest("-n", "2", "--dist", "each", code=0).stdout
+    repo.pytest(code=OK)
+    repo.pytest(code=OK)
+    assert "4 passed" in repo.pytest("-n", "2", "--dist", "each", code=OK).stdout
     assert not (repo.path / "test.db").exists()
     assert scratch(repo) == ["s"]
 
@@ -68,64 +64,63 @@ def test_each_run_and_worker_gets_a_clone(empty):
 def test_verify_proves_dirt_that_heal_never_saw(empty):
     repo = shop(empty, "clone")
     repo.heal("db", "reset")
-    repo.run("pytest", env=URL, code=0)
-    assert "new@example.com" in repo.heal("verify", "test_signup", code=1).stdout
+    repo.run("pytest", env=URL, code=OK)
+    assert "new@example.com" in repo.heal("verify", "test_signup", code=NO).stdout
     repo.heal("verify", "test_reads")
 
 
 def test_status_names_each_kind_of_difference(empty):
     repo = shop(empty, "shared")
-    assert status(repo, 0) == ("missing", set())
+    assert status(repo, OK) == ("missing", set())
     repo.heal("db", "reset")
-    assert status(repo, 0) == ("clean", set())
+    assert status(repo, OK) == ("clean", set())
     sql(repo, "INSERT INTO users (email) VALUES ('x'); DELETE FROM users WHERE id = 2")
-    assert status(repo, 0) == ("drifted", {("sequence", "users")})
-    sql(
-        repo,
-        """UPDATE users SET email = 'y'; CREATE TABLE "it""s" ("a""b"); INSERT INTO "it""s" VALUES (1)""",
-    )
-    assert status(repo, 1)[1] == {
+    assert status(repo, OK) == ("drifted", {("sequence", "users")})
+    sql(repo, "UPDATE users SET email = 'y'")
+    sql(repo, 'CREATE TABLE "it""s" ("a""b"); INSERT INTO "it""s" VALUES (1)')
+    assert status(repo, NO)[1] == {
         ("changed", "users"),
         ("sequence", "users"),
         ("schema", 'table it"s'),
         ("leftover", 'it"s'),
     }
     sql(repo, "DELETE FROM users")
-    assert ("missing", "users") in status(repo, 1)[1]
+    assert ("missing", "users") in status(repo, NO)[1]
     repo.heal("db", "reset")
-    assert status(repo, 0) == ("clean", set())
+    assert status(repo, OK) == ("clean", set())
     assert "already clean" in repo.heal("db", "reset").stdout
     repo.heal("db", "reset", "--undo")
     assert sql(repo, 'SELECT * FROM "it""s"') == [(1,)]
     repo.write("test.db", b"not a database" * 100)
-    assert status(repo, 69)[0] == "unknown"
+    assert status(repo, UNREACHABLE)[0] == "unknown"
 
 
 def test_dirt_that_is_only_in_the_wal_is_seen_and_removed(empty):
     repo = shop(empty, "shared")
     repo.heal("db", "reset")
-    repo.run(
-        "python",
-        "-c",
-        "import os, test_shop as t; db = t.connect(); db.execute('DELETE FROM users'); db.commit(); os._exit(0)",
-        env=URL,
-        code=0,
-    )
+    crash = """import os, test_shop
+db = test_shop.connect()
+db.execute("DELETE FROM users")
+db.commit()
+os._exit(0)"""
+    repo.run("python", "-c", crash, env=URL, code=OK)
     assert (repo.path / "test.db-wal").stat().st_size
-    assert status(repo, 1)[0] == "dirty"
+    assert status(repo, NO)[0] == "dirty"
     repo.heal("db", "reset")
     assert sql(repo, "SELECT count(*) FROM users") == [(1,)]
     assert sql(repo, "PRAGMA journal_mode") == [("wal",)]
+    repo.heal("db", "reset", "--undo")
+    assert sql(repo, "SELECT count(*) FROM users") == [(0,)]
 
 
 def test_a_foreign_database_is_reset_only_after_a_person_adopts_it(empty):
     repo = shop(empty, "shared")
-    repo.run("python", "migrate.py", env=URL, code=0)
-    assert status(repo, 0)[0] == "clean", "a column that differs in every seed is no dirt"
+    repo.run("python", "migrate.py", env=URL, code=OK)
+    assert status(repo, OK)[0] == "clean", "a column that differs in every seed is no dirt"
     sql(repo, "INSERT INTO users (email) VALUES ('precious')")
-    assert "heal db adopt" in repo.heal("db", "reset", code=1).stderr
-    repo.pytest(flags=["--reset"], code=1)
-    repo.heal("db", "adopt", code=1)
+    assert "heal db adopt" in repo.heal("db", "reset", code=NO).stderr
+    repo.pytest(flags=["--reset"], code=FAILED)
+    repo.heal("db", "adopt", code=NO)
     assert len(sql(repo, "SELECT * FROM users")) == 2
     repo.as_person("db", "adopt")
     repo.heal("db", "reset")
@@ -134,52 +129,22 @@ def test_a_foreign_database_is_reset_only_after_a_person_adopts_it(empty):
 
 def test_an_open_transaction_stops_a_reset_and_loses_nothing(empty):
     repo = shop(empty, "shared")
-    repo.pytest(code=0)
+    repo.pytest(code=OK)
     with closing(sqlite3.connect(repo.path / "test.db")) as db:
         db.execute("BEGIN IMMEDIATE")
-        assert "transaction open" in repo.heal("db", "reset", code=69).stderr
+        assert "transaction open" in repo.heal("db", "reset", code=UNREACHABLE).stderr
     assert len(sql(repo, "SELECT * FROM users")) == 2
 
 
 def test_the_seed_is_rebuilt_only_when_its_inputs_change(empty):
     repo = shop(empty, "clone")
-    repo.write(
-        "migrate.py", repo.read("migrate.py") + "open(os.environ['COUNTER'], 'a').write('x')\n"
-    )
+    append(repo, "migrate.py", "open(os.environ['COUNTER'], 'a').write('x')\n")
     repo.heal("db", "exec", "--", "pytest")
     repo.heal("db", "exec", "--", "pytest")
     assert repo.executions == 1
-    repo.write("migrate.py", repo.read("migrate.py") + "raise SystemExit('migration 7 broke')\n")
-    assert "migration 7 broke" in repo.pytest(code=69).stderr
+    append(repo, "migrate.py", "raise SystemExit('migration 7 broke')\n")
+    assert "migration 7 broke" in repo.pytest(code=UNREACHABLE).stderr
     assert scratch(repo) == ["s"]
-
-
-@pytest.mark.parametrize(
-    ("files", "setup", "told"),
-    [
-        ({"conf.py": "load_dotenv(override=True)\n"}, "python migrate.py", "conf.py loads .env"),
-        (
-            {"Makefile": "include .env\nexport\nseed:\n\tpython migrate.py\n"},
-            "make seed",
-            "Makefile loads .env",
-        ),
-        (
-            {"Makefile": "DATABASE_URL := sqlite:///test.db\nseed:\n\tpython migrate.py\n"},
-            "make seed",
-            "sets DATABASE_URL itself",
-        ),
-        ({}, "set -a; . ./.env; python migrate.py", "loads .env"),
-        ({".env": "DIRECT_URL=sqlite:///production.db\n"}, "python migrate.py", "DIRECT_URL"),
-        ({}, "docker run app migrate", "does not pass DATABASE_URL"),
-    ],
-)
-def test_setup_is_not_run_where_it_could_go_astray(empty, files, setup, told):
-    repo = shop(empty, "clone")
-    for name, content in ({".env": "DATABASE_URL=sqlite:///test.db\n"} | files).items():
-        repo.write(name, content)
-    repo.edit("heal.toml", "python migrate.py", setup)
-    assert told in repo.pytest(code=64).stderr
-    assert not (repo.path / "test.db").exists()
 
 
 def test_an_alias_of_the_shared_database_is_redirected(empty):
@@ -194,24 +159,16 @@ def test_an_alias_of_the_shared_database_is_redirected(empty):
 def test_a_setup_that_writes_to_the_shared_database_is_caught(empty):
     repo = shop(empty, "clone")
     repo.edit("migrate.py", 'os.environ["DATABASE_URL"]', '"test.db"')
-    assert "changed while setup ran" in repo.pytest(code=69).stderr
+    assert "changed while setup ran" in repo.pytest(code=UNREACHABLE).stderr
 
 
 def test_tests_that_are_pointed_back_at_the_shared_database_do_not_run(empty):
     repo = shop(empty, "clone")
     repo.heal("db", "reset")
     repo.write("conftest.py", "import os\nos.environ['DATABASE_URL'] = 'sqlite:///test.db'\n")
-    assert "replaced heal's DATABASE_URL" in repo.pytest(code=69).stderr
-    repo.heal("verify", "test_signup", code=69)
-    assert status(repo, 0)[0] == "clean"
-
-
-def test_a_test_that_reads_the_dirty_database_by_its_path_gives_no_evidence(empty):
-    repo = shop(empty, "clone")
-    repo.heal("db", "reset")
-    repo.run("pytest", env=URL, code=0)
-    repo.edit("test_shop.py", 'os.environ["DATABASE_URL"]', '"test.db"')
-    assert "may have read the shared database" in repo.heal("verify", "test_signup", code=69).stderr
+    assert "replaced heal's DATABASE_URL" in repo.pytest(code=UNREACHABLE).stderr
+    repo.heal("verify", "test_signup", code=UNREACHABLE)
+    assert status(repo, OK)[0] == "clean"
 
 
 def test_a_launcher_that_drops_the_variables_gives_no_evidence(empty):
@@ -219,14 +176,17 @@ def test_a_launcher_that_drops_the_variables_gives_no_evidence(empty):
     repo.write(
         "heal.toml", 'test_command = "env -i $(which pytest) {test}"\n' + repo.read("heal.toml")
     )
-    assert "nothing shows that the clean copy" in repo.heal("verify", "test_signup", code=69).stderr
+    assert (
+        "nothing shows that the clean copy"
+        in repo.heal("verify", "test_signup", code=UNREACHABLE).stderr
+    )
 
 
 def test_leaks_names_the_test_that_left_rows(empty):
     repo = shop(empty, "clone")
-    found = repo.heal("db", "leaks", "--json", "--", "pytest", code=1).json()
+    found = repo.heal("db", "leaks", "--json", "--", "pytest", code=NO).json()
     assert found["tests"] == [{"test": "test_shop.py::test_signup", "tables": ["users"]}]
-    assert "rolled back" in repo.heal("db", "leaks", "--", "pytest", "-n", "2", code=1).stdout
+    assert "rolled back" in repo.heal("db", "leaks", "--", "pytest", "-n", "2", code=NO).stdout
     assert "nothing left behind" in repo.heal("db", "leaks", "--", "pytest", "-k", "reads").stdout
 
 
@@ -234,45 +194,60 @@ def test_clones_of_killed_runs_are_collected_and_live_ones_are_not(empty):
     repo = shop(empty, "clone")
     sleeper = repo.start("heal", "db", "exec", "--", "sh", "-c", "touch ../started; sleep 200")
     wait_for((repo.path.parent / "started").exists)
-    repo.pytest(code=0)
+    repo.pytest(code=OK)
     assert scratch(repo) == ["c", "s"]
     sleeper.kill()
     sleeper.communicate()
-    repo.pytest(code=0)
+    repo.pytest(code=OK)
     assert scratch(repo) == ["s"]
 
 
 def test_ignored_tables_do_not_count(empty):
     repo = shop(empty, "shared")
-    repo.write("heal.toml", repo.read("heal.toml") + 'ignore = ["user*"]\n')
-    repo.pytest(code=0)
-    assert status(repo, 0)[0] == "clean"
+    append(repo, "heal.toml", 'ignore = ["user*"]\n')
+    repo.pytest(code=OK)
+    assert status(repo, OK)[0] == "clean"
 
 
 @pytest.mark.parametrize("env", [{}, {"TEST_URL": ""}])
 def test_there_is_no_default_url(empty, env):
     empty.configure('[databases.main]\nurl = "${TEST_URL}"\nenv = ["DATABASE_URL"]\n')
-    assert "TEST_URL" in empty.heal("db", "reset", env=env, code=64).stderr
+    assert "TEST_URL" in empty.heal("db", "reset", env=env, code=USAGE).stderr
+
+
+def test_an_unset_variable_in_the_url_is_looked_up_in_dotenv(empty):
+    repo = shop(empty, "shared")
+    repo.edit("heal.toml", "sqlite:///test.db", "${TEST_URL}")
+    repo.write("api/.env", "FILE=from-dotenv.db\nTEST_URL=sqlite:///${FILE}\n")
+    repo.heal("db", "reset")
+    assert sql(repo, "SELECT count(*) FROM users", "from-dotenv.db") == [(1,)]
+
+
+def test_only_a_person_may_accept_a_loss(empty):
+    repo = shop(empty, "shared")
+    assert "only a person" in repo.heal("db", "reset", "--accept-loss", code=NO).stderr
+    repo.as_person("db", "reset", "--accept-loss")
+    assert "goes with reset" in repo.heal("db", "status", "--accept-loss", code=USAGE).stderr
 
 
 def test_any_other_store_is_dirty_until_its_command_runs(repo):
     repo.configure('[databases.search]\nreset = "echo x >>../resets"\n')
     repo.heal("db", "reset")
-    assert status(repo, 0)[0] == "clean"
+    assert status(repo, OK)[0] == "clean"
     repo.attempt(200)
-    repo.attempt(201, 12)
-    repo.pytest(flags=["--reset"], code=1)
-    repo.heal("verify", "test_expired", code=1)
+    repo.attempt(201, NOT_RESET)
+    repo.pytest(flags=["--reset"], code=FAILED)
+    repo.heal("verify", "test_expired", code=NO)
     assert repo.read("../resets") == "x\n" * 3
 
 
 def test_an_undo_that_fails_can_be_tried_again(empty):
     repo = shop(empty, "shared")
-    repo.pytest(code=0)
+    repo.pytest(code=OK)
     repo.heal("db", "reset")
     with closing(sqlite3.connect(repo.path / "test.db")) as db:
         db.execute("BEGIN IMMEDIATE")
-        repo.heal("db", "reset", "--undo", code=69)
+        repo.heal("db", "reset", "--undo", code=UNREACHABLE)
     repo.heal("db", "reset", "--undo")
     assert len(sql(repo, "SELECT * FROM users")) == 2
 
@@ -280,26 +255,14 @@ def test_an_undo_that_fails_can_be_tried_again(empty):
 def test_collecting_gets_a_clone_too(empty):
     repo = shop(empty, "clone")
     repo.write("conftest.py", "import os\nassert '.heal/stores' in os.environ['DATABASE_URL']\n")
-    repo.pytest("--collect-only", code=0)
-
-
-def test_using_the_clone_does_not_excuse_reading_the_dirty_database_too(empty):
-    repo = shop(empty, "clone")
-    repo.heal("db", "reset")
-    repo.run("pytest", env=URL, code=0)
-    repo.write(
-        "test_shop.py",
-        repo.read("test_shop.py")
-        + "    assert len(sqlite3.connect('test.db').execute('SELECT * FROM users').fetchall()) == 1\n",
-    )
-    repo.heal("verify", "test_signup", code=69)
+    repo.pytest("--collect-only", code=OK)
 
 
 def test_a_long_step_shows_progress_on_a_terminal_only(empty):
     repo = shop(empty, "clone")
-    repo.write("migrate.py", repo.read("migrate.py") + "import time\ntime.sleep(1.5)\n")
+    append(repo, "migrate.py", "import time\ntime.sleep(1.5)\n")
     assert b"running the setup of main..." in repo.on_a_terminal("db", "reset")[1]
-    repo.write("migrate.py", repo.read("migrate.py") + "# again\n")
+    append(repo, "migrate.py", "# again\n")
     assert repo.heal("db", "status").stderr == ""
 
 
@@ -310,12 +273,10 @@ def test_a_run_that_may_have_missed_its_copy_says_so_and_is_still_gated(empty, d
     shop(empty, "clone").heal("db", "reset")
     reading = "python -c 'import test_shop; test_shop.test_reads(); exit(1)'"
     script = f"{dropped} DATABASE_URL=${{DATABASE_URL:-sqlite:///test.db}} {reading}"
-    said = empty.heal("run", "--", "sh", "-c", script, code=1).stderr
-    assert ("drops DATABASE_URL" in said, empty.log(result="failed")[0]["database"]) == (
-        bool(dropped),
-        database,
-    )
-    empty.heal("run", "--", "sh", "-c", script, code=10)
+    said = empty.heal("run", "--", "sh", "-c", script, code=NO).stderr
+    assert ("drops DATABASE_URL" in said) == bool(dropped)
+    assert empty.log(result="failed")[0]["database"] == database
+    empty.heal("run", "--", "sh", "-c", script, code=UNCHANGED)
 
 
 def test_django_is_not_migrated_while_its_settings_ignore_the_variable(empty):
@@ -323,15 +284,14 @@ def test_django_is_not_migrated_while_its_settings_ignore_the_variable(empty):
     empty.configure(
         CONFIG.format(mode="clone").replace('migrate.py"\n', 'manage.py migrate"\n').lstrip()
     )
-    assert "Make them read DATABASE_URL" in empty.heal("db", "reset", code=64).stderr
+    assert "Make them read DATABASE_URL" in empty.heal("db", "reset", code=USAGE).stderr
     assert not (empty.path / "db.sqlite3").exists()
     empty.write("shop/local.py", "import os\nNAME = os.environ['DATABASE_URL'][10:]\n")
-    empty.sh(
-        """echo "from . import local; DATABASES['default']['NAME'] = local.NAME" >>shop/settings.py"""
-    )
+    append(empty, "shop/settings.py", "from . import local\n")
+    append(empty, "shop/settings.py", "DATABASES['default']['NAME'] = local.NAME\n")
     empty.heal("db", "reset")
 
 
 def test_a_file_that_does_not_collect_raises_no_doubt_about_the_copy(empty):
     shop(empty, "clone").write("test_shop.py", "import missing")
-    assert "warning" not in empty.pytest(code=2).stderr
+    assert "warning" not in empty.pytest(code=pytest.ExitCode.INTERRUPTED).stderr

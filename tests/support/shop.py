@@ -1,10 +1,15 @@
 """A project whose test leaves a row behind, so that its second run on one database fails."""
 
+import sqlite3
+from contextlib import closing
+
 SCHEMA = """
 import os, sqlite3
 with sqlite3.connect(os.environ["DATABASE_URL"].removeprefix("sqlite:///")) as db:
     db.execute("PRAGMA journal_mode = WAL")
-    db.execute("CREATE TABLE users (id INTEGER PRIMARY KEY AUTOINCREMENT, email TEXT UNIQUE, made TEXT)")
+    db.execute(
+        "CREATE TABLE users (id INTEGER PRIMARY KEY AUTOINCREMENT, email TEXT UNIQUE, made TEXT)"
+    )
     db.execute("INSERT INTO users VALUES (1, 'admin@example.com', hex(randomblob(4)))")
 """
 TESTS = """
@@ -41,3 +46,15 @@ def status(repo, code):
     """The state, and each difference's kind and subject."""
     (report,) = repo.heal("db", "status", "--json", code=code).json()["databases"]
     return report["state"], {(found["kind"], found["subject"]) for found in report["differences"]}
+
+
+def sql(repo, script, file="test.db"):
+    """Run statements on a SQLite file, and return the last one's rows."""
+    with closing(sqlite3.connect(repo.path / file, isolation_level=None)) as db:
+        for statement in script.split(";"):
+            rows = db.execute(statement).fetchall()
+    return rows
+
+
+def append(repo, name, more):
+    repo.write(name, repo.read(name) + more)

@@ -50,7 +50,7 @@ def no_way_back(store: str, losses: Sequence[str]) -> str:
     return (
         f"{store} was left as it is, since heal could not save this for an undo: "
         f"{text.some(losses, 5)}. Remove that or save it yourself, and try again. If it may be "
-        f"lost, a person can run `heal db reset {store} --accept-loss` at a terminal. "
+        "lost, a person at a terminal can add --accept-loss to `heal db reset`. "
         "Otherwise stop and report this."
     )
 

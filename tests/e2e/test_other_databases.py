@@ -1,0 +1,134 @@
+"""Tests and `setup` stay off the databases that `.env` files name, and off the shared one."""
+
+import re
+
+import pytest
+
+from support.codes import FAILED, OK, UNREACHABLE, USAGE
+from support.postgres_shop import PostgresShop
+from support.shop import append, shop, sql, status
+
+REAL = [("real",)]
+
+
+@pytest.fixture
+def repo(empty):
+    """The SQLite shop, beside a developer's database in a sub-folder."""
+    empty.write(".gitignore", ".env\n*.db\n")
+    empty.write("api/.env", "DB_DATABASE=dev.db\n")
+    sql(empty, "PRAGMA journal_mode = WAL; CREATE TABLE mine AS SELECT 'real'", "api/dev.db")
+    return shop(empty, "clone")
+
+
+def wiping(path):
+    """Python that checks that a SQLite file has the developer's row, and then deletes it."""
+    return (
+        f"import os, sqlite3\ndb = sqlite3.connect({path}, isolation_level=None)\n"
+        "assert db.execute('DELETE FROM mine').rowcount == 1\ndb.close()\n"
+    )
+
+
+BY_VARIABLE = wiping("os.environ.get('DB_DATABASE', 'api/dev.db')")
+
+
+def mine(repo, file="api/dev.db"):
+    return sql(repo, "SELECT * FROM mine", file)
+
+
+def test_setup_gets_a_stand_in_for_a_file_and_is_told_which_variable_to_list(repo):
+    repo.write("migrate.py", BY_VARIABLE)
+    said = repo.pytest(code=USAGE).stderr
+    assert "DB_DATABASE leads to another database" in said
+    assert mine(repo) == REAL
+
+
+def test_each_run_gets_its_own_stand_in_and_nothing_is_left_beside_the_file(repo):
+    repo.write("conftest.py", BY_VARIABLE)
+    for _ in range(2):
+        assert "warning" not in repo.pytest(code=OK).stderr
+    assert sorted(path.name for path in (repo.path / "api").iterdir()) == [".env", "dev.db"]
+    assert mine(repo) == REAL
+
+
+def test_an_allowed_variable_is_left_alone(repo):
+    repo.write("conftest.py", BY_VARIABLE)
+    append(repo, "heal.toml", 'allow = ["DB_DATABASE"]\n')
+    assert "warning" not in repo.pytest(code=OK).stderr
+    assert mine(repo) == []
+
+
+@pytest.mark.parametrize("culprit", ["conftest.py", "migrate.py"])
+def test_a_file_that_is_changed_all_the_same_was_saved_first(repo, culprit):
+    repo.write("conftest.py", "")
+    append(repo, culprit, wiping("'api/dev.db'"))
+    said = repo.pytest(code=OK).stderr
+    saved = re.search(r"api/dev.db changed .* before is in (\S+)\. ", said)[1]
+    assert mine(repo, saved) == REAL
+
+
+def test_a_file_that_is_only_read_draws_no_warning(repo):
+    reading = "sqlite3.connect('api/dev.db').execute('SELECT * FROM mine')"
+    repo.write("conftest.py", f"import os, sqlite3\n{reading}\nos.utime('api/dev.db')\n")
+    assert "warning" not in repo.pytest(code=OK).stderr
+
+
+def test_tests_that_dotenv_points_at_another_database_do_not_run(repo):
+    repo.write("api/.env", "DATABASE_URL=sqlite:///api/dev.db\n")
+    repo.write("conftest.py", "import os\nos.environ['DATABASE_URL'] = 'sqlite:///api/dev.db'\n")
+    assert "points at the database in .env" in repo.pytest(code=UNREACHABLE).stderr
+
+
+def test_a_test_that_opens_the_shared_file_by_its_path_is_stopped(repo):
+    repo.heal("db", "reset")
+    repo.edit("test_shop.py", 'os.environ["DATABASE_URL"]', '"test.db"')
+    assert "opened test.db by its path" in repo.pytest(code=UNREACHABLE).stderr
+    assert "opened test.db" in repo.heal("verify", "test_signup", code=UNREACHABLE).stderr
+    assert status(repo, OK)[0] == "clean"
+
+
+def test_where_no_probe_can_stop_that_the_shared_file_was_saved_first(repo):
+    repo.heal("db", "reset")
+    script = "import sqlite3; sqlite3.connect('test.db').executescript('DROP TABLE users')"
+    said = repo.heal("db", "exec", "--", "python", "-c", script).stderr
+    saved = re.search(r"test.db changed .* before is in (\S+)\. ", said)[1]
+    assert sql(repo, "SELECT count(*) FROM users", saved) == [(1,)]
+
+
+@pytest.fixture
+def pg(empty, servers):
+    """The PostgreSQL shop, beside a developer's database on the same server."""
+    project = PostgresShop(empty, servers.postgres)
+    project.dev = project.by_hand(name=f"dev_{project.name}")
+    empty.write(".gitignore", ".env*\n")
+    empty.write("api/.env", f"DEV_URL={project.server.url(project.dev)}\nDB_NAME={project.dev}\n")
+    project.configure("clone")
+    return project
+
+
+def test_a_neighbour_on_the_server_gets_an_empty_stand_in(pg):
+    shown = pg.repo.heal("db", "exec", "--", "printenv", "DEV_URL", "DB_NAME", "DATABASE_URL")
+    url, name, own = shown.stdout.split()
+    assert name.startswith(f"{pg.name}_heal_")
+    assert url == pg.server.url(name) != own
+
+    pg.repo.edit("test_shop.py", "DATABASE_URL", "DEV_URL")
+    assert "DEV_URL, DB_NAME leads to another database" in pg.repo.pytest(code=FAILED).stderr
+    assert pg.users(pg.dev) == ["admin"]
+    assert pg.scratch() == ["seed"]
+
+
+def test_a_neighbour_that_setup_reaches_all_the_same_was_saved_first(pg):
+    wipe = f"psycopg.connect('{pg.server.url(pg.dev)}', autocommit=True).execute('TRUNCATE users')"
+    append(pg.repo, "setup_db.py", wipe)
+    said = pg.repo.pytest(code=OK).stderr
+    saved = re.search(rf"database {pg.dev} changed .* before is in (\w+)", said)[1]
+    assert pg.users(saved) == ["admin"]
+
+
+def test_a_database_on_another_server_is_blocked_and_other_files_set_nothing(pg, tmp_path):
+    elsewhere = f"postgresql:///production?host={tmp_path}"
+    pg.repo.write(".env", f"REPORTS_URL={elsewhere}\n")
+    pg.repo.write(".env.production", f"REPLICA_URL={elsewhere}\n")
+    shown = pg.repo.heal("db", "exec", "--", "env").stdout
+    assert "REPORTS_URL=postgresql:///blocked_by_heal" in shown
+    assert "REPLICA_URL" not in shown
