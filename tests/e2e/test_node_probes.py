@@ -1,12 +1,13 @@
 """What the Node probes report, and what they do to a run."""
 
 import json
+import os
 import socket
 
 import pytest
 
 from support import require
-from support.codes import FAILED
+from support.codes import FAILED, OK
 from support.probes import SAVED_ERROR, probe
 from support.tools import NODE_MODULES
 
@@ -19,6 +20,7 @@ RUNNERS = {
     "vitest2": (["vitest", "run"], IMPORTS),
     "mocha": (["mocha"], ""),
     "node": (["node", "--test"], 'const { describe, it, beforeEach } = require("node:test");'),
+    "bun": (["bun", "test"], 'import { describe, it } from "bun:test";'),
 }
 SUITE = """
 const fs = require("node:fs");
@@ -48,12 +50,12 @@ class Project:
         self.write_test("")
 
     def _import(self, name):
-        if "vitest" in self.runner:
+        if self._header.startswith("import"):
             return f'import * as {name} from "./{name}.js";'
         return f'const {name} = require("./{name}.js");'
 
     def _export(self, name, value):
-        if "vitest" in self.runner:
+        if self._header.startswith("import"):
             return f"export const {name} = {value};"
         return f"exports.{name} = {value};"
 
@@ -72,6 +74,8 @@ def project(request, node):
         modules = NODE_MODULES.parents[1] / runner / "node_modules"
         require("vitest", modules / ".bin")
         node.sh(f"rm -r node_modules; mkdir node_modules; ln -s {modules}/* {modules}/.bin $_")
+    if runner == "bun":
+        node.env["PATH"] += f":{os.path.dirname(require('bun'))}"
     return Project(node, runner)
 
 
@@ -79,7 +83,7 @@ def among(*runners):
     return pytest.mark.parametrize("project", runners, indirect=True)
 
 
-@among(*RUNNERS)
+@among(*(runner for runner in RUNNERS if runner != "bun"))
 def test_a_failure_has_its_reach_its_frame_and_its_position(project):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -121,6 +125,25 @@ def test_planned_tests_run_in_their_order(project):
     run = project.run(tests=tests)
     assert list(run.channel.order.values()) == [tests]
     assert set(run.results) == set(tests)
+
+
+@among("bun")
+def test_bun_has_the_reach_of_its_imports_and_holds_rows_back_through_a_script(project):
+    repo = project.repo
+    repo.write("package.json", '{"scripts": {"test": "bun test"}}')
+    repo.edit("cart.test.js", 'const fs = require("node:fs");', "")
+    repo.edit("cart.test.js", 'fs.appendFileSync(process.env.COUNTER, "x");', "")
+    repo.edit("tax.test.js", "it('taxes'", "it.each([1, 2])('taxes %i'")
+    run = probe(repo, "bun", "run", "test", hold=["tax.test.js::taxes 2"])
+    assert run.channel.held == {"tax.test.js::taxes 2"}
+    assert run.results["tax.test.js::taxes 1"] == "passed"
+    outcome = run.outcomes[TEST]
+    assert outcome.reach.files == {"cart.test.js", "cart.js", "price.js", "package.json"}
+    assert outcome.reach.complete
+    assert outcome.message == "error: total is 1"
+    assert outcome.frame.startswith("cart.js:2: throw new Error")
+    planned = project.run(tests=["cart.test.js::Cart::opens"])
+    assert (planned.code, planned.results) == (OK, {"cart.test.js::Cart::opens": "passed"})
 
 
 @among("jest", "vitest", "mocha", "node")

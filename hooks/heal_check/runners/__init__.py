@@ -76,6 +76,36 @@ RUNNERS = {
         variables=_PYTHON_VARIABLES,
         caches=("__pycache__", ".pytest_cache"),
     ),
+    "django": Row(
+        "django",
+        host="python",
+        programs=("manage.py test", "django-admin test", "django test"),
+        suffixes=(".py",),
+        headings=("FAIL: ", "ERROR: "),
+        orders=True,
+        variables=_PYTHON_VARIABLES,
+        caches=("__pycache__",),
+    ),
+    "unittest discover": Row(
+        "unittest_discover",
+        host="python",
+        programs=("unittest discover",),
+        suffixes=(".py",),
+        headings=("FAIL: ", "ERROR: "),
+        orders=True,
+        variables=_PYTHON_VARIABLES,
+        caches=("__pycache__",),
+    ),
+    "unittest": Row(
+        "unittest",
+        host="python",
+        programs=("unittest",),
+        suffixes=(".py",),
+        headings=("FAIL: ", "ERROR: "),
+        orders=True,
+        variables=_PYTHON_VARIABLES,
+        caches=("__pycache__",),
+    ),
     "jest": Row(
         "jest",
         host="node",
@@ -125,6 +155,16 @@ RUNNERS = {
         headings=("not ok ", "✖ "),
         orders=False,
         variables=_NODE_VARIABLES,
+    ),
+    "bun": Row(
+        "bun",
+        host="native",
+        programs=("bun test",),
+        suffixes=_NODE_SUFFIXES,
+        headings=("(fail) ",),
+        orders=False,
+        configs=("bunfig.toml",),
+        variables=(*_NODE_VARIABLES, "BUN_WHICH_"),
     ),
     "playwright": Row(
         "playwright",
@@ -176,7 +216,7 @@ TOOLS = {
     "gotestsum": Tool("gotestsum"),
     "hatch": Tool("hatch test"),
     "tox": Tool("tox"),
-    "soon": Tool("unittest", "manage.py test", "cargo test", "bun test"),
+    "soon": Tool("cargo test"),
 }
 
 _ROWS = RUNNERS.values()

@@ -19,7 +19,8 @@ for the file `reply-<ask>`.
 | opened | A SQLite file was opened |
 | after | A test is over, or with no test, shared set-up is. The probe waits for heal to look |
 
-`select` also has a digest of the tests that run `before` each, and whether one runs `alone`. Its
+`select` also has a digest of the tests that run `before` each, and whether they run `alone`:
+no other test runs in the command, but for cases of the same function. Its
 reply lists the tests to `hold` back, and the `errors` with which they fail.
 """
 

@@ -13,6 +13,7 @@ from heal_check.runners.protocol import Flags
 __all__ = [
     "Arguments",
     "Command",
+    "canonical",
     "is_assignment",
     "program_name",
     "recognise",
@@ -28,6 +29,9 @@ _IDLE = frozenset(
         *("--dry-run", "--watch", "-DskipTests", "-Dmaven.test.skip=true"),
     )
 )
+_NO_EFFECT = ("time", "nice", "nohup", "exec", "command", "stdbuf", "corepack", "rtk")
+_TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "turbo", "mise", "make", "just", "task")
+_QUIET = ("-s", "--silent", "--quiet")
 _LEADING_VALUED = ("-C", "-r", "--require", "--import", "--loader", "--env-file", "--cwd")
 
 
@@ -82,6 +86,27 @@ def tool_of(words: Sequence[str]) -> Tool | None:
                 if end is not None and _asks_for_tests(tool, words[end:]):
                     return tool
     return None
+
+
+def canonical(words: Sequence[str]) -> list[str]:
+    """One spelling for the ways to type a command, such as `npm t` and `npm run -s test`."""
+    if not words:
+        return []
+    start = next((i for i in unwrapped(words) if program_name(words[i]) not in _NO_EFFECT), 0)
+    program, *args = words[start:]
+    if program not in _TASK_RUNNERS:
+        return [program, *args]
+    own = args[: args.index("--")] if "--" in args else args
+    args = [word for word in own if word not in _QUIET] + args[len(own) :]
+    if args[:1] in (["run"], ["run-script"]) and program not in ("make", "just", "task"):
+        # Without `run`, any other name might mean one of the program's own commands.
+        if args[1:2] == ["test"] and program != "bun":
+            args = args[1:]
+        else:
+            args[0] = "run"
+    elif args[:1] in (["t"], ["tst"]) and program in ("npm", "pnpm"):
+        args[0] = "test"
+    return [program, *args]
 
 
 def runs_tests(words: Sequence[str]) -> bool:

@@ -79,6 +79,8 @@ class Injection:
         """A folder that lasts from run to run."""
         self.programs = f"{folder}/bin"
         """It comes first on the PATH."""
+        self.prepared: set[str] = set()
+        """The files that are in place already, since runners share some."""
 
     def append(self, variable: str, part: str, separator: str) -> None:
         """Add to a variable that holds a list, unless that was done already."""

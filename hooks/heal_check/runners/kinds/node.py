@@ -53,6 +53,12 @@ def folders_above(root: str, place: str) -> list[str]:
     return folders
 
 
+def package_of(root: str, place: str) -> str:
+    """The nearest folder with a package.json, or else the top of the repository."""
+    folders = folders_above(root, place)
+    return next((top for top in folders if os.path.exists(f"{top}/package.json")), root)
+
+
 def locate(root: str, place: str, program: str) -> Found | None:
     """A runner's program, and the nearest package above a test file that uses it."""
     imported = imported_runners(root, place)

@@ -1,6 +1,5 @@
 """Node's own runner, `node --test`."""
 
-import os
 from collections.abc import Sequence
 
 from heal_check.model import ids
@@ -40,9 +39,7 @@ class NodeTest:
     def detect(self, root: str, place: str) -> Found | None:
         if "node:test" not in node.imported_runners(root, place):
             return None
-        folders = node.folders_above(root, place)
-        packages = (folder for folder in folders if os.path.exists(f"{folder}/package.json"))
-        return Found(["node", "--test"], next(packages, root))
+        return Found(["node", "--test"], node.package_of(root, place))
 
 
 RUNNER: Runner = NodeTest()

@@ -71,17 +71,16 @@ class Pytest:
         return list(options)
 
     def detect(self, root: str, place: str) -> Found | None:
-        """With the project's own interpreter: an active one, one in the repository, or PATH's."""
-        if not os.environ.get("VIRTUAL_ENV"):
-            for name in (".venv", "venv"):
-                if os.path.exists(f"{root}/{name}/bin/pytest"):
-                    return Found([f"{root}/{name}/bin/python", "-m", "pytest"], root)
-        program = system.find_program("pytest", os.environ)
+        if python.django_folder(root, place):
+            return None
+        program = python.pytest_program(root)
         if program is None:
+            if python.mentions(f"{root}/{place}", b"TestCase"):
+                return None
             return Found(["python3", "-m", "pytest"], root)
         beside = system.find_program(f"{os.path.dirname(program)}/python", os.environ)
         if beside is None:
-            return Found(["pytest"], root)
+            return Found([program], root)
         return Found([beside, "-m", "pytest"], root)
 
 

@@ -1,10 +1,15 @@
 """What the Python runners share."""
 
 import os
+from collections.abc import Sequence
 
 from heal_check import system
+from heal_check.model import ids
+from heal_check.model.ids import TestId
+from heal_check.runners import RUNNERS
 from heal_check.runners.protocol import PROBES, Injection
 
+_MAX_NAMES = 200
 _SHARED = (
     "heal_check_channel.py",
     "heal_check_failure.py",
@@ -18,9 +23,56 @@ _SHARED = (
 
 def install(injection: Injection, *names: str) -> None:
     """Put probes on the PYTHONPATH, in a folder that holds nothing else that could be imported."""
-    for name in (*_SHARED, *names):
+    for name in sorted({*_SHARED, *names} - injection.prepared):
         place(injection, name, system.read_file(f"{PROBES}/{name}") or b"")
+        injection.prepared.add(name)
     injection.append("PYTHONPATH", f"{injection.cache}/probe", os.pathsep)
+
+
+def interpreter(root: str) -> str:
+    """The project's own: an active environment's, one in the repository, or PATH's."""
+    if not os.environ.get("VIRTUAL_ENV"):
+        for name in (".venv", "venv"):
+            if os.path.exists(f"{root}/{name}/bin/python"):
+                return f"{root}/{name}/bin/python"
+    return "python3"
+
+
+def pytest_program(root: str) -> str | None:
+    local = [f"{root}/{name}/bin/pytest" for name in (".venv", "venv")]
+    if os.environ.get("VIRTUAL_ENV"):
+        local = []
+    return next(filter(os.path.exists, local), None) or system.find_program("pytest", os.environ)
+
+
+def mentions(path: str, word: bytes) -> bool:
+    return word in (system.read_file(path) or b"")
+
+
+def django_folder(root: str, place: str) -> str | None:
+    """The folder of the manage.py that runs a test file, unless pytest is set up for Django."""
+    if not mentions(f"{root}/{place}", b"TestCase"):
+        return None
+    folder = os.path.dirname(f"{root}/{place}")
+    while not os.path.exists(f"{folder}/manage.py"):
+        if folder == root or not folder.startswith(root):
+            return None
+        folder = os.path.dirname(folder)
+    names = (*RUNNERS["pytest"].configs, "conftest.py")
+    if any(mentions(f"{top}/{name}", b"pytest") for top in (folder, root) for name in names):
+        return None
+    return folder
+
+
+def name_patterns(tests: Sequence[TestId]) -> list[str]:
+    """unittest's `-k` options, if each id names a test and there are not too many."""
+    if len(tests) > _MAX_NAMES or not all(len(ids.parts(test)) > 1 for test in tests):
+        return []
+    return [word for test in tests for word in ("-k", "*." + ".".join(ids.parts(test)))]
+
+
+def dotted(test: TestId, path: str) -> str:
+    return ".".join([path.removesuffix(".py").replace("/", "."), *ids.parts(test)])
 
 
 def place(injection: Injection, name: str, content: bytes) -> None:

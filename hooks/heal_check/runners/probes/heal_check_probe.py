@@ -20,7 +20,9 @@ _NO_TESTS_COLLECTED = 5
 
 
 def _connect() -> Channel | None:
-    session = os.environ.get("HEAL_PROBE_SESSION") if _WORKER else None
+    session = None
+    if _WORKER:
+        session = os.environ.get("HEAL_PROBE_SESSION")
     try:
         return Channel(os.environ["HEAL_PROBE"], session, _WORKER)
     except (KeyError, OSError, ValueError):
@@ -151,7 +153,8 @@ class _Probe:
             for item, test in zip(items, tests)
             if test in self._channel.watch and not hooks.is_marked_to_skip(item)
         }
-        errors = self._channel.held(tests, list(watched.values()), alone=len(items) == 1)
+        functions = {(item.parent, getattr(item, "originalname", item.name)) for item in items}
+        errors = self._channel.held(tests, list(watched.values()), alone=len(functions) == 1)
         for item, test in watched.items():
             if test in errors:
                 self._held[item] = errors[test]
@@ -242,7 +245,7 @@ class _Probe:
 
     def _note_failure(self, report: Any) -> None:
         crash = getattr(report.longrepr, "reprcrash", None)
-        message = crash.message if crash else str(report.longrepr)
+        message = getattr(crash, "message", None) or str(report.longrepr)
         self._result["result"] = "failed" if report.when == "call" else "error"
         self._result.update(self._describe(self._item, self._raised, message))
 

@@ -12,7 +12,7 @@ import sys
 from types import CodeType
 from typing import Any, Callable
 
-from heal_check_imports import BODY, Module
+from heal_check_imports import BODY, Module, namespace_of
 from heal_check_tracer import Tracer
 
 _stat = os.stat
@@ -114,6 +114,9 @@ class Watcher:
                 except Exception:  # An error here would be raised in the code under test.
                     pass
 
+        # How these came to be loaded went unseen, so every test may depend on them.
+        loaded = [namespace_of(module).get("__file__") for module in list(sys.modules.values())]
+        self.loaded_by_name.update(filter(None, map(self.relative, loaded)))
         sys.addaudithook(audit)
         stat: Any = _Stat(self)
         for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
@@ -184,7 +187,9 @@ class Watcher:
         frame: Any = sys._getframe(1)
         while frame is not None:
             file = self.relative(frame.f_globals.get("__file__"))
-            if file is not None:
+            if frame.f_globals.get("__name__") == "__main__":
+                pass  # A script that starts the runner is on the stack of everything.
+            elif file is not None:
                 functions = self.by_function.setdefault(file, {})
                 found.append(functions.setdefault(frame.f_code.co_name, Touched()))
             elif frame.f_globals.get("__name__", "").startswith(_IMPORT_MACHINERY):

@@ -76,14 +76,13 @@ def _held(channel: Channel, package: str, run: str, skip: str) -> dict[str, str]
                     tests.append(test)
                     wanted.append(test)
         tests.append(f"{package}::{function}")
-    alone = len(declared) == len(wanted) == 1
+    alone = len(declared) == 1 and bool(wanted)
     if alone:
         folders = common.recall(common.shared_file(channel, "folders")) or []
         others = [
             each for each in filter(os.path.isdir, folders) if not os.path.samefile(each, ".")
         ]
-        has_siblings = go_arguments.depth(run) < wanted[0].count("::")
-        alone = not has_siblings and not any(_declared(other, run) for other in others)
+        alone = not any(_declared(other, run) for other in others)
     errors = channel.held(tests, wanted, alone)
     return {"/".join(test.split("::")[1:]): error for test, error in errors.items()}
 
