@@ -1,6 +1,9 @@
 """`heal recheck`."""
 
+import json
 import os
+
+import pytest
 
 from support import codes
 from support.quarantining import (
@@ -99,3 +102,27 @@ def test_no_result_at_all_is_an_error(repo):
     type_a_skip(repo)
     repo.write("app.py", "import missing\n")
     assert "never started" in repo.heal("recheck", code=codes.UNREACHABLE).stdout
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_javascript_tests_share_a_run(node, runner):
+    node.write("package.json", json.dumps({"devDependencies": {runner: "*"}}))
+    imports = 'import { expect, it } from "vitest";\n' if runner == "vitest" else ""
+    for name, value in (("a", 1), ("b", 2)):
+        own = f'it.skip("{name} is 1", () => {{ expect({value}).toBe(1) }});\n'
+        node.write(f"{name}.test.js", f'{imports}{own}it.skip("{name} (runs)", () => {{}});\n')
+    node.commit()
+    lifted = {name for name, result in recheck(node, "--lift").items() if result["lifted"]}
+    assert lifted == {"a is 1", "a (runs)", "b (runs)"}
+    assert len({entry["run"] for entry in node.log(verdict="passes")}) == 1
+
+
+def test_go_tests_share_a_run(go):
+    for package, ending in (("a", "t.Log()"), ("b", "t.Fail()")):
+        tests = f'func TestRuns{package}(t *testing.T) {{\n\tt.Skip("old")\n}}\n'
+        tests += f'func TestEnds{package}(t *testing.T) {{\n\tt.Skip("old")\n\t{ending}\n}}\n'
+        go.write(f"{package}/x_test.go", f'package {package}\n\nimport "testing"\n\n{tests}')
+    go.commit()
+    lifted = {name for name, result in recheck(go, "--lift").items() if result["lifted"]}
+    assert lifted == {"TestRunsa", "TestEndsa", "TestRunsb"}
+    assert len({entry["run"] for entry in go.log(verdict="passes")}) == 1

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from heal_check import system, text
 from heal_check.errors import Unreachable
-from heal_check.runners.commands import is_assignment
+from heal_check.runners.launchers import is_assignment
 from heal_check.runners.transcript import Part, Transcript
 
 if TYPE_CHECKING:
