@@ -1,5 +1,6 @@
 """Tests and `setup` stay off the databases that `.env` files name, and off the shared one."""
 
+import json
 import re
 
 import pytest
@@ -38,7 +39,7 @@ def mine(repo, file="api/dev.db"):
 def test_setup_gets_a_stand_in_for_a_file_and_is_told_which_variable_to_list(repo):
     repo.write("migrate.py", BY_VARIABLE)
     said = repo.pytest(code=USAGE).stderr
-    assert "DB_DATABASE leads to another database" in said
+    assert "another database in DB_DATABASE" in said
     assert mine(repo) == REAL
 
 
@@ -94,6 +95,25 @@ def test_where_no_probe_can_stop_that_the_shared_file_was_saved_first(repo):
     assert sql(repo, "SELECT count(*) FROM users", saved) == [(1,)]
 
 
+@pytest.mark.parametrize("launcher", ["turbo run migrate", "nx run-many -t migrate"])
+def test_setup_gets_its_database_through_a_task_runner_and_past_its_cache(node, launcher):
+    repo = shop(node, "clone")
+    root = {"name": "shop", "workspaces": ["api"], "packageManager": "npm@10.0.0"}
+    api = {"name": "api", "scripts": {"migrate": "python ../migrate.py"}}
+    repo.write("package.json", json.dumps(root))
+    repo.write("package-lock.json", '{"lockfileVersion": 3, "packages": {}}')
+    repo.write("api/package.json", json.dumps(api))
+    repo.write("turbo.json", '{"tasks": {"migrate": {}}}')
+    repo.write("nx.json", '{"targetDefaults": {"migrate": {"cache": true}}}')
+    repo.write(".npmrc", "update-notifier=false\noffline=true\n")
+    repo.env |= {"NX_DAEMON": "false", "NX_NO_CLOUD": "true", "DO_NOT_TRACK": "1"}
+    repo.env |= {"TURBO_TELEMETRY_DISABLED": "1", "TURBO_NO_UPDATE_NOTIFIER": "1"}
+    repo.edit("heal.toml", "python migrate.py", launcher)
+    for _ in range(2):
+        repo.heal("db", "exec", "--", "pytest", code=OK)
+        repo.heal("db", "drop")
+
+
 @pytest.fixture
 def pg(empty, servers):
     """The PostgreSQL shop, beside a developer's database on the same server."""
@@ -112,9 +132,16 @@ def test_a_neighbour_on_the_server_gets_an_empty_stand_in(pg):
     assert url == pg.server.url(name) != own
 
     pg.repo.edit("test_shop.py", "DATABASE_URL", "DEV_URL")
-    assert "DEV_URL, DB_NAME leads to another database" in pg.repo.pytest(code=FAILED).stderr
+    assert "another database in DEV_URL, DB_NAME" in pg.repo.pytest(code=FAILED).stderr
     assert pg.users(pg.dev) == ["admin"]
     assert pg.scratch() == ["seed"]
+
+
+def test_tests_that_load_dotenv_over_a_stand_in_do_not_run(pg):
+    pg.repo.write("conftest.py", "import dotenv\ndotenv.load_dotenv('api/.env', override=True)\n")
+    assert "add DEV_URL to databases.main.allow" in pg.repo.pytest(code=UNREACHABLE).stderr
+    append(pg.repo, "heal.toml", 'allow = ["DEV_URL", "DB_NAME"]\n')
+    pg.repo.pytest(code=OK)
 
 
 def test_a_neighbour_that_setup_reaches_all_the_same_was_saved_first(pg):

@@ -39,7 +39,6 @@ def hazard(repo, files, setup):
         ({".env": "DIRECT_URL=sqlite:///production.db\n"}, "migrate", "DIRECT_URL is a second"),
         ({}, "docker run app migrate", "docker does not pass DATABASE_URL"),
         ({"tox.ini": "[testenv]\n"}, "tox -e migrate", "tox does not pass DATABASE_URL"),
-        ({"turbo.json": "{}"}, "npx turbo migrate", "turbo does not pass DATABASE_URL"),
     ],
 )
 def test_setup_is_refused_where_it_could_go_astray(empty, files, setup, told):
@@ -56,8 +55,6 @@ def test_setup_is_refused_where_it_could_go_astray(empty, files, setup, told):
         ({"examples/.env": "DIRECT_URL=sqlite:///example.db\n"}, "migrate"),
         ({}, "docker run -e DATABASE_URL app migrate"),
         ({"tox.ini": "[testenv]\npass_env = DATABASE_*\n"}, "tox -e migrate"),
-        ({"turbo.json": '{"globalEnv": ["DATABASE_*"]}'}, "npx turbo migrate"),
-        ({"turbo.json": "{}"}, "npx turbo migrate --env-mode=loose"),
     ],
 )
 def test_its_honest_look_alike_is_not(empty, files, setup):

@@ -165,8 +165,6 @@ class Databases:
             raise Unreachable(messages.no_clone(store.name))
         if self._isolate == "clean":
             store.reset()
-        elif self._isolate is None:
-            store.prepare()
         self._shared.append(store)
         self.variables |= store.share()
 
@@ -258,6 +256,8 @@ class Databases:
     def _sees(self, event: Event) -> Mapping[str, Any]:
         for copies in self.copies.values():
             self.stop = self.stop or copies.confirm(event["values"], event.get("worker", ""))
+        if self._stand_ins:
+            self.stop = self.stop or self._stand_ins.confirm(event["values"])
         return {"stop": self.stop}
 
     def _opened(self, event: Event) -> None:

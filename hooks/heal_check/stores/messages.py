@@ -127,7 +127,7 @@ def file_changed(path: str, saved: str, store: str) -> str:
 
 def stand_in_used(variables: Sequence[str], store: str) -> str:
     return (
-        f"In .env, {text.some(variables)} leads to another database, so the command got a stand-in "
+        f".env names another database in {text.some(variables)}, so the command got a stand-in "
         f"for it. If that is a way to the test database, add it to databases.{store}.env. To let "
         f"the command use the real one, add it to databases.{store}.allow."
     )
@@ -151,6 +151,13 @@ def pointed_back(variable: str, at: str) -> str:
     return (
         f"{variable_replaced(variable)}. It now points at {at}. "
         "Let the value from the environment win."
+    )
+
+
+def stand_in_replaced(variable: str, store: str) -> str:
+    return (
+        f"{pointed_back(variable, 'the database in .env')} "
+        f"If the tests may use that database, add {variable} to databases.{store}.allow."
     )
 
 

@@ -31,7 +31,6 @@ _DJANGO_TEST = _DJANGO + r"test\b"
 _DJANGO_UNASKED = r"--keepdb|\bpytest\b|\btest\b.*--no-?input"
 _TOX_FILES = ("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml")
 _PASS_ENV = r"(?m)^[ \t]*pass_?env[ \t]*=[ \t]*(\[[^\]]*|.*(?:\n[ \t]+\S.*)*)"
-_TURBO_FILES = ("turbo.json", "turbo.jsonc")
 _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 
 
@@ -45,12 +44,11 @@ class Hazards:
         self._listing = f"databases.{self._database.name}.env"
 
     def for_setup(self, command: str) -> str | None:
-        """No probe goes with `setup`, so nothing carries the variables through tox or turbo."""
+        """No probe goes with `setup`, so nothing carries the variables through tox."""
         scripts = self._scripts(command)
         found = [
             self._for_any_command(command, scripts),
             self._dropped_by_tox(command, scripts),
-            self._dropped_by_turbo(command, scripts),
             self._unguarded(scripts),
         ]
         return next((hazard for hazards in found for hazard in hazards), None)
@@ -180,17 +178,6 @@ class Hazards:
             is_passed = any(fnmatchcase(variable, pattern.upper()) for pattern in patterns)
             if variable not in settings and not is_passed:
                 yield f"tox does not pass {variable} on. Add it to pass_env"
-
-    def _dropped_by_turbo(self, command: str, scripts: dict[str, str]) -> Iterator[str]:
-        if not re.search(r"\bturbo\b", command):
-            return
-        settings = self._read(*_TURBO_FILES)
-        if re.search(r"\bloose\b", f"{command} {settings}"):
-            return
-        patterns = re.findall(r'"([A-Z\d_*]+)"', settings)
-        for variable in self._must_arrive(scripts):
-            if not any(fnmatchcase(variable, pattern) for pattern in patterns):
-                yield f"turbo does not pass {variable} on. Add --env-mode=loose to the command"
 
     def _dropped_by_a_container(self, command: str, scripts: dict[str, str]) -> Iterator[str]:
         program = re.search(r"\b(?:docker|podman)\b", command)

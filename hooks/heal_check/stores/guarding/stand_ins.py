@@ -8,7 +8,7 @@ SQLite file is also saved first, since a command can open it without the variabl
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import NamedTuple
 
@@ -184,6 +184,19 @@ class StandIns:
 
     def _locked(self, engine: Engine) -> AbstractContextManager[None]:
         return engine.locked() if self._run else nullcontext()
+
+    def confirm(self, seen: Mapping[str, str | None]) -> str | None:
+        """Given what a probe saw in the variables: why the tests must not run, if that is so.
+
+        A file was saved first, but nothing could bring back a database on a server.
+        """
+        on_servers = self._blocked + [
+            variable for empty in self._empties.values() for variable in empty.variables
+        ]
+        for variable in on_servers:
+            if self._wirings[0].is_named_in_dotenv(variable, seen.get(variable) or ""):
+                return messages.stand_in_replaced(variable, self._store)
+        return None
 
     def hints(self, *, failed: bool = False) -> list[str]:
         """Says so if the command used a stand-in or, having `failed`, may have been blocked."""

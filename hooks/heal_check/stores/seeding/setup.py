@@ -11,7 +11,6 @@ from heal_check import system, text
 from heal_check.errors import UsageError
 from heal_check.git.repo import Repo
 from heal_check.stores import messages
-from heal_check.stores.engine import Engine
 from heal_check.stores.guarding.hazards import Hazards
 from heal_check.stores.guarding.neighbours import Neighbours
 from heal_check.stores.guarding.stand_ins import StandIns
@@ -21,6 +20,9 @@ from heal_check.stores.seeding.shell import CommandFailed, run_shell
 
 _TEXT_READ_PER_INPUT = 1 << 16
 _CREATES_ROLE = r"(?i)\bCREATE\s+(?:ROLE|USER)\b(?!\s+(?:IF|MAPPING)\b)"
+# turbo drops the variables that its config does not list. It and nx would also replay an earlier
+# run from their caches, in place of filling this database.
+_FOR_TASK_RUNNERS = {"TURBO_ENV_MODE": "loose", "TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true"}
 
 
 class Checkout(NamedTuple):
@@ -35,7 +37,7 @@ class Setup:
 
     def __init__(self, wiring: Wiring, repo: Repo, checkout: Checkout) -> None:
         self._wiring = wiring
-        self._engine: Engine = wiring.engine
+        self._engine = wiring.engine
         self._database = wiring.engine.database
         self._repo = repo
         self._checkout = checkout
@@ -114,6 +116,7 @@ class Setup:
         with stand_ins, Neighbours(self._wiring, name):
             environ = {
                 **self._checkout.environ,
+                **_FOR_TASK_RUNNERS,
                 **stand_ins.variables,
                 **self._wiring.values(name),
             }
