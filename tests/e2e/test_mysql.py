@@ -1,153 +1,189 @@
-"""MariaDB, on a real server."""
+"""What is particular to MySQL and MariaDB. The stores' contract suite has the rest."""
 
-import os
+import json
 
-import pymysql
 import pytest
 
-from support.killing import at_each_step
+from support.codes import FAILED, NO, OK, UNREACHABLE
+from support.repo import wait_for
 from support.shop import status
+from support.stores.mysql import MariaDB, MySQL
 
-SCHEMA = """SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO';;
-CREATE TABLE users (id int AUTO_INCREMENT PRIMARY KEY, a text, b text, f float, twice int AS (id2 * 2), id2 int,
-                    made timestamp(6) DEFAULT current_timestamp(6));;
-CREATE TABLE orders (user int, FOREIGN KEY (user) REFERENCES users (id));;
-CREATE TABLE `odd``name%` (`a``b` int);;
-INSERT INTO users (id, a, f, id2) VALUES (0, 'x', 1234567, 4);;
-INSERT INTO orders VALUES (0);;
-CREATE TRIGGER audit AFTER INSERT ON orders FOR EACH ROW INSERT INTO `odd``name%` VALUES (1);;
-CREATE VIEW z_users AS SELECT id FROM users;;
-CREATE VIEW a_count AS SELECT count(*) n FROM z_users"""
-CONNECT = """import os, sqlalchemy
-def connect():
-    return sqlalchemy.create_engine(os.environ['DATABASE_URL'], isolation_level='AUTOCOMMIT').raw_connection().cursor()
-if __name__ == '__main__':
-    cursor = connect()
-    for statement in open('schema.sql').read().split(';;'):
-        cursor.execute(statement)
-"""
-TESTS = """import pymysql, pytest
-from db import connect
-def test_copy():
-    db = connect()
-    db.execute('SELECT id, twice, (SELECT count(*) FROM `odd``name%`) FROM users')
-    assert db.fetchall() == ((0, 8, 0),)
+SCHEMA = [
+    "CREATE TABLE users (id int AUTO_INCREMENT PRIMARY KEY, a text, b text, f float, k binary(2))",
+    "CREATE TABLE orders (user int, FOREIGN KEY (user) REFERENCES users (id))",
+    "CREATE TABLE audits (user int)",
+    "INSERT INTO users VALUES (1, 'x', NULL, 1234567, x'fffe')",
+    "INSERT INTO orders VALUES (1)",
+    "CREATE TRIGGER audit AFTER INSERT ON orders FOR EACH ROW INSERT INTO {db}.audits VALUES (1)",
+    "CREATE VIEW totals AS SELECT count(*) n FROM orders",
+]
+TESTS = """import os, pymysql, pytest, sqlalchemy
+
+def test_order():
+    engine = sqlalchemy.create_engine(os.environ["STORE_URL"], isolation_level="AUTOCOMMIT")
+    db = engine.raw_connection().cursor()
     with pytest.raises(pymysql.IntegrityError):
-        db.execute('INSERT INTO orders VALUES (5)')
-    db.execute('INSERT INTO users () VALUES ()')
-    db.execute('INSERT INTO orders VALUES (1)')
-    db.execute('SELECT n, (SELECT count(*) FROM `odd``name%`) FROM a_count')
+        db.execute("INSERT INTO orders VALUES (5)")
+    db.execute("INSERT INTO orders VALUES (1)")
+    db.execute("SELECT n, (SELECT count(*) FROM audits) FROM totals")
     assert db.fetchall() == ((2, 1),)
 """
 
 
-@pytest.fixture
-def name():
-    return f"shop{os.urandom(3).hex()}"
+class Project:
+    def __init__(self, repo, sample):
+        self.repo = repo
+        self.server = sample.server
+        self.name = sample.name
+        self.sample = sample
+
+    def configure(self, schema=SCHEMA, mode="shared", url=None):
+        self.repo.write("schema.json", json.dumps(schema))
+        self.repo.write("test_shop.py", TESTS)
+        self.repo.configure(
+            f'[databases.main]\nurl = "{url or self.sample.url}"\nenv = ["STORE_URL"]\n'
+            f'setup = "{self.sample.setup}"\nmode = "{mode}"\n'
+        )
+        return self.repo
+
+    def sql(self, *statements):
+        return self.server.sql(self.name, *statements)
+
+    def scratch_databases(self):
+        return {name for name in self.server.databases() if name.startswith(f"{self.name}_")}
+
+
+@pytest.fixture(params=[MariaDB, MySQL], ids=lambda sample: sample.id)
+def either(request, empty, servers):
+    return Project(empty, request.param(empty, servers))
 
 
 @pytest.fixture
-def server(servers):
-    return servers.mariadb
+def mariadb(empty, servers):
+    return Project(empty, MariaDB(empty, servers))
 
 
-def project(repo, url, mode="shared"):
-    for file, content in (("schema.sql", SCHEMA), ("db.py", CONNECT), ("test_shop.py", TESTS)):
-        repo.write(file, content)
-    repo.configure(
-        f'[databases.main]\nurl = "{url}"\nenv = ["DATABASE_URL"]\nsetup = "python db.py"\nmode = "{mode}"\n'
-    )
-    return repo
+def test_each_worker_of_a_plain_user_gets_a_working_copy(either):
+    name = either.name
+    either.server.sql(None, f"CREATE USER {name}@localhost")
+    repo = either.configure(mode="clone", url=either.server.url(name, user=name))
+    assert "nothing ran" in repo.pytest(code=UNREACHABLE).stderr
+
+    either.server.sql(None, f"GRANT ALL ON `{name}\\_%`.* TO {name}@localhost")
+    assert "2 passed" in repo.pytest("-n", "2", "--dist", "each", code=OK).stdout
+    assert len(either.scratch_databases()) == 1
 
 
-def test_a_clone_keeps_keys_triggers_views_and_generated_columns(empty, server, name):
-    server.sql(None, f"CREATE USER {name}@localhost")
-    repo = project(empty, server.url(name, name), "clone")
-    assert "nothing ran" in repo.pytest(code=69).stderr
-    server.sql(None, f"GRANT ALL ON `{name}\\_%`.* TO {name}@localhost")
-    assert "2 passed" in repo.pytest("-n", "2", "--dist", "each", code=0).stdout
-    assert len([other for other in server.databases() if name in other]) == 1
+def test_verify_copies_a_dirty_database_without_writing_to_it(mariadb):
+    repo = mariadb.configure()
+    repo.pytest(code=OK)
+    repo.pytest(code=FAILED)
+    before = mariadb.server.dump(mariadb.name)
+    verified = repo.heal("verify", "test_order", "--json", code=NO)
+    assert verified.json()["verdict"] == "dirty-database"
+    assert mariadb.server.dump(mariadb.name) == before
 
 
-def test_a_reset_rewrites_only_what_is_dirty_and_can_be_undone(empty, server, name):
-    repo = project(empty, server.url(name))
-    repo.pytest(code=0)
-    repo.pytest(code=1)
-    assert repo.heal("verify", "test_copy", "--json", code=1).json()["verdict"] == "dirty-database"
-    repo.pytest(flags=["--reset"], code=0)
+def test_a_reset_rewrites_only_the_dirty_tables(mariadb):
+    repo = mariadb.configure()
     repo.heal("db", "reset")
-    repo.heal("db", "reset", "--undo")
-    assert server.sql(name, "SELECT * FROM a_count") == [(2,)]
+    mariadb.sql("DELETE FROM orders", "SET GLOBAL log_output = 'TABLE', general_log = 1")
     repo.heal("db", "reset")
-    server.sql(name, "DELETE FROM orders")
-    server.sql(None, "SET GLOBAL log_output = 'TABLE', general_log = 1")
-    repo.heal("db", "reset")
-    written = server.sql(
-        None,
+    written = mariadb.sql(
         "SET GLOBAL general_log = 0",
-        f"SELECT CONVERT(argument, CHAR) FROM mysql.general_log WHERE argument LIKE 'INSERT%FROM `{name}_heal%'",
+        "SELECT CONVERT(argument, CHAR) FROM mysql.general_log "
+        f"WHERE argument LIKE 'INSERT%FROM `{mariadb.name}_heal%'",
     )
     assert [statement.split()[2] for (statement,) in written] == ["`orders`"]
 
 
-@pytest.mark.parametrize(
-    ("dirt", "state", "found"),
-    [
-        (
-            ["BEGIN", "INSERT INTO users () VALUES ()", "ROLLBACK"],
-            "drifted",
-            {("sequence", "users")},
-        ),
-        (["UPDATE users SET b = a, a = NULL"], "dirty", {("changed", "users")}),
-        (["UPDATE users SET f = 1234568"], "dirty", {("changed", "users")}),
-        (["INSERT INTO `odd``name%` VALUES (1), (1)"], "dirty", {("leftover", "odd`name%")}),
-        (["BEGIN", "CREATE TABLE half (a int)", "ROLLBACK"], "dirty", {("schema", "table half")}),
-        (
-            ["ALTER TABLE users DROP b", "DROP TRIGGER audit"],
-            "dirty",
-            {("schema", "table users"), ("schema", "trigger audit")},
-        ),
-    ],
-)
-def test_status(empty, server, name, dirt, state, found):
-    repo = project(empty, server.url(name))
-    repo.heal("db", "reset")
-    server.sql(name, *dirt)
-    assert status(repo, int(state == "dirty")) == (state, found)
-    repo.heal("db", "reset")
-    assert status(repo, 0) == ("clean", set())
+DIRT = [
+    (["BEGIN", "INSERT INTO users () VALUES ()", "ROLLBACK"], "drifted", {("sequence", "users")}),
+    (["UPDATE users SET b = a, a = NULL"], "dirty", {("changed", "users")}),
+    (["UPDATE users SET f = 1234568"], "dirty", {("changed", "users")}),
+    (["UPDATE users SET k = x'feff'"], "dirty", {("changed", "users")}),
+    (["INSERT INTO audits VALUES (1), (1)"], "dirty", {("leftover", "audits")}),
+    (
+        ["ALTER TABLE users DROP b", "DROP TRIGGER audit"],
+        "dirty",
+        {("schema", "table users"), ("schema", "trigger audit")},
+    ),
+]
 
 
-def test_a_foreign_database_and_an_open_transaction_lose_nothing(empty, server, name):
-    server.sql(None, f"CREATE DATABASE {name}")
-    server.sql(name, *SCHEMA.split(";;"))
-    repo = project(empty, server.url(name))
-    assert status(repo, 0)[0] == "clean"
-    server.sql(name, "UPDATE users SET a = 'precious'")
-    repo.heal("db", "reset", code=1)
+def test_status_names_what_differs(either):
+    repo = either.configure()
+    for statements, state, differences in DIRT:
+        repo.heal("db", "reset")
+        either.sql(*statements)
+        assert status(repo, NO if state == "dirty" else OK) == (state, differences), statements
+
+
+def test_a_row_that_is_longer_than_a_packet_is_compared(mariadb):
+    half = "REPEAT('x', @@max_allowed_packet DIV 2 + 1)"
+    repo = mariadb.configure(
+        [
+            "CREATE TABLE files (a longblob, b longblob)",
+            f"INSERT INTO files VALUES ({half}, {half})",
+        ]
+    )
+    repo.heal("db", "reset")
+    mariadb.sql("UPDATE files SET b = CONCAT(b, 'y')")
+    assert status(repo, NO) == ("dirty", {("leftover", "files"), ("missing", "files")})
+
+
+def test_a_foreign_database_and_an_open_transaction_lose_nothing(mariadb):
+    mariadb.sample.create_empty()
+    mariadb.sample.soil(SCHEMA)
+    repo = mariadb.configure()
+    assert status(repo, OK) == ("clean", set())
+    mariadb.sql("DELETE FROM orders")
+    before = mariadb.server.dump(mariadb.name)
+    repo.heal("db", "reset", code=NO)
+
     repo.as_person("db", "adopt")
-    with pymysql.connect(unix_socket=server.socket, user="root", database=name) as connection:
-        connection.cursor().execute("SELECT * FROM users FOR UPDATE")
-        repo.heal("db", "reset", code=69)
-    assert server.sql(name, "SELECT a FROM users") == [("precious",)]
+    with mariadb.server.connect(mariadb.name) as connection:
+        connection.cursor().execute("SELECT * FROM orders")
+        repo.heal("db", "reset", code=UNREACHABLE)
+    assert mariadb.server.dump(mariadb.name) == before
     repo.heal("db", "reset")
-    assert status(repo, 0)[0] == "clean"
+    assert status(repo, OK) == ("clean", set())
 
 
-def test_a_kill_at_each_step_of_a_reset_leaves_old_or_new_rows(empty, server, name):
-    repo = project(empty, server.url(name))
+def test_a_view_that_cannot_be_made_again_stops_a_reset(either):
+    repo = either.configure()
     repo.heal("db", "reset")
+    either.sql("DROP TABLE orders", "UPDATE users SET a = 'precious'")
+    assert ("schema", "table orders") in status(repo, NO)[1]
+    assert "view totals" in repo.heal("db", "reset", code=UNREACHABLE).stderr
+    assert either.sql("SELECT a FROM users") == [("precious",)]
 
-    def dirty():
-        repo.heal("db", "reset")
-        server.sql(name, "UPDATE users SET a = 'old'", "DELETE FROM orders")
+    repo.as_person("db", "reset", "--accept-loss")
+    assert status(repo, OK) == ("clean", set())
 
-    rows = "SELECT a, (SELECT count(*) FROM orders) FROM users"
-    for _ in at_each_step(
-        repo, ["heal_check.stores.engines.mysql.run"], "db", "reset", prepare=dirty, stride=4
-    ):
-        assert server.sql(name, rows) in ([("old", 0)], [("x", 1)])
-        repo.heal("db", "reset")
-        assert status(repo, 0)[0] == "clean"
-        repo.heal("db", "reset", "--undo")
-        assert server.sql(name, rows) == [("old", 0)]
+
+def test_events_run_in_the_shared_database_but_not_in_its_seed(either):
+    tick = "CREATE EVENT tick ON SCHEDULE EVERY 1 SECOND DO INSERT INTO ticks VALUES (1)"
+    repo = either.configure(["CREATE TABLE ticks (n int)", tick])
+
+    def ticks(database):
+        return either.server.sql(database, "SELECT count(*) FROM ticks")[0][0]
+
+    repo.heal("db", "reset")
+    (seed,) = either.scratch_databases()
+    at_first = ticks(seed)
+    wait_for(lambda: ticks(either.name) >= at_first + 2)
+    assert ticks(seed) == at_first
+    either.sql("DROP EVENT tick")
+
+
+def test_a_sequence_drifts_and_is_set_back(mariadb):
+    repo = mariadb.configure(
+        ["CREATE SEQUENCE numbers", "CREATE TABLE invoices (id int DEFAULT nextval(numbers))"]
+    )
+    repo.heal("db", "reset")
+    mariadb.sql("SELECT nextval(numbers)")
+    assert status(repo, OK) == ("drifted", {("sequence", "numbers")})
+    repo.heal("db", "reset")
+    assert mariadb.sql("INSERT INTO invoices () VALUES ()", "SELECT id FROM invoices") == [(1,)]
