@@ -1,0 +1,71 @@
+"""What the engines for Redis, S3 and SQS tell the user."""
+
+from heal_check import text
+
+JOURNAL_IS_DAMAGED = (
+    "a message could not be read back from heal's own file, so it stays in its queue. "
+    "Check the disk that holds .heal, then try again."
+)
+
+
+def no_index(store: str) -> str:
+    return (
+        f"databases.{store}.url names no index. Add one, as in redis://localhost/1: "
+        "heal never guesses."
+    )
+
+
+def too_few_indexes(store: str, least: int) -> str:
+    return (
+        f"databases.{store}.indexes must set aside at least {least} other indexes for heal, "
+        "as in indexes = [8, 9, 10, 11, 12, 13, 14, 15]."
+    )
+
+
+def no_free_index(store: str) -> str:
+    return (
+        f"every index that databases.{store}.indexes sets aside is in use. "
+        "Add more, or run fewer workers."
+    )
+
+
+def no_room(store: str) -> str:
+    return (
+        f"heal did not copy {store}, since that would take the server past its maxmemory, and it "
+        "might then evict keys. Raise maxmemory, and try again."
+    )
+
+
+def bad_aws_url(store: str, service: str) -> str:
+    return (
+        f"databases.{store}.url must be {service}://NAME, "
+        f"with a name that {service.upper()} accepts."
+    )
+
+
+def no_endpoint(store: str) -> str:
+    return (
+        f'databases.{store}.endpoint is needed, as in "http://localhost:9000". '
+        "heal never falls back to an account's own."
+    )
+
+
+def queue_holds_back(queue: str, count: int) -> str:
+    return (
+        f"queue {queue} does not hand out its last {text.count(count, 'message')}. "
+        "Stop whatever else reads from it, then try again."
+    )
+
+
+def cannot_look(store: str) -> str:
+    return (
+        f"{store} has as many messages as its seed, but heal cannot read them without taking them "
+        f"out. `heal db reset {store}` restores the seed's, and can be undone."
+    )
+
+
+def copied_in_part(store: str, copied: int, total: int) -> str:
+    return (
+        f"the copy of {store} has {copied} of its {total} messages, since heal cannot read the "
+        "others without taking them out."
+    )
