@@ -3,87 +3,124 @@
 from __future__ import annotations
 
 import base64
-import json
 import re
-from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, TypeVar
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from heal_check.config.schema import Database
-from heal_check.errors import UsageError
 from heal_check.git.repo import Repo
-from heal_check.stores.engine import Engine, Marker
+from heal_check.stores import markers
+from heal_check.stores.engine import Engine
+from heal_check.stores.engines import messages
+from heal_check.stores.errors import Misconfigured
+from heal_check.stores.markers import Marker
 
-_TAG, _PARTS = "heal-check-", 3
+Item = TypeVar("Item")
+
+TAG_PREFIX = "heal-check-"
+_MARKER_TAGS = [f"{TAG_PREFIX}{part}" for part in range(3)]
+_LONGEST_TAG = 256
 
 
 class AwsEngine(Engine):
+    noun = "item"
     errors = (BotoCoreError, ClientError)
 
-    def __init__(self, database: Database, repo: Repo, service: str, pattern: str) -> None:
-        match = re.fullmatch(rf"{service}://({pattern})/?", database.url)
+    def __init__(self, database: Database, repo: Repo, service: str, name_pattern: str) -> None:
+        match = re.fullmatch(rf"{service}://({name_pattern})/?", database.url)
         if not match:
-            raise UsageError(
-                f"databases.{database.name}.url must be {service}://NAME, with a name that {service.upper()} accepts."
-            )
+            raise Misconfigured(messages.bad_aws_url(database.name, service))
         if not database.endpoint.startswith(("http://", "https://")):
-            raise UsageError(
-                f'databases.{database.name}.endpoint is needed, as in "http://localhost:9000". '
-                "heal never falls back to an account's own."
-            )
-        super().__init__(database, repo, match[1], (database.endpoint, match[1]))
+            raise Misconfigured(messages.no_endpoint(database.name))
+        name = match[1]
+        super().__init__(database, repo, name, (database.endpoint, name))
         self._service = service
-        stem = re.sub("[^a-z0-9]+", "-", match[1].lower())[:20].strip("-")
+        stem = re.sub("[^a-z0-9]+", "-", name.lower())[:20].strip("-")
         self.prefix = f"{stem}-heal-{self.key}-"
-        settings = Config(
-            connect_timeout=5, retries={"max_attempts": 1}, s3={"addressing_style": "path"}
-        )
-        region = repo.env.get("AWS_REGION") or repo.env.get("AWS_DEFAULT_REGION") or "us-east-1"
         self.client: Any = boto3.client(
-            service, endpoint_url=database.endpoint, region_name=region, config=settings
+            service,
+            endpoint_url=database.endpoint,
+            region_name=_region(repo.env),
+            config=Config(
+                connect_timeout=5, retries={"max_attempts": 1}, s3={"addressing_style": "path"}
+            ),
         )
-
-    @abstractmethod
-    def tags(self, name: str) -> dict[str, str]: ...
-
-    @abstractmethod
-    def set_tags(self, name: str, tags: Mapping[str, str]) -> None: ...
 
     def shown(self) -> str:
         return f"{self.database.url} on {self.database.endpoint}"
 
     def url(self, name: str, like: str) -> str:
         head, found, tail = like.rpartition(self.shared)
-        return head + name + tail if found else f"{self._service}://{name}"
+        if found:
+            return head + name + tail
+        return f"{self._service}://{name}"
 
     def locate(self, url: str) -> str | None:
         if url.startswith(f"{self._service}://"):
             return url.partition("://")[2].rstrip("/")
-        by_address = url.startswith(self.database.endpoint.rstrip("/") + "/")
-        return url.rstrip("/").rpartition("/")[2] if by_address else None
+        if url.startswith(self.database.endpoint.rstrip("/") + "/"):
+            return url.rstrip("/").rpartition("/")[2]
+        return None
 
-    def marker(self, name: str) -> Marker | None:
-        tags = self.tags(name)
-        try:
-            found: Marker = json.loads(
-                base64.b64decode("".join(tags[f"{_TAG}{n}"] for n in range(_PARTS)).strip("-"))
-            )
-        except (KeyError, ValueError):
-            return None
-        return found
 
-    def marker_tags(self, marker: Marker) -> dict[str, str]:
-        """A tag holds 256 characters from a small alphabet."""
-        encoded = base64.b64encode(json.dumps(marker).encode()).decode()
-        return {f"{_TAG}{part}": encoded[256 * part :][:256] or "-" for part in range(_PARTS)}
+def _region(env: Mapping[str, str]) -> str:
+    return env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION") or "us-east-1"
 
-    def mark(self, name: str, marker: Marker) -> None:
-        self.set_tags(name, self.tags(name) | self.marker_tags(marker))
+
+def marker_tags(marker: Marker) -> dict[str, str]:
+    """A tag holds a short text from a small alphabet, so the marker is spread over three."""
+    encoded = base64.b64encode(markers.to_file(marker)).decode()
+    return {
+        tag: encoded[_LONGEST_TAG * part : _LONGEST_TAG * (part + 1)] or "-"
+        for part, tag in enumerate(_MARKER_TAGS)
+    }
+
+
+def marker_in(tags: Mapping[str, str]) -> Marker | None:
+    try:
+        encoded = "".join(tags[tag] for tag in _MARKER_TAGS).strip("-")
+        return markers.from_file(base64.b64decode(encoded)) or None
+    except (KeyError, ValueError):
+        return None
+
+
+def users_tags(tags: Mapping[str, str]) -> dict[str, str]:
+    """Neither heal's nor those that only AWS itself may write."""
+    return {key: tags[key] for key in tags if not key.startswith((TAG_PREFIX, "aws:"))}
+
+
+def reserved_tags(tags: Mapping[str, str]) -> dict[str, str]:
+    return {key: tags[key] for key in tags.keys() - users_tags(tags).keys()}
+
+
+def with_strings(document: object, change: Callable[[str], str]) -> object:
+    """A JSON document, with each of its string values changed."""
+    if isinstance(document, dict):
+        return {key: with_strings(value, change) for key, value in document.items()}
+    if isinstance(document, list):
+        return [with_strings(value, change) for value in document]
+    if isinstance(document, str):
+        return change(document)
+    return document
+
+
+def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch
 
 
 def error_code(error: ClientError) -> str:
     return str(error.response.get("Error", {}).get("Code"))
+
+
+def entry_error(operation: str, subject: str, failure: Mapping[str, str]) -> Exception:
+    """The failure of one entry of a batch, as the driver would report a whole request's."""
+    details = {"Code": failure.get("Code"), "Message": f"{subject}: {failure.get('Message')}"}
+    error: Exception = ClientError({"Error": details}, operation)
+    return error

@@ -1,0 +1,10 @@
+"""S3 and its stand-ins."""
+
+from heal_check.config.schema import Database
+from heal_check.git.repo import Repo
+from heal_check.stores.engine import Engine
+from heal_check.stores.engines.s3.engine import S3
+
+
+def connect(database: Database, repo: Repo) -> Engine:
+    return S3(database, repo)
