@@ -73,6 +73,11 @@ def _dispatch(argv: list[str]) -> int:
         return errors.USAGE
     name = argv[0]
     if name in COMMANDS:
+        if "HEAL_TYPED" in os.environ and name != "agent-hook":
+            # What `heal env` exports is no part of a run's state, and must not reach the tests.
+            from heal_check.install.typed import exports
+
+            exports.remove_from(os.environ)
         module = f"{__name__}.{name.replace('-', '_')}"
         __import__(module)
         code: int = sys.modules[module].main(argv[1:])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from heal_check import system, text
 from heal_check.cli.arguments import Parser, print_json
 from heal_check.context import Context
+from heal_check.install import presence
 from heal_check.model.source import Record
 from heal_check.streaks import overview
 from heal_check.streaks.overview import OpenStreak
@@ -18,8 +19,9 @@ def main(argv: list[str]) -> int:
     streaks = overview.open_streaks(context)
     records, problems = overview.quarantines(context)
     context.tickets.flush()
-    for problem in problems.values():
-        system.say(problem)
+    for problem in (*problems.values(), presence.notice(context)):
+        if problem:
+            system.say(problem)
     if args.json:
         quarantines = [each.to_json() | {"expired": overview.is_expired(each)} for each in records]
         print_json({"streaks": [each.to_json() for each in streaks], "quarantines": quarantines})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from heal_check import green
 from heal_check.errors import HealError
 from heal_check.git import history
 from heal_check.git.objects import Missing
@@ -81,7 +82,8 @@ def _about_passes(gate: Gate, decisions: Sequence[Decision], logged: Logged) -> 
             if streak and streak.failing_in(context.worktree):
                 notes.append(messages.still_failing(outcome.test, outcome.result))
 
-    return notes
+    cleared = [logged.recorded.before[entry["test"]] for entry in passes if entry["clears"]]
+    return notes + green.after_run(context, cleared, gate.states.snapshot.tree, logged.uncollected)
 
 
 def _about_old_failures(gate: Gate, decisions: Sequence[Decision], logged: Logged) -> list[str]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from heal_check import text
+from heal_check.agents import registry
 from heal_check.context import Context
 from heal_check.execution.command import new_run_id
 from heal_check.model import ids
@@ -50,7 +51,7 @@ class Invocation:
         self.folder = context.repo.relative(context.cwd)
         self.known = commands.recognise(options.command)
         """The command's parts, if it starts a known runner directly."""
-        self._words = list(options.command)
+        self._words = commands.canonical(options.command)
         launcher = self._words
         if self.known:
             launcher = self.known.launcher
@@ -109,6 +110,7 @@ class Invocation:
             "cause": self._note(self.options.cause),
             "hypothesis": self._note(self.options.hypothesis),
             "agent": context.agent,
+            "session": registry.session(self.environ),
             "database": states.database,
             "signature": None,
             "log": None,

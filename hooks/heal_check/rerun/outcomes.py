@@ -10,7 +10,7 @@ from heal_check.model.ids import TestId
 from heal_check.model.outcomes import Outcome
 from heal_check.rerun import messages
 from heal_check.rerun.invocation import Invocation
-from heal_check.runners import signature
+from heal_check.runners import commands, signature
 from heal_check.runners.channel import Channel
 from heal_check.runners.process import Finished
 
@@ -34,10 +34,13 @@ class Collector:
         self._notes: list[str] = []
         self._is_no_pass = False
         self._stamps: Stamps = {}
-        if invocation.junit:
+        self._report = invocation.junit
+        if self._report or commands.tool_of(invocation.options.command):
             from heal_check.runners import junit  # Most commands have a probe, and no report.
 
-            self._stamps = junit.stamps(invocation.junit)
+            self._report = self._report or junit.default_place(invocation.options.command)
+            if self._report:
+                self._stamps = junit.stamps(self._report)
 
     def collect(self, channel: Channel, finished: Finished, held: Collection[TestId]) -> Collected:
         found = self._reported(channel, finished)
@@ -66,10 +69,9 @@ class Collector:
         return Collected(found, self._exit_code(finished, failing), self._notes)
 
     def _reported(self, channel: Channel, finished: Finished) -> list[Outcome]:
-        report = self._invocation.junit
         known = self._invocation.known
-        if report and not channel.sessions:
-            return self._from_report(report)
+        if self._report and not channel.sessions:
+            return self._from_report(self._report, finished.output)
         if known and not channel.sessions and not finished.interrupted:
             self._notes.append(messages.no_per_test_results(known.runner))
         unfinished: Result | None = "error"
@@ -79,12 +81,15 @@ class Collector:
             unfinished = None
         return channel.outcomes(unfinished)
 
-    def _from_report(self, report: str) -> list[Outcome]:
+    def _from_report(self, report: str, output: str) -> list[Outcome]:
         from heal_check.runners import junit
 
-        is_required = bool(self._invocation.options.junit)
-        if not is_required and junit.stamps(report) == self._stamps:
-            return []  # The config names a report, but this command is not the one that writes it.
+        if junit.stamps(report) == self._stamps:
+            explanation = junit.why_none(output)
+            if explanation:
+                self._notes.append(explanation)
+            if not self._invocation.options.junit:
+                return []  # Nobody has said that this very command writes a report.
         try:
             return junit.read(report, self._stamps, self._context.root)
         except Refused as error:
