@@ -1,20 +1,13 @@
 """The registry of languages. Nothing outside this package knows one from another."""
 
-from __future__ import annotations
-
-import sys
-
+from heal_check.languages.conventions import looks_like_tests
 from heal_check.languages.go import Go
 from heal_check.languages.javascript import JavaScript
-from heal_check.languages.language import Language, Unparsed, looks_like_tests
+from heal_check.languages.language import Language
 from heal_check.languages.python import Python
-from heal_check.languages.python.names import PYTEST_CONFIGS
+from heal_check.languages.unparsed import Unparsed
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-__all__ = ["PYTEST_CONFIGS", "Language", "Unparsed", "looks_like_tests"]
+__all__ = ["Language", "Unparsed", "looks_like_tests"]
 
 LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), Go())
 
@@ -65,13 +58,3 @@ def function_of(test: str) -> str:
     if language and language.labels_cases:
         return ids.function(test)
     return test
-
-
-def package_of(path: str) -> str | None:
-    language = of(path)
-    return f"{__name__}.{language.name}" if language else None
-
-
-def part(package: str, module: str) -> Any:
-    __import__(f"{package}.{module}")
-    return sys.modules[f"{package}.{module}"]

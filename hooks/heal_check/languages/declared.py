@@ -2,12 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from heal_check.model import ids
 from heal_check.model.ids import TestId
 from heal_check.model.source import Mark, TestCase
 
 INHERITED = Mark("hidden", 0, "it stands for the tests that a class inherits from another file")
+
+
+class Helper(NamedTuple):
+    """A function that runs only if something calls it by name."""
+
+    name: str
+    line: int
+    body: bytes
 
 
 def numbered(tests: Iterable[TestCase]) -> list[TestCase]:

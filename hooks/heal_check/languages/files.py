@@ -1,20 +1,37 @@
 """The files of one tree, as a scanner reads them."""
 
+import re
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
+from heal_check import system
 from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
-from heal_check.languages.language import Unparsed
+from heal_check.languages.conventions import looks_like_tests
+from heal_check.languages.unparsed import Unparsed
 
+_NO_MATCH = 1
 T = TypeVar("T")
+System = Literal["linux", "darwin", "windows"]
+
+
+class Machine(NamedTuple):
+    """A machine that might run the tests, on which more of their conditions can be decided."""
+
+    system: System
+    lacks: Callable[[str], bool]
+    """Whether nothing provides the environment variable or the package of this name."""
 
 
 class Files:
     """Notes what is read, so that a scan can be kept until something that it needed changes."""
 
-    def __init__(self, tree: Tree, markers: Sequence[str] = ()) -> None:
+    def __init__(
+        self, tree: Tree, markers: Sequence[str] = (), machine: Machine | None = None
+    ) -> None:
         self.tree = tree
+        self.machine = machine
+        """With one, conditions are judged as they would be there. Otherwise, as anywhere."""
         self.markers = frozenset(markers)
         """The project's own names for a skip, from its config."""
         self.edited: dict[str, bytes] = {}
@@ -49,6 +66,30 @@ class Files:
         """The paths of the files in a folder, at any depth."""
         prefix = f"{folder}/" if folder else ""
         return sorted(path for path in self.tree.files() if path.startswith(prefix))
+
+    def mentions(self, pattern: str) -> bool:
+        """Whether the name or the content of any file of a commit has a pattern, in any case."""
+        if any(re.search(pattern, path, re.IGNORECASE) for path in self.tree.files()):
+            return True
+        if self.tree.root is None:
+            contents = map(self.peek, self.tree.files())
+            return any(re.search(pattern.encode(), data, re.IGNORECASE) for data in contents)
+        objects = self.tree.objects
+        search = objects.repo.command("grep", "-qIi", "-e", pattern, self.tree.root)
+        code, _, _ = system.capture(search, objects.env)
+        return code != _NO_MATCH  # A search that failed proves no absence.
+
+    def lacks(self, name: str) -> bool:
+        """Whether an environment variable or a package is known to be absent."""
+        return self.machine is not None and self.machine.lacks(name)
+
+    def trusts_constants_of(self, path: str) -> bool:
+        """Whether a condition is followed into a file.
+
+        A flag in the code under test is often meant to be switched, so it decides a skip only in
+        the closer look that is taken with a machine.
+        """
+        return self.machine is not None or looks_like_tests(path)
 
     def once(self, key: object, compute: Callable[[], T]) -> T:
         """Compute something about this tree only once. What it read counts at each use."""

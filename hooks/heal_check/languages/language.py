@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
+from heal_check.languages.conventions import looks_like_tests
+from heal_check.languages.unparsed import Unparsed
+
+__all__ = ["Language", "Unparsed"]
+
 # `heal hash` and the agent hook read the registry, and cannot spare the time to import `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from heal_check.languages.checks.reader import CheckReader
     from heal_check.languages.edits import EditReader
     from heal_check.languages.protocols import Editor, Normaliser, Scanner
-
-_TEST_WORDS = ("test", "spec", "e2e", ".config.", ".cy.", ".mocharc")
-
-
-class Unparsed(Exception):
-    """A file is not valid in its language, or uses syntax newer than the parser."""
-
-    def __init__(self, reason: str, line: int = 1) -> None:
-        super().__init__(reason)
-        self.line = line
 
 
 class Language:
@@ -53,6 +49,10 @@ class Language:
         """What tells debug output from code, and which functions an edit touches."""
         return None
 
+    def checks(self) -> CheckReader | None:
+        """What reads a test's assertions, to tell how it went green."""
+        return None
+
     def place_of(self, path: str) -> str:
         """How the ids of a file's tests start."""
         if self.places_are_folders:
@@ -66,9 +66,3 @@ class Language:
     def code_beside_tests(self, source: bytes) -> bytes:
         """The code under test that a test file also holds, where tests are written inline."""
         return b""
-
-
-def looks_like_tests(path: str) -> bool:
-    """True of every test, test helper and runner config whose name follows a convention."""
-    lowered = path.lower()
-    return any(word in lowered for word in _TEST_WORDS)

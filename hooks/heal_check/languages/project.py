@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterable
 
 from heal_check import languages
+from heal_check.languages.conventions import is_vendored
 from heal_check.languages.declared import INHERITED
 from heal_check.languages.files import Files
-from heal_check.languages.language import Language, Unparsed
+from heal_check.languages.language import Language
 from heal_check.languages.protocols import Editor, Scanner
+from heal_check.languages.unparsed import Unparsed
 from heal_check.model import ids
 from heal_check.model.ids import TestId
 from heal_check.model.source import Mark, TestCase
 
-_NOT_OURS = re.compile(
-    r"(?:^|/)(?:node_modules|vendor|site-packages|testdata|__fixtures__|\.heal)/"
-)
+_NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|site-packages|testdata|__fixtures__|\.heal)/")
 
 
 class Project(Files):
@@ -25,7 +25,9 @@ class Project(Files):
         return language.scanner().is_test_file(path, self)
 
     def test_files(self, folder: str = "") -> list[str]:
-        return [path for path in self.below(folder) if self.is_test_file(path)]
+        """The project's own test files, so none that are vendored."""
+        own = [path for path in self.below(folder) if not is_vendored(path)]
+        return [path for path in own if self.is_test_file(path)]
 
     def code_under_test(self, path: str) -> bytes:
         """The part of a source file that is no test, and does not serve the tests."""
@@ -57,13 +59,13 @@ class Project(Files):
         """The declarations that include a test which a runner reported, the most specific first."""
         found = [
             declared
-            for path in self._files_that_may_declare(test)
+            for path in self.files_that_may_declare(test)
             for declared in self.tests(path)
             if ids.covers(declared.id, test)
         ]
         return sorted(found, key=lambda declared: (declared.id != test, -len(declared.id)))
 
-    def _files_that_may_declare(self, test: TestId) -> list[str]:
+    def files_that_may_declare(self, test: TestId) -> list[str]:
         place = ids.place(test)
         if self.tree.blob(place):
             return [place] if self.is_test_file(place) else []

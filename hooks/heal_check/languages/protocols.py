@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
+from heal_check.languages.declared import Helper
 from heal_check.languages.files import Files
 from heal_check.model.source import TestCase
 
@@ -22,8 +23,14 @@ class Scanner(Protocol):
 
     def is_test_file(self, path: str, files: Files) -> bool: ...
 
+    def is_found_by_default(self, path: str, files: Files) -> bool:
+        """Whether a runner looks for tests in a file that it is not told of. True if in doubt."""
+
     def scan(self, path: str, source: bytes, files: Files) -> list[TestCase]:
         """The tests that a file declares. Raises Unparsed."""
+
+    def helpers(self, path: str, source: bytes, files: Files) -> list[Helper]:
+        """The functions of a file that no runner calls by itself. Raises Unparsed."""
 
     def dependents(self, path: str, base: Files, head: Files) -> Iterable[str]:
         """Other files whose tests may be disabled by the change to this one."""

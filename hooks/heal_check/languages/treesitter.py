@@ -5,7 +5,7 @@ from functools import cache
 
 from tree_sitter import Language, Node, Parser
 
-from heal_check.languages.language import Unparsed
+from heal_check.languages.unparsed import Unparsed
 
 
 @cache

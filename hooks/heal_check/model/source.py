@@ -40,6 +40,8 @@ FindingRule = Literal[
     "no-baseline",
     "no-log",
 ]
+COMPUTED_NAME = "${name}"
+"""The last part of the id of a subtest whose name is computed, as from the rows of a table."""
 Edit = tuple[int, int, bytes]
 """The start and end of some bytes of a file, and what replaces them."""
 

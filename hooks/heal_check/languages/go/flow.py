@@ -1,32 +1,31 @@
-"""Finds the skips and early returns in a Go function, through the helpers of its package."""
+"""Finds the skips, early returns and subtests of a Go function, through the module's helpers."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from heal_check.languages import Unparsed
 from heal_check.languages.conditions import (
     ALWAYS,
+    CI_VALUE,
     NEVER,
-    ON_CI,
     SOMETIMES,
+    UNKNOWN,
     When,
-    ci_equals,
-    is_ci_query,
-    is_ci_variable,
+    after_branches,
     narrowed,
 )
-from heal_check.languages.files import Files
-from heal_check.languages.go import syntax
+from heal_check.languages.go import package, syntax
+from heal_check.languages.go.package import File
+from heal_check.languages.go.values import Known, Values
 from heal_check.languages.source import Source
-from heal_check.languages.treesitter import descendants, field, line_of, parts, raw, text_of
-from heal_check.model.source import Mark
+from heal_check.languages.treesitter import field, last_line_of, line_of, parts, raw, text_of
+from heal_check.model.source import Mark, MarkKind
 
 _SKIPS = ("Skip", "Skipf", "SkipNow")
+_SIMPLE = ("expression_statement", "short_var_declaration", "assignment_statement")
 _BRANCHES = (
     "for_statement",
     "expression_switch_statement",
@@ -38,232 +37,201 @@ _BRANCHES = (
     "communication_case",
     "labeled_statement",
 )
+_MAX_HELPERS = 3
+_CITED_LINES = 6
 
 
 class Subtest(NamedTuple):
-    name: str
+    name: Node | None
+    """It is None where a helper runs it, under a name of its own."""
     function: Node
     """A function literal, or an expression that names a function."""
+    loop: Node | None
+    known: Known
+    """The names around it."""
+
+
+class _Place(NamedTuple):
+    """Where a statement stands in the flow."""
+
+    when: When
+    condition: str
+    whole: Node
+    """What to remove in order to lift it: itself, or an `if` that holds nothing else."""
 
 
 class Walk:
-    def __init__(self, path: str, source: Source, project: Files, depth: int = 0) -> None:
-        self._path, self._source, self._project, self._depth = path, source, project, depth
+    def __init__(
+        self, file: File, source: Source, known: Known | None = None, depth: int = 0
+    ) -> None:
+        """`depth` is 0 in a test's own body, the only place where an early return is a mark."""
+        self._file = file
+        self._source = source
+        self._known = dict(known or {})
+        self._depth = depth
         self.marks: list[Mark] = []
         self.subtests: list[Subtest] = []
         self.exits: dict[int, When] = {}
         """When the early exit on each line is taken."""
-        self._locals: dict[str, When] = {}
         self._handles: list[str] = []
         self._last: Node | None = None
+        self._loop: Node | None = None
 
     def function(self, node: Node) -> Walk:
-        declared = [*parts(field(node, "receiver")), *parts(field(node, "parameters"))]
-        self._handles = [text_of(field(parameter, "name")) for parameter in declared]
-        self._locals = dict.fromkeys(self._handles, SOMETIMES)
-        statements = _statements(field(node, "body"))
+        receivers = [text_of(field(item, "name")) for item in parts(field(node, "receiver"))]
+        self._handles = [*receivers, *syntax.parameter_names(node)]
+        self._known = dict.fromkeys(self._handles, UNKNOWN) | self._known
+        statements = syntax.statements(field(node, "body"))
         self._last = statements[-1] if statements else None
         self._block(statements, ALWAYS, "", None)
         return self
 
-    def _block(
-        self, statements: list[Node], when: When, condition: str, whole: Node | None
-    ) -> When:
-        """Returns when the block runs to its end. `whole` is an `if` that holds nothing but this block."""
-        for node in statements:
-            outer = whole if whole and len(statements) == 1 else node
-            if node.type == "if_statement":
-                when = self._if(node, when, condition)
-            elif node.type == "block":
-                when = self._block(_statements(node), when, condition, None)
-            elif node.type in _BRANCHES:
-                self._block(_statements(node), when.both(SOMETIMES), condition, None)
-                when = when.both(SOMETIMES) if b"return" in raw(node) else when
-            elif node.type == "return_statement":
+    def _values(self, *, follows: bool) -> Values:
+        return Values(self._file, self._known, follows)
+
+    def _block(self, body: list[Node], when: When, condition: str, whole: Node | None) -> When:
+        """Returns when the block runs to its end. `whole` is an `if` that holds only this block."""
+        if len(body) > 1:
+            whole = None
+        for node in body:
+            place = _Place(when, condition, whole or node)
+            if node.type == "return_statement":
                 if node != self._last and not self._depth:
-                    self._add(outer, "return", when, condition)
+                    self._add("return", place)
                 return NEVER
-            elif node.type in (
-                "expression_statement",
-                "short_var_declaration",
-                "assignment_statement",
-            ):
-                self._simple(node, when, condition, outer)
+            when = self._statement(node, place)
         return when
 
-    def _if(self, node: Node, when: When, condition: str) -> When:
-        if initializer := field(node, "initializer"):
-            self._simple(initializer, when, condition, node)
-        test, other = field(node, "condition"), field(node, "alternative")
-        holds, inner = self._when(test), condition + text_of(test)
-        entries = when.both(holds), when.both(holds.negated())
-        ends = (
-            self._block(
-                _statements(field(node, "consequence")), entries[0], inner, None if other else node
-            ),
-            self._block([other] if other else [], entries[1], inner, None),
-        )
-        return when if ends == entries else ends[0].either(ends[1])
+    def _statement(self, node: Node, place: _Place) -> When:
+        when = place.when
+        if node.type == "if_statement":
+            return self._if(node, place._replace(whole=node))
+        if node.type == "block":
+            return self._block(syntax.statements(node), when, place.condition, None)
+        if node.type in _BRANCHES:
+            outer_loop = self._loop
+            if node.type == "for_statement":
+                self._loop = node
+            self._block(syntax.statements(node), when.both(SOMETIMES), place.condition, None)
+            self._loop = outer_loop
+            return when.both(SOMETIMES) if b"return" in raw(node) else when
+        if node.type in _SIMPLE:
+            self._simple(node, place)
+        elif node.type in ("range_clause", "var_declaration"):
+            declared = re.split(r"=|range", text_of(node))[0]
+            self._known |= dict.fromkeys(re.findall(r"\w+", declared), UNKNOWN)
+        return when
 
-    def _simple(self, node: Node, when: When, condition: str, whole: Node) -> None:
-        names, values = parts(field(node, "left")), parts(field(node, "right") or node)
-        for target in names:
-            known = (
-                node.type == "short_var_declaration" and target == names[-1] and len(values) == 1
-            )
-            self._locals[text_of(target)] = (
-                self._when(values[0]) if known and self._when(values[0]).ci else SOMETIMES
-            )
-        call = values[0] if values and values[0].type == "call_expression" else None
-        callee, arguments = field(call, "function"), parts(field(call, "arguments"))
-        owner, name = text_of(field(callee, "operand")), text_of(field(callee, "field") or callee)
-        ours = owner.removesuffix(".T()") in self._handles
-        if (
-            (ours and name in _SKIPS and not names)
-            or name in self._project.markers
-            or text_of(callee) in self._project.markers
-        ):
-            self._add(whole, "skip", when, condition)
-        elif (
-            name == "Exit"
-            and owner == "os"
-            and raw(field(call, "arguments")) == b"(0)"
-            and node != self._last
-        ):
-            self._add(whole, "return", when, condition)
-        elif ours and name == "Run" and len(arguments) == 2:
-            title = (
-                text_of(arguments[0])[1:-1] if "string_literal" in arguments[0].type else "${name}"
-            )
-            self.subtests.append(
-                Subtest(re.sub(r"\s", "_", title).replace("/", "::"), arguments[1])
-            )
-        elif (
-            arguments
-            and arguments[-1].type == "func_literal"
-            and b"*testing.T" in raw(field(arguments[-1], "parameters"))
-        ):
-            self.subtests.append(
-                Subtest("${name}", arguments[-1])
-            )  # A helper runs it, under a name of its own.
-        elif (
-            call
-            and arguments
-            and text_of(arguments[0]).removesuffix(".T()") in self._handles
-            and self._depth < 3
-        ):
-            for mark in self._helper_marks(owner, name, arguments, bool(names)):
-                self._add(whole, mark.kind, when, condition + name, mark.text)
+    def _if(self, node: Node, place: _Place) -> When:
+        initializer = field(node, "initializer")
+        if initializer:
+            self._simple(initializer, place)
+        test = field(node, "condition")
+        then = field(node, "consequence")
+        other = field(node, "alternative")
+        # Looking a name up reads the package, which only a condition around a skip is worth.
+        holds = self._values(follows=_may_skip(node)).when(test)
+        inner = place.condition + text_of(test)
+        whole = None if other else node
+        then_ends = self._block(syntax.statements(then), place.when.both(holds), inner, whole)
+        else_ends = place.when.both(holds.negated())
+        if other:
+            else_ends = self._block([other], else_ends, inner, None)
+        return after_branches(place.when, holds, then_ends, else_ends)
+
+    def _simple(self, node: Node, place: _Place) -> None:
+        targets = parts(field(node, "left"))
+        values = parts(field(node, "right") or node)
+        if targets:
+            self._assign(node, targets, values)
+        if values and values[0].type == "call_expression":
+            self._call(values[0], place, assigns=bool(targets), is_last=node == self._last)
+
+    def _assign(self, node: Node, targets: list[Node], values: list[Node]) -> None:
+        """Only what comes from the environment is kept, since other variables tend to change."""
+        if raw(targets[0]) == raw(values[0]):
+            return  # `tt := tt` only copies the variable of a loop.
+        value = UNKNOWN
+        if node.type == "short_var_declaration" and len(values) == 1:
+            value = self._values(follows=False).value(values[0])
+        for target in targets:
+            self._known[text_of(target)] = UNKNOWN
+        if value is CI_VALUE or (value is not UNKNOWN and b"os." in raw(values[0])):
+            self._known[text_of(targets[-1])] = value
+
+    def _call(self, call: Node, place: _Place, *, assigns: bool, is_last: bool) -> None:
+        callee = field(call, "function")
+        arguments = parts(field(call, "arguments"))
+        owner = text_of(field(callee, "operand"))
+        name = text_of(field(callee, "field") or callee)
+        is_skip = self._is_handle(owner) and name in _SKIPS and not assigns
+        if is_skip or not self._file.files.markers.isdisjoint((name, text_of(callee))):
+            self._add("skip", place)
+        elif raw(call) == b"os.Exit(0)" and not is_last:
+            self._add("return", place)
+        elif self._is_handle(owner) and name == "Run" and len(arguments) == 2:
+            self._add_subtest(arguments[0], arguments[1])
+        elif arguments and _is_test_body(arguments[-1]):
+            self._add_subtest(None, arguments[-1])
+        elif arguments and self._is_handle(text_of(arguments[0])) and self._depth < _MAX_HELPERS:
+            for mark in self._helper_marks(owner, name, arguments, assigns):
+                self._add(mark.kind, place._replace(condition=place.condition + name), mark.text)
+
+    def _is_handle(self, expression: str) -> bool:
+        return expression.removesuffix(".T()") in self._handles
+
+    def _add_subtest(self, name: Node | None, function: Node) -> None:
+        self.subtests.append(Subtest(name, function, self._loop, dict(self._known)))
 
     def _helper_marks(
         self, owner: str, name: str, arguments: list[Node], assigns: bool
-    ) -> Iterator[Mark]:
-        if owner:  # Another package's. Its name is all there is to go by.
-            yield from [Mark("conditional", 0, "")] * name.startswith("Skip")
+    ) -> list[Mark]:
+        # Most calls that are handed the test are assertions and set-up, and not worth a search.
+        is_guard = not assigns and all(map(_is_literal, arguments[1:]))
+        search = is_guard or "skip" in name.lower()
+        found = None
+        if owner.partition(".")[0] not in self._known:
+            found = package.function(self._file, owner, name, search=search)
+        if found is None:
+            # Its name is all there is to go by.
+            return [Mark("conditional", 0, "")] if owner and name.startswith("Skip") else []
+        function = package.parsed_function(found.text) if b"skip" in found.text.lower() else None
+        if function is None:
+            return []
+        given = map(self._values(follows=True).value, arguments)
+        known = dict(zip(syntax.parameter_names(function), given, strict=False))
+        if b"..." in raw(field(function, "parameters")):
+            known = {}
+        walk = Walk(found.file, Source(found.text, b"//"), known, self._depth + 1)
+        marks = [mark for mark in walk.function(function).marks if mark.kind != "return"]
+        if found.file.path != self._file.path and package.is_for_some_builds(found.file):
+            return [mark._replace(kind="conditional") for mark in marks]
+        return marks
+
+    def _add(self, kind: MarkKind, place: _Place, cited: str = "") -> None:
+        narrow = narrowed(kind, place.when)
+        if narrow is None:
             return
-        plain = not assigns and all(
-            "literal" in argument.type and argument.type != "func_literal"
-            for argument in arguments[1:]
-        )
-        found = definition(self._source.data, name)
-        if found is None and (plain or "skip" in name.lower()):
-            found = self._project.once(
-                ("go helper", self._path.rpartition("/")[0], name), lambda: self._in_package(name)
-            )
-        if found is None or not re.search(rb"[Ss]kip", found):
-            return
-        try:
-            function = parts(syntax.parse(found))[0]
-        except Unparsed:
-            return
-        walk = Walk(self._path, Source(found, b"//"), self._project, self._depth + 1).function(
-            function
-        )
-        yield from (mark for mark in walk.marks if mark.kind != "return")
-
-    def _in_package(self, name: str) -> bytes | None:
-        files = [
-            path
-            for path in self._project.folder(self._path.rpartition("/")[0])
-            if path.endswith(".go")
-        ]
-        files.sort(
-            key=lambda path: (
-                not path.endswith("_test.go"),
-                not re.search(r"help|util|common|main|/test_", path),
-            )
-        )
-        return next(
-            filter(None, (definition(self._project.peek(path), name) for path in files)), None
-        )
-
-    def _when(self, node: Node | None) -> When:
-        if node is None:
-            return SOMETIMES
-        operator, inner, spelled = text_of(field(node, "operator")), parts(node), text_of(node)
-        if node.type == "parenthesized_expression" or (
-            node.type == "unary_expression" and operator == "!"
-        ):
-            return self._when(inner[0]).negated() if operator else self._when(inner[0])
-        if operator in ("&&", "||"):
-            left, right = map(self._when, inner)
-            return left.both(right) if operator == "&&" else left.either(right)
-        if operator in ("==", "!=", ">"):
-            for variable, literal in (inner, inner[::-1]):
-                if "literal" in literal.type and self._when(variable) == ON_CI:
-                    equal = ci_equals(text_of(literal).strip('"`'))
-                    return equal if operator == "==" else equal.negated()
-            return SOMETIMES
-        if spelled in ("true", "false"):
-            return When(spelled == "true")
-        if match := re.fullmatch(r'(?:[\w.]+\()*os\.(?:Getenv|LookupEnv)\("(\w+)"\)+', spelled):
-            return ON_CI if is_ci_variable(match[1]) else SOMETIMES
-        if spelled in self._locals:
-            return self._locals[spelled]
-        if node.type == "identifier" and (
-            constant := re.search(
-                rb"\bconst %s(?: bool)? = (true|false)\b" % raw(node), self._source.data
-            )
-        ):
-            return When(constant[1] == b"true")
-        name = spelled.removesuffix("()")
-        name = name.rpartition(".")[2] if name.partition(".")[0] in self._locals else name
-        return ON_CI if re.fullmatch(r"[\w.]+", name) and is_ci_query(name) else SOMETIMES
-
-    def _add(self, node: Node, kind: str, when: When, condition: str, cited: str = "") -> None:
-        if narrow := narrowed(kind, when):
-            line = line_of(node)
-            content = self._source.with_comments(line, min(node.end_point[0] + 1, line + 6))
-            self.exits |= {line: when} if kind == "return" else {}
-            edit = (
-                self._source.removal(node.start_byte, node.end_byte)
-                if node.type != "short_var_declaration"
-                else None
-            )
-            self.marks.append(Mark(narrow, line, content + cited, edit, condition))
+        node = place.whole
+        line = line_of(node)
+        content = self._source.with_comments(line, min(last_line_of(node), line + _CITED_LINES))
+        if kind == "return":
+            self.exits[line] = place.when
+        edit = None
+        if node.type != "short_var_declaration":
+            edit = self._source.removal(node.start_byte, node.end_byte)
+        self.marks.append(Mark(narrow, line, content + cited, edit, place.condition))
 
 
-def _statements(node: Node | None) -> list[Node]:
-    return [
-        inner
-        for child in parts(node)
-        for inner in (parts(child) if child.type == "statement_list" else [child])
-    ]
+def _may_skip(statement: Node) -> bool:
+    return b"skip" in raw(statement).lower()
 
 
-def definition(source: bytes, name: str) -> bytes | None:
-    """A top-level function's text, or that of a variable which holds one, found without parsing the file."""
-    for opening in (b"\nfunc %s(", b"\nvar %s = func("):
-        if (start := source.find(opening % name.encode())) >= 0:
-            rest = source[start + len(opening % name.encode()) :][:50_000]
-            first = rest.partition(b"\n")[0]
-            return (
-                b"func helper("
-                + (first if first.rstrip().endswith(b"}") else rest[: rest.find(b"\n}") + 2])
-                + b"\n"
-            )
-    return None
+def _is_literal(node: Node) -> bool:
+    return node.type in ("true", "false") or (
+        "literal" in node.type and node.type != "func_literal"
+    )
 
 
-def uses(node: Node, name: str) -> bool:
-    return any(inner.type == "identifier" and text_of(inner) == name for inner in descendants(node))
+def _is_test_body(node: Node) -> bool:
+    return node.type == "func_literal" and b"*testing.T" in raw(field(node, "parameters"))

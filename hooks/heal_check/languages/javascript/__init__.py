@@ -6,6 +6,7 @@ from heal_check.languages.language import Language
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from heal_check.languages.checks.reader import CheckReader
     from heal_check.languages.edits import EditReader
     from heal_check.languages.protocols import Editor, Normaliser, Scanner
 
@@ -41,3 +42,8 @@ class JavaScript(Language):
         from heal_check.languages.javascript import edits
 
         return edits
+
+    def checks(self) -> CheckReader:
+        from heal_check.languages.javascript.checks import reader
+
+        return reader

@@ -1,15 +1,13 @@
 """Which of the runner configs near a test file have a say about it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 
-from heal_check.languages.files import Files
+from heal_check.languages.files import Files, ancestors, name_of
 
-_GLOBAL_RUNNERS = ("jest", "vitest", "mocha")
-ANY = (*_GLOBAL_RUNNERS, "playwright")
-_IMPORTS = {
+_WITH_GLOBALS = ("jest", "vitest", "mocha")
+ANY = (*_WITH_GLOBALS, "playwright")
+_RUNNERS_BY_IMPORT = {
     rb"node:test|bun:test|ava|uvu|tape?": (),
     rb"@playwright/[\w-]+|playwright/test": ("playwright",),
     rb"vitest": ("vitest",),
@@ -17,30 +15,41 @@ _IMPORTS = {
 }
 _IMPORT = rb"""(?:import|const)\s([^;'"]{0,2000}?)(?:from|= *require\() *['"](?:%s)['"]"""
 _OWN_TEST = rb"(?m)^\s*(?:import|const|let|var)\s[^;'\"(=]{0,2000}\b(?:test|it)\b"
+_RUNNER_WORDS = (
+    rb"\b(jest|vitest|mocha|playwright|cypress|jasmine|karma|ava|tap|uvu|bun)\b|( --test\b)"
+)
 
 
 def runners_of(source: bytes) -> tuple[str, ...]:
-    """Those that may run a file. Playwright has no globals, but its `test` often comes through a file of fixtures."""
-    for modules, runners in _IMPORTS.items():
-        if any(
-            re.search(rb"\b(?:test|it|describe)\b", names)
-            for names in re.findall(_IMPORT % modules, source)
-        ):
+    """The runners that may run a file."""
+    for modules, runners in _RUNNERS_BY_IMPORT.items():
+        imported = b" ".join(re.findall(_IMPORT % modules, source))
+        if re.search(rb"\b(?:test|it|describe)\b", imported):
             return runners
-    return ANY if re.search(_OWN_TEST, source) or b"playwright" in source else _GLOBAL_RUNNERS
+    # Playwright has no globals, but its `test` often comes through a file of fixtures.
+    if re.search(_OWN_TEST, source) or b"playwright" in source:
+        return ANY
+    return _WITH_GLOBALS
+
+
+def installed_runners(path: str, files: Files) -> set[str]:
+    """The runners that the `package.json` files above a test file mention."""
+    manifests = b"\n".join(files.peek(f"{folder}package.json") for folder in ancestors(path))
+    return {match[0].decode() for match in re.finditer(_RUNNER_WORDS, manifests)}
 
 
 def is_for(config: str, runners: Sequence[str]) -> bool:
-    name = config.rpartition("/")[2]
+    name = name_of(config).lstrip(".")
     if name == "package.json":
         return bool(runners)
-    return any(name.lstrip(".").startswith(runner.replace("vitest", "vite")) for runner in runners)
+    # Vitest also reads Vite's config.
+    return any(name.startswith(runner.replace("vitest", "vite")) for runner in runners)
 
 
-def is_side_config(config: str, project: Files) -> bool:
-    """One such as `vitest.evals.config.ts`, which no runner finds by itself, and no test script names."""
-    folder, slash, name = config.rpartition("/")
+def is_side_config(config: str, files: Files) -> bool:
+    """One such as `vitest.evals.config.ts`, which no runner finds and no test script names."""
+    name = name_of(config)
     if re.fullmatch(r"\w+\.config\.\w+|\.mocharc\.\w+|package\.json", name):
         return False
-    script = rb'"test[^"]*"\s*:\s*"[^"]*%s' % re.escape(name.encode())
-    return not re.search(script, project.peek(f"{folder}{slash}package.json"))
+    manifest = files.peek(config.removesuffix(name) + "package.json")
+    return not re.search(rb'"test[^"]*"\s*:\s*"[^"]*%s' % re.escape(name.encode()), manifest)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from heal_check.languages.language import Language, looks_like_tests
+from heal_check.languages.conventions import looks_like_tests
+from heal_check.languages.language import Language
 from heal_check.languages.python.names import CONFTEST, PYTEST_CONFIGS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from heal_check.languages.checks.reader import CheckReader
     from heal_check.languages.edits import EditReader
     from heal_check.languages.protocols import Editor, Normaliser, Scanner
 
@@ -40,6 +42,11 @@ class Python(Language):
         from heal_check.languages.python import edits
 
         return edits
+
+    def checks(self) -> CheckReader:
+        from heal_check.languages.python.checks import reader
+
+        return reader
 
     def may_affect_tests(self, path: str, read: Callable[[str], bytes]) -> bool:
         if looks_like_tests(path):

@@ -1,6 +1,4 @@
-"""Adds a skip marker to a Python test, and tidies up after one is lifted. Nothing else in the file moves."""
-
-from __future__ import annotations
+"""Adds a skip marker to a Python test, and tidies up after one is lifted."""
 
 import ast
 import json
@@ -8,130 +6,124 @@ import re
 
 from heal_check.errors import Refused
 from heal_check.languages.files import Files
-from heal_check.languages.python import syntax
-from heal_check.languages.python.cases import cases, is_param
+from heal_check.languages.python import imports, layout, syntax
+from heal_check.languages.python.layout import Layout
 from heal_check.languages.python.module import Module
-from heal_check.languages.source import Source
-from heal_check.model.source import TestCase
+from heal_check.languages.python.skips import inheritance
+from heal_check.languages.python.skips.cases import Case, as_param, cases
+from heal_check.languages.source import applied
+from heal_check.model import ids
+from heal_check.model.source import Edit, TestCase
 
 
-def add_marker(source: bytes, test: TestCase, note: str, project: Files) -> bytes:
+def add_marker(source: bytes, test: TestCase, note: str, files: Files) -> bytes:
     """`test.id` may name one case of the declaration at `test.line`."""
-    module = Module(test.file, source, project)
-    function = next(
-        n for n in ast.walk(module.tree) if isinstance(n, syntax.Function) and n.lineno == test.line
-    )
-    declared, bracket, label = test.id.removeprefix(test.file).partition("[")
-    owner = _owner(module, declared.split("::")[1:-1])
+    module = Module(test.file, source, files)
+    function = _function_at(module, test.line)
+    owner = _class_of(module, test)
     if owner and function not in ast.walk(owner):
         raise Refused(
             f"{function.name} is inherited, so a marker would disable it in every subclass. "
             f"Override it in {owner.name}, then quarantine it again."
         )
-    # unittest ignores pytest's marks, and pytest honours unittest's.
-    by_unittest = (
-        owner and not bracket and any("TestCase" in ast.unparse(base) for base in owner.bases)
-    )
-    package = "unittest" if by_unittest else "pytest"
-    reason = json.dumps(note, ensure_ascii=False).encode(module.encoding, "backslashreplace")
-    marker = (
-        b"unittest.skip(%s)" % reason if by_unittest else b"pytest.mark.skip(reason=%s)" % reason
-    )
-    if bracket:
-        start, end, replacement = _mark_case(module, function, label[:-1], marker)
+    label = ids.label(test.id)
+    package = "pytest"
+    if label is not None:
+        marked = _with_marked_case(module, function, label, note)
     else:
-        line = (
-            module.source.line_at(
-                source.rindex(b"@", 0, module.span(function.decorator_list[0])[0])
-            )
-            if function.decorator_list
-            else function.lineno
-        )
-        start = end = module.offset(line, 0)
-        replacement = module.source.indent(line) + b"@" + marker + module.source.newline
-    marked = source[:start] + replacement + source[end:]
-    imported = any(
-        isinstance(n, ast.Import) and n.lineno < function.lineno and _imports(n, package)
-        for n in module.tree.body
-    )
-    return marked if imported else _add_import(module, marked, package)
-
-
-def _owner(module: Module, names: list[str]) -> ast.ClassDef | None:
-    classes = (node for node in ast.walk(module.tree) if isinstance(node, ast.ClassDef))
-    return next((node for node in classes if [node.name] == names[-1:]), None)
-
-
-def _imports(node: ast.Import, package: str) -> bool:
-    return any(alias.name == package and not alias.asname for alias in node.names)
-
-
-def _mark_case(
-    module: Module, function: syntax.Function, label: str, marker: bytes
-) -> tuple[int, int, bytes]:
-    inline = [
-        case
-        for case in cases(module, function)
-        if any(case.node in ast.walk(d) for d in function.decorator_list)
-    ]
-    case = next((case for case in inline if label in (case.label, case.numbered)), None)
-    if case is None or (
-        case.width > 1 and not isinstance(case.node, ast.Tuple | ast.List | ast.Call)
-    ):
-        raise Refused(f"the case [{label}] is not written out in the decorator of {function.name}")
-    start, end = module.span(case.node)
-    named = (
-        b"" if label == case.label else b", id=" + json.dumps(label).encode()
-    )  # It must keep it wherever it moves.
-    if isinstance(case.node, ast.Call) and is_param(module, case.node):
-        for keyword in case.node.keywords:
-            if keyword.arg == "marks":
-                start, end = module.span(keyword.value)
-                spread = b"*" * isinstance(keyword.value, ast.List | ast.Tuple)
-                return (
-                    start,
-                    end,
-                    b"[%s%s, %s]%s" % (spread, module.source.data[start:end], marker, named),
-                )
-        closing = re.search(rb",?\s*\)\Z", module.source.data[start:end])
-        assert closing
-        return start + closing.start(), start + closing.start(), b", marks=" + marker + named
-    content = module.source.data[start:end]
-    content = content[1:-1].rstrip().removesuffix(b",") if case.width > 1 else content
-    return start, end, b"pytest.param(%s, marks=%s%s)" % (content, marker, named)
-
-
-def _add_import(module: Module, marked: bytes, package: str) -> bytes:
-    """After the imports at the top, or else after the docstring and any opening comments."""
-    newline, line = module.source.newline, 0
-    for index, node in enumerate(module.tree.body):
-        is_docstring = (
-            index == 0 and isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        )
-        if not is_docstring and not isinstance(node, ast.Import | ast.ImportFrom):
-            break
-        line = node.end_lineno or line
-    if line:
-        at = module.source.start(line + 1)
-        return marked[:at] + b"import " + package.encode() + newline + marked[at:]
-    opening = re.match(rb"(?:\xef\xbb\xbf)?(?:#[^\n]*\n)*", marked)
-    assert opening
-    return (
-        marked[: opening.end()]
-        + b"import "
-        + package.encode()
-        + newline * 3
-        + marked[opening.end() :]
-    )
+        # unittest ignores pytest's marks, and pytest honours unittest's.
+        if owner and _is_for_unittest(module, owner):
+            package = "unittest"
+        marked = applied(source, _decoration(module, function, package, note))
+    if imports.is_imported(module, package, function.lineno):
+        return marked
+    # The import goes above the marker, so its offset still holds.
+    return applied(marked, imports.addition(module, package))
 
 
 def tidy(source: bytes, before: bytes) -> bytes:
-    """Drop an `import pytest` or `import unittest` that only the lifted marker used."""
-    for package in (b"pytest", b"unittest"):
-        uses = [len(re.findall(rb"\b%s\b" % package, content)) for content in (source, before)]
-        match = re.search(rb"(?m)^(?:\xef\xbb\xbf)?(import %s)[ \t]*\r?$" % package, source)
-        if match and uses[0] == 1 < uses[1]:
-            start, end, _ = Source(source, b"#").removal(*match.span(1))
-            first = not re.search(rb"(?m)^[^#\s]", source[:start].removeprefix(b"\xef\xbb\xbf"))
-            source = source[:start] + (source[end:].lstrip(b"\r\n") if first else source[end:])
+    source = layout.folded(source)
+    for package in ("pytest", "unittest"):
+        source = imports.without_unused(source, before, package)
     return source
+
+
+def _function_at(module: Module, line: int) -> syntax.Function:
+    functions = (node for node in ast.walk(module.tree) if isinstance(node, syntax.Function))
+    return next(node for node in functions if node.lineno == line)
+
+
+def _class_of(module: Module, test: TestCase) -> ast.ClassDef | None:
+    suites = ids.parts(ids.function(test.id))[:-1]
+    classes = (node for node in ast.walk(module.tree) if isinstance(node, ast.ClassDef))
+    return next((node for node in classes if [node.name] == suites[-1:]), None)
+
+
+def _is_for_unittest(module: Module, owner: ast.ClassDef) -> bool:
+    """Whether unittest may run a class. pytest only runs others if their names start with Test."""
+    bases = [base for node in inheritance.lineage(module, owner) for base in node.bases]
+    names = [ast.unparse(base) for base in bases]
+    if any("TestCase" in name for name in names):
+        return True
+    has_imported_base = any(name not in (*module.definitions, "object") for name in names)
+    return has_imported_base and "pytest" not in module.imports
+
+
+def _decoration(module: Module, function: syntax.Function, package: str, note: str) -> Edit:
+    line = function.lineno
+    if function.decorator_list:
+        at_sign = module.source.data.rindex(b"@", 0, module.start(function.decorator_list[0]))
+        line = module.source.line_at(at_sign)
+    indent = module.source.indent(line)
+    if package == "unittest":
+        call = Layout(module).call(b"@unittest.skip(", b"", note, indent)
+    else:
+        call = Layout(module).call(b"@pytest.mark.skip(", b"reason=", note, indent)
+    at = module.source.start_of_text(line)
+    return at, at, indent + call + module.source.newline
+
+
+def _with_marked_case(module: Module, function: syntax.Function, label: str, note: str) -> bytes:
+    case = _written_case(module, function, label)
+    marker = b"pytest.mark.skip(reason=%s)" % Layout(module).literal(note)
+    # A label that comes from the case's place in the list must stay with it wherever it moves.
+    naming = b"" if label == case.label else b", id=" + json.dumps(label).encode()
+    edit = _case_marking(module, case, marker, naming)
+    inline = Module(module.path, applied(module.source.data, edit), module.files)
+
+    marker_start = edit[0] + edit[2].rindex(marker)
+    for decorator in _function_at(inline, function.lineno).decorator_list:
+        for node in ast.walk(decorator):
+            if isinstance(node, ast.Call) and inline.start(node) == marker_start:
+                unfolding = Layout(inline).unfolding(decorator, node)
+                if unfolding:
+                    return applied(inline.source.data, unfolding)
+    return inline.source.data
+
+
+def _written_case(module: Module, function: syntax.Function, label: str) -> Case:
+    written = [node for decorator in function.decorator_list for node in ast.walk(decorator)]
+    for case in cases(module, function):
+        if label in (case.label, case.numbered) and case.node in written:
+            is_spelled_out = isinstance(case.node, ast.Tuple | ast.List)
+            if case.width == 1 or is_spelled_out or as_param(module, case.node):
+                return case
+    raise Refused(f"the case [{label}] is not written out in the decorator of {function.name}")
+
+
+def _case_marking(module: Module, case: Case, marker: bytes, naming: bytes) -> Edit:
+    """The edit that marks a case, on the line that it ends on."""
+    start = module.start(case.node)
+    content = module.content(case.node)
+    if as_param(module, case.node) is None:
+        if case.width == 1:
+            content = b"(" + content + b")"
+        content = b"pytest.param(" + content[1:-1] + b")"
+    elif marks := syntax.keywords(case.node).get("marks"):
+        spread = b"*" if isinstance(marks, ast.List | ast.Tuple) else b""
+        listed = b"[%s%s, %s]%s" % (spread, module.content(marks), marker, naming)
+        return module.start(marks), module.end(marks), listed
+    closing = re.search(rb",?\s*\)\Z", content)
+    assert closing
+    marked = content[: closing.start()] + b", marks=" + marker + naming + closing[0]
+    return start, module.end(case.node), marked

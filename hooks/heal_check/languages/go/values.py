@@ -1,0 +1,126 @@
+"""What can be known of a Go expression without running it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from tree_sitter import Node
+
+from heal_check.languages import conditions
+from heal_check.languages.conditions import CI_VALUE, SOMETIMES, UNKNOWN, When
+from heal_check.languages.go import package, syntax
+from heal_check.languages.go.package import File
+from heal_check.languages.treesitter import field, parts, text_of
+
+Known = Mapping[str, Any]
+"""Values for local names, and for fields under keys such as `tt.name`."""
+
+_MAX_DEPTH = 12
+_SIGNS = ("==", "!=", "<", "<=", ">", ">=")
+_ENVIRONMENT = r'((?:[\w.]+\()*)os\.(Getenv|LookupEnv)\("(\w+)"\)+'
+
+
+class Values:
+    """Evaluates expressions. With `follows`, names are looked up in other files too."""
+
+    def __init__(self, file: File, known: Known, follows: bool, depth: int = 0) -> None:
+        self._file = file
+        self._known = known
+        self._follows = follows
+        self._depth = depth
+
+    def when(self, node: Node | None) -> When:
+        """Whether a condition holds."""
+        if node is None or self._depth > _MAX_DEPTH:
+            return SOMETIMES
+        operator = text_of(field(node, "operator"))
+        sides = parts(node)
+        if node.type == "parenthesized_expression":
+            return self.when(sides[0])
+        if operator == "!":
+            return self.when(sides[0]).negated()
+        if operator == "&&":
+            return self.when(sides[0]).both(self.when(sides[1]))
+        if operator == "||":
+            return self.when(sides[0]).either(self.when(sides[1]))
+        if operator in _SIGNS:
+            return self._compare(self.value(sides[0]), operator, self.value(sides[1]))
+        return conditions.truth(self.value(node))
+
+    @staticmethod
+    def _compare(left: Any, sign: str, right: Any) -> When:
+        if left is CI_VALUE and sign == ">":
+            sign = "!="  # As in `len(os.Getenv("CI")) > 0`.
+        return conditions.compare(left, sign, right)
+
+    def value(self, node: Node) -> Any:
+        spelled = text_of(node)
+        if "string_literal" in node.type:
+            return UNKNOWN if "\\" in spelled else syntax.string(node)
+        if node.type in ("true", "false"):
+            return node.type == "true"
+        if spelled.isascii() and spelled.isdigit():
+            return int(spelled)
+        if node.type in ("parenthesized_expression", "unary_expression", "binary_expression"):
+            return self._of_condition(node)
+        variable = re.fullmatch(_ENVIRONMENT, spelled)
+        if variable:
+            return self._environment(*variable.groups())
+        if spelled in self._known:
+            return self._known[spelled]
+        if re.fullmatch(r"[\w.]+(?:\(\))?", spelled):
+            return self._named(spelled)
+        return UNKNOWN
+
+    def _of_condition(self, node: Node) -> Any:
+        if node.type == "parenthesized_expression":
+            return self.value(parts(node)[0])
+        if text_of(field(node, "operator")) in ("!", "&&", "||", *_SIGNS):
+            return conditions.as_value(self.when(node))
+        return UNKNOWN
+
+    def _environment(self, wrappers: str, function: str, name: str) -> Any:
+        if conditions.is_ci_variable(name):
+            return CI_VALUE
+        if wrappers or not self._file.files.lacks(name):
+            return UNKNOWN
+        return "" if function == "Getenv" else False
+
+    def _named(self, spelled: str) -> Any:
+        """A constant, or the result of a function that takes nothing."""
+        dotted = spelled.removesuffix("()")
+        owner, _, name = dotted.rpartition(".")
+        if dotted.partition(".")[0] in self._known:
+            return CI_VALUE if conditions.is_ci_name(name) else UNKNOWN
+        machine = self._file.files.machine
+        if dotted == "runtime.GOOS":
+            return machine.system if machine else UNKNOWN
+        value = UNKNOWN
+        if self._follows and "." not in owner and self._depth < _MAX_DEPTH:
+            value = self._defined(owner, name, is_call=dotted != spelled)
+        if value is UNKNOWN and conditions.is_ci_query(dotted):
+            return CI_VALUE
+        return value
+
+    def _defined(self, owner: str, name: str, *, is_call: bool) -> Any:
+        if is_call:
+            found = package.function(self._file, owner, name)
+        else:
+            found = package.constant(self._file, owner, name)
+        if found is None or (is_call and package.is_for_some_builds(found.file)):
+            return UNKNOWN
+        expression = _result_of(found.text) if is_call else package.parsed_expression(found.text)
+        if expression is None:
+            return UNKNOWN
+        value = Values(found.file, {}, True, self._depth + 4).value(expression)
+        if value is CI_VALUE or self._file.files.trusts_constants_of(found.file.path):
+            return value
+        return UNKNOWN
+
+
+def _result_of(text: bytes) -> Node | None:
+    """What a function returns, if that is all that it does."""
+    body = syntax.statements(field(package.parsed_function(text), "body"))
+    if [statement.type for statement in body] != ["return_statement"] or not parts(body[0]):
+        return None
+    return parts(parts(body[0])[0])[0]

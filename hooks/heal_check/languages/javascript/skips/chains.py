@@ -1,0 +1,221 @@
+"""Reads the callee of a declaration, such as `it.skip.each(table)` or `(ci ? it.skip : it)`."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from heal_check.languages.conditions import ALWAYS, SOMETIMES, When
+from heal_check.languages.javascript import syntax
+from heal_check.languages.javascript.skips import values
+from heal_check.languages.javascript.skips.scope import Binding, Scope
+from heal_check.languages.treesitter import descendants, field, parts, raw, text_of
+from heal_check.model.source import Edit, MarkKind
+
+_TESTS = ("it", "test", "specify")
+_SUITES = ("describe", "suite", "context")
+_RUNNERS = ("vitest", "jest", "mocha", "global", "globalThis")
+_DISABLING = ("skip", "failing", "fails", "fixme", "fail")
+_SKIPS_IF = ("skipIf", "todoIf", "failingIf")
+_RUNS_IF = ("runIf", "if")
+_TABLES = ("each", "for")
+_TAKES_SKIP = ("serial", "parallel", "concurrent")
+"""`.skip` goes after these, and before any other part of a chain."""
+FACTORIES = (*_TABLES, *_SKIPS_IF, *_RUNS_IF, "extend")
+"""The methods that return the function which declares a test."""
+_NEUTRAL = (*FACTORIES, *_TAKES_SKIP, "sequential", "shuffle", "prop")
+_WRAPPER = r"(?:it|test|describe)(?:[A-Z_]\w*)|\w+(?:It|Test|Describe)"
+_CONDITIONAL_WRAPPER = r"(?:it|test|describe)\w*(?:If|When|Unless)"
+_MAX_DEPTH = 8
+_LONGEST_WRAPPER = 1500
+
+
+class Modifier(NamedTuple):
+    """A mark that is not yet tied to a line."""
+
+    kind: MarkKind
+    when: When = ALWAYS
+    edit: Edit | None = None
+    condition: str = ""
+
+
+class Chain(NamedTuple):
+    is_suite: bool
+    root: Node
+    """What `.skip` would go after."""
+    modifiers: tuple[Modifier, ...] = ()
+    guessed: bool = False
+    """It is known by its looks alone, so it counts only with a title and a function."""
+    table: Node | None = None
+    """What `.each` was given."""
+
+    def plus(self, *modifiers: Modifier) -> Chain:
+        return self._replace(modifiers=(*self.modifiers, *modifiers))
+
+    def under(self, when: When, condition: str) -> tuple[Modifier, ...]:
+        """Its modifiers, if the chain is used only under a condition."""
+        return tuple(
+            Modifier(modifier.kind, modifier.when.both(when), None, condition + modifier.condition)
+            for modifier in self.modifiers
+            if modifier.kind != "only" or when == ALWAYS
+        )
+
+
+def read(node: Node, scope: Scope, depth: int = 0) -> Chain | None:
+    """What a callee declares, through aliases and wrappers. None if it is no test or suite."""
+    if depth > _MAX_DEPTH:
+        return None
+    node = syntax.bare(node)
+    if node.type == "identifier":
+        return _name(node, scope, depth + 1)
+    if node.type == "ternary_expression":
+        return _choice(node, scope, depth + 1)
+    if node.type == "call_expression":
+        return _call(node, scope, depth + 1)
+    access = syntax.member(node)
+    if access:
+        return _member(node, *access, scope, depth + 1)
+    return None
+
+
+def _choice(node: Node, scope: Scope, depth: int) -> Chain | None:
+    test, *branches = parts(node)
+    holds = values.when(test, scope)
+    chains = []
+    modifiers: list[Modifier] = []
+    for branch, when in zip(branches, (holds, holds.negated()), strict=True):
+        chain = read(branch, scope, depth)
+        if chain:
+            chains.append(chain)
+            modifiers += chain.under(when, text_of(test))
+    if not chains:
+        return None
+    return chains[0]._replace(root=node.parent or node, modifiers=tuple(modifiers))
+
+
+def _name(node: Node, scope: Scope, depth: int) -> Chain | None:
+    name = scope.original(text_of(node))
+    is_suite = "describe" in name.lower()
+    if name in scope.files.markers:
+        return Chain(is_suite, node, (Modifier("skip"),))
+    aliased = _alias(node, scope, depth)
+    if aliased:
+        return aliased
+    if name in _TESTS or name in _SUITES:
+        return Chain(name in _SUITES, node)
+    plain = name[1:]
+    if name.startswith(("x", "f")) and (plain in _TESTS or plain in _SUITES):
+        kind: MarkKind = "skip" if name.startswith("x") else "only"
+        edit = (node.start_byte, node.end_byte, plain.encode())
+        return Chain(plain in _SUITES, node, (Modifier(kind, ALWAYS, edit),))
+    if re.fullmatch(_WRAPPER, name):
+        return Chain(is_suite, node, guessed=True)
+    return None
+
+
+def _alias(node: Node, scope: Scope, depth: int) -> Chain | None:
+    """A name that the project has given to a chain, or to a function that wraps one."""
+    binding = scope.lookup(node)
+    if binding is None:
+        return None
+    is_function = binding.value.type in syntax.FUNCTIONS
+    inner = _wrapped(binding, depth) if is_function else read(binding.value, binding.scope, depth)
+    if inner is None or (inner.guessed and not inner.modifiers):
+        return None
+    # An alias that always skips is lifted by writing the plain function in its place.
+    edit = (node.start_byte, node.end_byte, b"describe" if inner.is_suite else b"it")
+    modifiers = []
+    for modifier in inner.modifiers:
+        is_liftable = modifier.when.holds and not is_function
+        modifiers.append(modifier._replace(edit=edit if is_liftable else None))
+    return inner._replace(root=node, modifiers=tuple(modifiers))
+
+
+def _wrapped(binding: Binding, depth: int) -> Chain | None:
+    """A wrapper such as `(name, fn) => it.skip(name, fn)`."""
+    function, scope = binding
+    if len(raw(function)) > _LONGEST_WRAPPER:
+        return None
+    chains = []
+    for node in descendants(function):
+        callee = field(node, "function")
+        if node.type == "call_expression" and callee and passes_title_on(node, function):
+            chain = read(callee, scope, depth + 2)
+            if chain:
+                chains.append(chain)
+    if not chains:
+        return None
+    has_one_way = len(chains) == 1 and not re.search(rb"\bif\b|&&|\|\|", raw(function))
+    when = ALWAYS if has_one_way else SOMETIMES
+    modifiers = [modifier for chain in chains for modifier in chain.under(when, "")]
+    return chains[0]._replace(modifiers=tuple(modifiers))
+
+
+def _member(node: Node, owner: Node, name: str, scope: Scope, depth: int) -> Chain | None:
+    markers = scope.files.markers
+    chain = read(owner, scope, depth)
+    if chain is None and owner.type == "identifier":
+        if text_of(owner) in _RUNNERS and (name in _TESTS or name in _SUITES):
+            return Chain(name in _SUITES, node)
+        if name in ("skip", "only") or name in markers:
+            chain = Chain(False, owner, guessed=True)
+    if chain is None:
+        return _alias(node, scope, depth)
+    edit = (owner.end_byte, node.end_byte, b"")
+    if name in _DISABLING or name in markers or text_of(node) in markers:
+        return chain.plus(Modifier("skip", ALWAYS, edit))
+    if name == "only":
+        return chain.plus(Modifier("only", ALWAYS, edit))
+    if name == "todo":
+        return chain.plus(Modifier("todo", ALWAYS, edit))
+    if name == "describe":
+        return chain._replace(is_suite=True, root=node)
+    if name in _TAKES_SKIP:
+        return chain._replace(root=node)
+    return chain if name in _NEUTRAL else None
+
+
+def _call(node: Node, scope: Scope, depth: int) -> Chain | None:
+    callee = field(node, "function")
+    access = syntax.member(callee) if callee else None
+    if access is None:
+        name = text_of(callee)
+        if not re.fullmatch(_CONDITIONAL_WRAPPER, name):
+            return None
+        skip = Modifier("skip", SOMETIMES, None, text_of(node))
+        return Chain(name.startswith("describe"), node, (skip,), guessed=True)
+    owner, name = access
+    chain = read(owner, scope, depth) if name in _NEUTRAL else None
+    if chain is None:
+        return None
+    if name == "extend":
+        return chain._replace(guessed=False, root=node)
+    given = field(node, "arguments")
+    if given and given.type != "template_string":
+        given = next(iter(parts(given)), None)
+    if given is None:
+        return chain
+    if name in _TABLES:
+        return _with_table(chain, given)
+    if name in _SKIPS_IF or name in _RUNS_IF:
+        holds = values.when(given, scope)
+        skips = holds if name in _SKIPS_IF else holds.negated()
+        edit = (owner.end_byte, node.end_byte, b"")
+        return chain.plus(Modifier("skip", skips, edit, text_of(given)))
+    return chain
+
+
+def _with_table(chain: Chain, table: Node) -> Chain:
+    if table.type == "array" and not parts(table):
+        return chain.plus(Modifier("skip"))
+    return chain._replace(table=table)
+
+
+def passes_title_on(call: Node, function: Node) -> bool:
+    """Whether a call's title is a parameter of the function around it, as in a wrapper of `it`."""
+    first = next(iter(syntax.arguments(call)), None)
+    if first is None or first.type not in ("identifier", "spread_element"):
+        return False
+    return text_of(first).lstrip(".") in (*syntax.parameter_names(function), "arguments")

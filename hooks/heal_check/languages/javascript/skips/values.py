@@ -1,0 +1,130 @@
+"""What can be known of a JavaScript expression without running it."""
+
+from typing import Any
+
+from tree_sitter import Node
+
+from heal_check.languages import conditions
+from heal_check.languages.conditions import CI_VALUE, NOW, SOMETIMES, UNKNOWN, When
+from heal_check.languages.javascript import syntax
+from heal_check.languages.javascript.skips.scope import Binding, Scope
+from heal_check.languages.treesitter import field, parts, raw, text_of
+
+_MAX_DEPTH = 10
+_KEYWORDS = {"true": True, "false": False, "null": None, "undefined": None}
+_SIGNS = {"===": "==", "!==": "!="} | {sign: sign for sign in ("==", "!=", "<", "<=", ">", ">=")}
+_PLATFORMS = {"linux": "linux", "darwin": "darwin", "windows": "win32"}
+
+
+def when(node: Node, scope: Scope, depth: int = 0) -> When:
+    """Whether a condition holds."""
+    if depth > _MAX_DEPTH:
+        return SOMETIMES
+    node = syntax.bare(node)
+    if node.type == "unary_expression" and syntax.operator(node) == "!":
+        return when(parts(node)[0], scope, depth + 1).negated()
+    if node.type == "binary_expression":
+        return _binary(node, scope, depth + 1)
+    arguments = syntax.arguments(node)
+    if arguments and raw(field(node, "function")) == b"Boolean":
+        return when(arguments[0], scope, depth + 1)
+    binding = _definition(node, scope)
+    if binding:
+        found = when(binding.value, binding.scope, depth + 1)
+        is_own_constant = binding.scope is scope and node.type == "identifier"
+        if found != SOMETIMES or is_own_constant:
+            return found
+    return conditions.truth(_plain_value(node, scope))
+
+
+def _binary(node: Node, scope: Scope, depth: int) -> When:
+    operator = syntax.operator(node)
+    left, right = parts(node)
+    if operator == "&&":
+        return when(left, scope, depth).both(when(right, scope, depth))
+    if operator == "||" and raw(right) == b"!" + raw(left):
+        return conditions.ALWAYS
+    if operator in ("||", "??"):
+        return when(left, scope, depth).either(when(right, scope, depth))
+    if operator not in _SIGNS:
+        return SOMETIMES
+    first = _value(left, scope, depth)
+    second = _value(right, scope, depth)
+    is_loose = operator in ("==", "!=") and CI_VALUE not in (first, second)
+    if is_loose and type(first) is not type(second):
+        return SOMETIMES  # JavaScript would convert one of them.
+    return conditions.compare(first, _SIGNS[operator], second)
+
+
+def _value(node: Node, scope: Scope, depth: int) -> Any:
+    node = syntax.bare(node)
+    if depth > _MAX_DEPTH:
+        return UNKNOWN
+    if node.type in ("unary_expression", "binary_expression"):
+        # Only the truth of `a || b` is known, and not its value.
+        is_on_ci = when(node, scope, depth + 1) == conditions.ON_CI
+        return CI_VALUE if is_on_ci else UNKNOWN
+    binding = _definition(node, scope)
+    if binding:
+        return _value(binding.value, binding.scope, depth + 1)
+    return _plain_value(node, scope)
+
+
+def _plain_value(node: Node, scope: Scope) -> Any:
+    """The value of a literal, or of something that the machine provides."""
+    spelled = text_of(node)
+    if spelled in _KEYWORDS:
+        return _KEYWORDS[spelled]
+    if node.type == "string":
+        return syntax.string(node)
+    if node.type == "number":
+        return _number(spelled)
+    machine = scope.files.machine
+    if machine and spelled in ("process.platform", "os.platform()"):
+        return _PLATFORMS[machine.system]
+    if machine and spelled == "Date.now()":
+        return NOW
+    return _named_value(node, scope)
+
+
+def _number(spelled: str) -> Any:
+    try:
+        return int(spelled) if spelled.isdigit() else float(spelled)
+    except ValueError:
+        return UNKNOWN
+
+
+def _named_value(node: Node, scope: Scope) -> Any:
+    name = ""
+    access = syntax.member(node)
+    if access and text_of(access[0]).endswith("env"):
+        if conditions.is_ci_variable(access[1]):
+            return CI_VALUE
+        is_absent = text_of(access[0]) == "process.env" and scope.files.lacks(access[1])
+        return None if is_absent else UNKNOWN
+    if access:
+        name = access[1]
+    elif node.type == "identifier":
+        name = text_of(node)
+    elif node.type == "call_expression" and not syntax.arguments(node):
+        name = text_of(field(node, "function")).rpartition(".")[2]
+    return CI_VALUE if conditions.is_ci_name(name) else UNKNOWN
+
+
+def _definition(node: Node, scope: Scope) -> Binding | None:
+    """What a constant is set to, or what a function of one line returns."""
+    if node.type in ("identifier", "member_expression"):
+        return scope.lookup(node)
+    callee = field(node, "function")
+    if node.type != "call_expression" or callee is None or syntax.arguments(node):
+        return None
+    function = scope.lookup(callee)
+    if function is None or syntax.parameter_names(function.value):
+        return None
+    result = field(function.value, "body")
+    if result and result.type == "statement_block":
+        statements = parts(result)
+        if [statement.type for statement in statements] != ["return_statement"]:
+            return None
+        result = next(iter(parts(statements[0])), None)
+    return Binding(result, function.scope) if result else None

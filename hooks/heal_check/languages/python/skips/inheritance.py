@@ -1,0 +1,72 @@
+"""The tests that a class inherits, from its own file and from others of the project."""
+
+import ast
+from collections.abc import Iterator
+
+from heal_check.languages.conventions import looks_like_tests
+from heal_check.languages.python import syntax
+from heal_check.languages.python.module import Module, content_of, load, locate
+from heal_check.languages.python.skips.marks import decorator_marks
+
+_MAX_FILES = 4
+_MAX_BASES = 8
+
+
+def lineage(module: Module, node: ast.ClassDef, depth: int = 0) -> list[ast.ClassDef]:
+    """A class after its bases from the same file, so that later definitions win."""
+    found: list[ast.ClassDef] = []
+    for expression in reversed(node.bases):
+        base = module.definitions.get(syntax.name_of(expression))
+        if isinstance(base, ast.ClassDef) and base.lineno < node.lineno and depth < _MAX_BASES:
+            found += [other for other in lineage(module, base, depth + 1) if other not in found]
+    return [*found, node]
+
+
+def is_base(module: Module, node: ast.ClassDef) -> bool:
+    """Whether another class of the file derives from this one."""
+    return any(
+        node in lineage(module, other)[:-1]
+        for other in module.definitions.values()
+        if isinstance(other, ast.ClassDef)
+    )
+
+
+def imported_tests(module: Module, node: ast.ClassDef, depth: int = 0) -> Iterator[str]:
+    """The test methods of a class's imported bases, and of theirs, that no decorator disables."""
+    if depth >= _MAX_FILES:
+        return
+    for expression in node.bases:
+        module_name, _, name = module.dotted(expression).rpartition(".")
+        home = None
+        if module_name:
+            home = _home(module, module_name, name)
+        elif depth:
+            home = module
+        base = home.definitions.get(name) if home else None
+        if home and isinstance(base, ast.ClassDef) and not _is_disabled(home, base):
+            yield from _tests_of(home, base, depth + 1)
+
+
+def _tests_of(module: Module, node: ast.ClassDef, depth: int) -> list[str]:
+    methods = {item.name: item for item in node.body if isinstance(item, syntax.Function)}
+    own = [
+        name
+        for name, method in methods.items()
+        if name.startswith("test") and not _is_disabled(module, method)
+    ]
+    return own + [name for name in imported_tests(module, node, depth) if name not in methods]
+
+
+def _home(module: Module, module_name: str, name: str) -> Module | None:
+    """The module that defines a base class, if it may hold tests."""
+    path = locate(module.path, module_name, module.files)
+    if path is None:
+        return None
+    data = content_of(path, module.files)
+    if b"class " + name.encode() in data and (looks_like_tests(path) or b"def test" in data):
+        return load(path, module.files)
+    return None
+
+
+def _is_disabled(module: Module, node: syntax.Definition) -> bool:
+    return any(mark.kind in ("skip", "ci") for mark in decorator_marks(module, node))

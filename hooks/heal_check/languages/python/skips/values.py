@@ -1,0 +1,296 @@
+"""What can be known of a Python expression without running it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from heal_check.languages import conditions
+from heal_check.languages.conditions import CI_VALUE, NOW, SOMETIMES, UNKNOWN, Between, When
+from heal_check.languages.files import Files, ancestors
+from heal_check.languages.python import syntax
+from heal_check.languages.python.module import Module
+
+Known = Mapping[str, Any]
+"""Values for local names, and for attributes under keys such as `.nodeid`."""
+
+_MAX_DEPTH = 12
+_SHORT_DEFINITION = 600
+_SIGNS: dict[type, str] = {
+    ast.Eq: "==",
+    ast.Is: "==",
+    ast.NotEq: "!=",
+    ast.IsNot: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.In: "in",
+    ast.NotIn: "not in",
+}
+_PLATFORMS = {
+    "linux": {"sys.platform": "linux", "os.name": "posix", "platform.system": "Linux"},
+    "darwin": {"sys.platform": "darwin", "os.name": "posix", "platform.system": "Darwin"},
+    "windows": {"sys.platform": "win32", "os.name": "nt", "platform.system": "Windows"},
+}
+
+
+class Values:
+    """Evaluates the expressions of one module. What it cannot tell is UNKNOWN."""
+
+    def __init__(self, module: Module, known: Known | None = None, depth: int = 0) -> None:
+        self._module = module
+        self._known = known or {}
+        self._depth = depth
+
+    def _deeper(self) -> Values:
+        return Values(self._module, self._known, self._depth + 1)
+
+    def when(self, node: ast.expr) -> When:
+        """Whether a condition holds."""
+        if self._depth > _MAX_DEPTH:
+            return SOMETIMES
+        inner = self._deeper()
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            return inner.when(node.operand).negated()
+        if isinstance(node, ast.BoolOp):
+            return inner._logic(node)
+        if isinstance(node, ast.Compare) and len(node.ops) == 1:
+            return inner._compare(node.left, _SIGNS[type(node.ops[0])], node.comparators[0])
+        if isinstance(node, ast.Call) and node.args and self._module.dotted(node.func) == "bool":
+            return inner.when(node.args[0])
+        definition = self._definition(node)
+        if definition:
+            values, expression = definition
+            return values.when(expression)
+        return conditions.truth(inner.value(node))
+
+    def _logic(self, node: ast.BoolOp) -> When:
+        sides = [self.when(side) for side in node.values]
+        if isinstance(node.op, ast.And):
+            return conditions.every(sides)
+        if _has_opposites(node.values):
+            return conditions.ALWAYS
+        return conditions.some(sides)
+
+    def _compare(self, left: ast.expr, sign: str, right: ast.expr) -> When:
+        first = self.value(left)
+        if isinstance(first, str) and self._module.dotted(right) == "os.environ":
+            is_set = conditions.truth(self._environment(first))
+            return is_set.negated() if sign == "not in" else is_set
+        return conditions.compare(first, sign, self.value(right))
+
+    def argument(self, node: ast.expr) -> Any:
+        """The value that a function receives, which may be that of a condition."""
+        if isinstance(node, ast.BoolOp | ast.Compare | ast.UnaryOp):
+            return conditions.as_value(self.when(node))
+        return self.value(node)
+
+    def value(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Constant):
+            return node.value
+        if self._depth > _MAX_DEPTH:
+            return UNKNOWN
+        definition = self._definition(node)
+        if definition:
+            values, expression = definition
+            return values.value(expression)
+        inner = self._deeper()
+        if isinstance(node, ast.List | ast.Tuple | ast.Set):
+            return inner._all(node.elts)
+        if isinstance(node, ast.Dict) and node.keys and all(node.keys):
+            return inner._all([key for key in node.keys if key])
+        if isinstance(node, ast.Name | ast.Attribute):
+            return self._named(node)
+        if isinstance(node, ast.Subscript):
+            return inner._subscript(node)
+        if isinstance(node, ast.Call):
+            return inner._call(node)
+        return UNKNOWN
+
+    def _all(self, nodes: list[ast.expr]) -> Any:
+        items = [self.value(node) for node in nodes]
+        return UNKNOWN if UNKNOWN in items else items
+
+    def _named(self, node: ast.Name | ast.Attribute) -> Any:
+        key = node.id if isinstance(node, ast.Name) else f".{node.attr}"
+        if key in self._known:
+            return self._known[key]
+        if conditions.is_ci_name(key.lstrip(".")):
+            return CI_VALUE
+        return self._of_machine(self._module.dotted(node))
+
+    def _of_machine(self, dotted: str) -> Any:
+        machine = self._module.files.machine
+        if machine is None:
+            return UNKNOWN
+        if dotted == "sys.version_info":
+            return Between(_oldest_python(self._module), [3, 98])
+        if dotted == "sys.version_info.major":
+            return 3
+        if dotted == "time.time":
+            return NOW
+        return _PLATFORMS[machine.system].get(dotted, UNKNOWN)
+
+    def _subscript(self, node: ast.Subscript) -> Any:
+        subject = self._module.dotted(node.value)
+        if subject == "os.environ":
+            return self._environment(self.value(node.slice))
+        if subject == "sys.version_info" and ast.unparse(node.slice) == "0":
+            return self._of_machine("sys.version_info.major")
+        if subject == "sys.version_info" and ast.unparse(node.slice) in (":2", ":3"):
+            return self._of_machine(subject)
+        return UNKNOWN
+
+    def _environment(self, name: Any, default: Any = None) -> Any:
+        if not isinstance(name, str):
+            return UNKNOWN
+        if conditions.is_ci_variable(name):
+            return CI_VALUE
+        return default if self._module.files.lacks(name) else UNKNOWN
+
+    def _call(self, node: ast.Call) -> Any:
+        name = self._module.dotted(node.func)
+        method = name.rpartition(".")[2]
+        arguments = [self.value(argument) for argument in node.args[:2]]
+        if not arguments and conditions.is_ci_name(method):
+            return CI_VALUE
+        if arguments and name in ("os.getenv", "os.environ.get") and not node.keywords:
+            return self._environment(*arguments)
+        if arguments and name in ("str", "set", "frozenset", "list", "tuple"):
+            return arguments[0]
+        if method == "get_closest_marker" and arguments and ".keywords" in self._known:
+            return _closest_marker(arguments[0], self._known[".keywords"])
+        is_text_method = method in ("lower", "upper", "strip", "startswith", "endswith")
+        if is_text_method and isinstance(node.func, ast.Attribute):
+            return _text_method(self.value(node.func.value), method, arguments)
+        return self._of_machine(name)
+
+    def _definition(self, node: ast.expr) -> tuple[Values, ast.expr] | None:
+        """What a constant is set to, or what a function of one line returns, here or elsewhere."""
+        is_call = isinstance(node, ast.Call) and not node.args and not node.keywords
+        reference = syntax.callee(node) if is_call else node
+        if not isinstance(reference, ast.Name | ast.Attribute) or self._is_local(reference):
+            return None
+        name = syntax.name_of(reference)
+        if not name or name in self._module.imports:
+            name = self._module.dotted(reference)
+        origin = self._module.origin(name, _may_be_decided)
+        if origin is None:
+            return None
+        if is_call:
+            expression = _result_of(origin.module.definitions.get(origin.name))
+        else:
+            expression = _constant(origin.module, origin.name)
+        if expression is None or (origin.module is not self._module and _is_empty(expression)):
+            return None
+        values = Values(origin.module, depth=self._depth + 1)
+        is_followed = is_call or origin.module is not self._module
+        if is_followed and self._says_ci(name) and values.when(expression) == SOMETIMES:
+            return None  # Its code cannot be read, so its name has the last word.
+        return values, expression
+
+    @staticmethod
+    def _says_ci(dotted: str) -> bool:
+        return conditions.is_ci_name(dotted.rpartition(".")[2])
+
+    def _is_local(self, node: ast.expr) -> bool:
+        while isinstance(node, ast.Attribute):
+            node = node.value
+        return syntax.name_of(node) in self._known
+
+    def bound(self, call: ast.Call, function: syntax.Function, *, is_method: bool) -> Known:
+        """The parameters of a function whose values are known in this call."""
+        if any(isinstance(argument, ast.Starred) for argument in call.args):
+            return {}
+        names = [argument.arg for argument in (*function.args.posonlyargs, *function.args.args)]
+        given: dict[str | None, ast.expr] = {}
+        if None not in syntax.keywords(call):
+            defaults = zip(reversed(names), reversed(function.args.defaults), strict=False)
+            given.update(pair for pair in defaults if isinstance(pair[1], ast.Constant))
+        given.update(zip(names[1:] if is_method else names, call.args, strict=False))
+        given.update(syntax.keywords(call))
+        constant = set(syntax.parameters(function)) - set(syntax.assigned_in(function))
+        return {
+            name: self.argument(node) for name, node in given.items() if name and name in constant
+        }
+
+
+def _has_opposites(sides: list[ast.expr]) -> bool:
+    """Whether some conditions include both `x` and `not x`."""
+    denied = [
+        ast.dump(side.operand)
+        for side in sides
+        if isinstance(side, ast.UnaryOp) and isinstance(side.op, ast.Not)
+    ]
+    return bool(denied) and any(ast.dump(side) in denied for side in sides)
+
+
+def _closest_marker(name: Any, keywords: list[str]) -> Any:
+    if name is UNKNOWN:
+        return UNKNOWN
+    return name in keywords or None
+
+
+def _text_method(subject: Any, method: str, arguments: list[Any]) -> Any:
+    if not arguments and subject is CI_VALUE:
+        return subject
+    if not isinstance(subject, str):
+        return UNKNOWN
+    if not method.endswith("with"):
+        return UNKNOWN if arguments else getattr(subject, method)()
+    if arguments and isinstance(arguments[0], str):
+        return getattr(subject, method)(arguments[0])
+    if arguments and isinstance(arguments[0], list):
+        return getattr(subject, method)(tuple(map(str, arguments[0])))
+    return UNKNOWN
+
+
+def _may_be_decided(path: str, statement: bytes, files: Files) -> bool:
+    if len(statement) > _SHORT_DEFINITION or not files.trusts_constants_of(path):
+        return False
+    if files.machine:
+        return True
+    return re.search(rb"(?:=|return) (?:True|False|[01])\b|environ|getenv", statement) is not None
+
+
+def _constant(module: Module, name: str) -> ast.expr | None:
+    """A module-level name's value, unless something may change it later."""
+    value = module.variables.get(name)
+    if value is None or name in module.imports:
+        return None
+    word = re.escape(name).encode()
+    rebinds = rb"global [\w, ]*\b%s\b" % word
+    mutates = rb"\b%s(?:\.(?:append|add|extend|update|remove|pop|clear)\(|\[.*\] =)" % word
+    if re.search(rebinds + b"|" + mutates, module.source.data):
+        return None
+    return value
+
+
+def _is_empty(node: ast.expr) -> bool:
+    """A helper module's `None` or empty list is there for other modules to fill."""
+    return ast.unparse(node) in ("None", "[]", "''")
+
+
+def _result_of(function: syntax.Definition | None) -> ast.expr | None:
+    """What a function returns, if that is all that it does."""
+    if not isinstance(function, ast.FunctionDef) or syntax.parameters(function):
+        return None
+    body = function.body
+    if ast.get_docstring(function) is not None:
+        body = body[1:]
+    if len(body) == 1 and isinstance(body[0], ast.Return):
+        return body[0].value
+    return None
+
+
+def _oldest_python(module: Module) -> list[int]:
+    """The lowest version that the project supports."""
+    for folder in ancestors(module.path):
+        manifest = module.files.peek(f"{folder}pyproject.toml")
+        match = re.search(rb"""(?m)^requires-python *= *["'][^"']*>= *3\.(\d+)""", manifest)
+        if match:
+            return [3, int(match[1]), 0]
+    return [3, 0, 0]
