@@ -4,16 +4,48 @@ import os
 
 from heal_check.cli import findings
 from heal_check.cli.arguments import Parser
-from heal_check.commit import check
+from heal_check.commit import check, scopes
 from heal_check.context import Context
-from heal_check.model.source import Finding
+from heal_check.errors import UsageError
 
 
 def main(argv: list[str]) -> int:
+    args = _parser().parse_args(argv)
+    if args.run and args.range is None:
+        raise UsageError("--run needs --range, as in: heal check --range origin/main..HEAD --run")
+    answer_doctor("check")
+    context = Context()
+    if args.range is not None:
+        scope = scopes.commit_range(context, args.range)
+    elif args.staged:
+        scope = scopes.staged(context, hook_index())
+    else:
+        scope = _by_circumstance(context)
+    found = check.judge(context, scope, run=args.run)
+    if args.sarif:
+        _write(args.sarif, "w", findings.as_sarif(found))
+    if args.summary:
+        _write(args.summary, "a", check.summary(context, scope, found) + "\n")
+    if args.format == "markdown":
+        print(check.summary(context, scope, found))
+        return findings.exit_code(found)
+    return findings.report(found, args.format or "text")
+
+
+def _write(path: str, mode: str, content: str) -> None:
+    try:
+        with open(path, mode, encoding="utf-8") as file:
+            file.write(content)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+def _parser() -> Parser:
     parser = Parser("check")
-    scope, form = parser.add_mutually_exclusive_group(), parser.add_mutually_exclusive_group()
+    scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--staged", action="store_true", help="judge what is staged")
     scope.add_argument("--range", metavar="A..B", help="judge B against its merge base with A")
+    form = parser.add_mutually_exclusive_group()
     form.add_argument(
         "--json",
         dest="format",
@@ -23,33 +55,32 @@ def main(argv: list[str]) -> int:
     )
     form.add_argument(
         "--format",
-        choices=tuple(findings.FORMATS),
-        help="github prints annotations (default: text)",
+        choices=(*findings.FORMATS, "markdown"),
+        help="github prints annotations, and markdown a summary for a reviewer (default: text)",
     )
     parser.add_argument("--sarif", metavar="FILE", help="also write the findings there as SARIF")
-    args = parser.parse_args(argv)
-    answer_doctor("check")
-    context = Context()
-    if args.range is not None:
-        found = check.commit_range(context, args.range)
-    else:
-        found = check.staged(context, hook_index()) if args.staged else _by_circumstance(context)
-    if args.sarif:
-        with open(args.sarif, "w", encoding="utf-8") as file:
-            file.write(findings.as_sarif(found))
-    return findings.report(found, args.format or "text")
-
-
-def _by_circumstance(context: Context) -> list[Finding]:
-    """With no flag, what git and pre-commit have set tells a push or a commit from a look at the whole tree."""
-    start, end, remote = (
-        os.environ.get(f"PRE_COMMIT_{name}") for name in ("FROM_REF", "TO_REF", "REMOTE_NAME")
+    parser.add_argument("--summary", metavar="FILE", help="also append the Markdown summary there")
+    parser.add_argument(
+        "--run",
+        action="store_true",
+        help="with --range, run the old version of each test that checks less on the new code",
     )
-    if remote and (tip := end or os.environ.get("PRE_COMMIT_LOCAL_BRANCH")):
-        return check.pushed(context, tip, start, remote)
+    return parser
+
+
+def _by_circumstance(context: Context) -> scopes.Scope:
+    """With no flag, the variables that git and pre-commit have set tell what is being judged."""
+    start = os.environ.get("PRE_COMMIT_FROM_REF")
+    end = os.environ.get("PRE_COMMIT_TO_REF")
+    remote = os.environ.get("PRE_COMMIT_REMOTE_NAME")
+    tip = end or os.environ.get("PRE_COMMIT_LOCAL_BRANCH")
+    if remote and tip:
+        return scopes.pushed(context, tip, start, remote)
     if start and end:
-        return check.commit_range(context, f"{start}..{end}")
-    return check.staged(context, hook_index()) if hook_index() else check.whole_tree(context)
+        return scopes.commit_range(context, f"{start}..{end}")
+    if hook_index():
+        return scopes.staged(context, hook_index())
+    return scopes.working_tree(context)
 
 
 def hook_index() -> str | None:
@@ -58,8 +89,12 @@ def hook_index() -> str | None:
 
 
 def answer_doctor(stage: str) -> None:
-    """`heal doctor` fires each hook to see it arrive here. It fails, so that the variable is no way around a hook."""
-    if file := os.environ.get("HEAL_DOCTOR"):
+    """`heal doctor` fires each hook to see it arrive here.
+
+    The hook then fails, so that the variable is no way around it.
+    """
+    file = os.environ.get("HEAL_DOCTOR")
+    if file:
         with open(file, "a", encoding="utf-8") as reply:
             reply.write(f"{stage}\n")
         raise SystemExit(1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from heal_check import text
+from heal_check.commit.check import has_errors
 from heal_check.commit.messages import describe_findings
 from heal_check.model.source import Finding
 
@@ -10,59 +11,63 @@ from heal_check.model.source import Finding
 def as_json(findings: Sequence[Finding]) -> str:
     import json
 
-    return json.dumps({"findings": [finding._asdict() for finding in findings]}, indent=2)
+    return json.dumps({"findings": [finding.to_json() for finding in findings]}, indent=2)
 
 
 def as_annotations(findings: Sequence[Finding]) -> str:
-    def escaped(value: str, also: str = "") -> str:
-        return "".join(
-            f"%{ord(character):02X}" if character in f"%\r\n{also}" else character
-            for character in value
-        )
+    return "\n".join(map(_annotation, findings))
 
-    return "\n".join(
-        f"::{f.level} file={escaped(f.file, ':,')},line={f.line},title=heal-check {f.rule}::{escaped(_message(f))}"
-        for f in findings
-    )
+
+def _annotation(finding: Finding) -> str:
+    file = _escaped(finding.file, also=":,")
+    properties = f"file={file},line={finding.line},title=heal-check {finding.rule}"
+    return f"::{finding.level} {properties}::{_escaped(_message(finding))}"
+
+
+def _escaped(value: str, also: str = "") -> str:
+    """As GitHub's workflow commands want it."""
+    for character in f"%\r\n{also}":
+        value = value.replace(character, f"%{ord(character):02X}")
+    return value
 
 
 def as_sarif(findings: Sequence[Finding]) -> str:
     import json
+
+    rules = [{"id": rule} for rule in sorted({finding.rule for finding in findings})]
+    run = {
+        "tool": {"driver": {"name": "heal-check", "rules": rules}},
+        "results": [_sarif_result(finding) for finding in findings],
+    }
+    log = {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [run],
+    }
+    return json.dumps(log, indent=2)
+
+
+def _sarif_result(finding: Finding) -> dict[str, object]:
     from urllib.parse import quote
 
-    results = [
-        {
-            "ruleId": finding.rule,
-            "level": finding.level,
-            "message": {"text": _message(finding).replace("{", "{{").replace("}", "}}")},
-            "locations": [
-                {
-                    "physicalLocation": {
-                        "artifactLocation": {"uri": quote(text.raw(finding.file))},
-                        "region": {"startLine": max(finding.line, 1)},
-                    }
-                }
-            ],
-        }
-        for finding in findings
-    ]
-    driver = {
-        "name": "heal-check",
-        "rules": [{"id": rule} for rule in sorted({finding.rule for finding in findings})],
+    location = {
+        "artifactLocation": {"uri": quote(text.raw(finding.file))},
+        "region": {"startLine": max(finding.line, 1)},
     }
-    run = {"tool": {"driver": driver}, "results": results}
-    return json.dumps(
-        {
-            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-            "version": "2.1.0",
-            "runs": [run],
-        },
-        indent=2,
-    )
+    # In SARIF, a single brace starts a placeholder.
+    message = _message(finding).replace("{", "{{").replace("}", "}}")
+    return {
+        "ruleId": finding.rule,
+        "level": finding.level,
+        "message": {"text": message},
+        "locations": [{"physicalLocation": location}],
+    }
 
 
 def _message(finding: Finding) -> str:
-    return text.name(f"{finding.test}: {finding.message}" if finding.test else finding.message)
+    if finding.test:
+        return text.name(f"{finding.test}: {finding.message}")
+    return text.name(finding.message)
 
 
 FORMATS: dict[str, Callable[[Sequence[Finding]], str]] = {
@@ -75,6 +80,11 @@ FORMATS: dict[str, Callable[[Sequence[Finding]], str]] = {
 
 def report(findings: Sequence[Finding], form: str = "text") -> int:
     """Print the findings, and return the exit code."""
-    if content := FORMATS[form](findings):
+    content = FORMATS[form](findings)
+    if content:
         print(content)
-    return int(any(finding.level == "error" for finding in findings))
+    return exit_code(findings)
+
+
+def exit_code(findings: Sequence[Finding]) -> int:
+    return 1 if has_errors(findings) else 0

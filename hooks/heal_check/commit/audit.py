@@ -1,137 +1,152 @@
 """The whole-tree audit: each disabled test is in the baseline, has a record, or cites an issue."""
 
-from __future__ import annotations
+from functools import cache, cached_property
 
-from heal_check import text
-from heal_check.commit import inventory
+from heal_check import languages
+from heal_check.commit import inventory, record_changes
+from heal_check.config.schema import Config
 from heal_check.context import Context
 from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
+from heal_check.home import BASELINE
 from heal_check.languages import Unparsed
 from heal_check.languages.project import Project
 from heal_check.ledger import records
+from heal_check.model import ids
 from heal_check.model.ids import TestId
-from heal_check.model.source import Finding, TestCase
-from heal_check.policy.commit import declaration, is_cited, is_recorded
+from heal_check.model.source import TestCase
+from heal_check.policy.commit.excuses import declaration, is_cited, is_recorded
+from heal_check.policy.commit.facts import Audit, Unreadable
 from heal_check.policy.pairing import pair
 
 _MAX_COMMITS = 200
 
 
-def audit(context: Context, tree: Tree) -> list[Finding]:
+def gather(context: Context, tree: Tree) -> Audit:
     policy = context.config_of(Tree(context.objects, tree.root))
     tests, unparsed = inventory.disabled_tests(context, Project(tree, policy.markers))
-    sound, problems = records.load(tree)
+    sound, malformed = records.load(tree)
     listed = (records.baseline(tree) or set()) | {record.marks for record in sound}
-    findings = [
-        Finding(None, path, 1, "bad-record", "error", f"{why}. Remove or restore it.")
-        for path, why in problems.items()
-    ]
-    findings += (
-        Finding(
-            None,
-            path,
-            error.line,
-            "unparsed",
-            "warning",
-            f"this test file does not parse ({error}), so it was not audited.",
-        )
-        for path, error in unparsed.items()
-    )
-    history, vacant = _History(context, tree, policy.markers), listed - {test.id for test in tests}
+    history = _History(context, tree, policy, listed, listed - {test.id for test in tests})
 
     def is_known(test: TestCase) -> bool:
-        function = test.id.partition("[")[0] if test.file.endswith(".py") else test.id
-        return (
-            any(is_recorded(test, record) for record in sound)
-            or not {test.id, function}.isdisjoint(listed)
-            or is_cited(test)
-            or history.explains(test, listed, vacant)
-        )
+        if test.id in listed or languages.function_of(test.id) in listed or is_cited(test):
+            return True
+        if any(is_recorded(test, record) for record in sound):
+            return True
+        return history.explains(test) or history.was_overlooked(test)
 
+    # Subclasses share the declaration of a method that they inherit, and so its excuse.
     known = {declaration(test) for test in tests if is_known(test)}
-    for test in (test for test in tests if declaration(test) not in known):
-        advice = f'Let it run, or earn the skip: {context.heal} quarantine {text.shell([test.id])} --reason "why"'
-        message = f"it is disabled, but is not in the baseline, has no record and cites no issue. {advice}"
-        line = (test.disabled and test.disabled.line) or test.line
-        findings.append(Finding(test.id, test.file, line, "unlisted", "error", message))
-    return findings
+    return Audit(
+        unexplained=[test for test in tests if declaration(test) not in known],
+        malformed=malformed,
+        unreadable=[Unreadable(path, error.line, str(error)) for path, error in unparsed.items()],
+    )
 
 
 class _History:
-    """Follows a disabled test back through the moves and renames that the commit gate let pass."""
+    """Follows a disabled test back through the changes that the commit gate let pass."""
 
-    def __init__(self, context: Context, tree: Tree, markers: tuple[str, ...]) -> None:
-        self._context, self._tree, self._markers = context, tree, markers
-        self._steps: dict[object, dict[TestId, TestCase]] = {}
-        self._logs: dict[tuple[str, str], list[list[str]]] = {}
+    def __init__(
+        self, context: Context, tree: Tree, policy: Config, listed: set[TestId], vacant: set[TestId]
+    ) -> None:
+        """`vacant` are the listed ids that no disabled test has now."""
+        self._context = context
+        self._tree = tree
+        self._policy = policy
+        self._listed = listed
+        self._vacant = vacant
+        self._pairs: dict[object, dict[TestId, TestCase]] = {}
+        self._last_change = cache(self._find_last_change)
 
-    def explains(self, test: TestCase, listed: set[TestId], vacant: set[TestId]) -> bool:
-        title, start = test.id.rpartition("::")[2], self._tree.root
-        earlier = self._step(start, self._tree, test)
+    def explains(self, test: TestCase) -> bool:
+        """Whether the test was listed or cited under an earlier name, and disabled ever since."""
+        commit = self._tree.root
+        earlier = self._step(commit, self._tree, test)
         for _ in range(_MAX_COMMITS):
-            if earlier is None or not earlier.disabled or start is None:
-                break
-            if earlier.id in listed or is_cited(earlier):
+            if earlier is None or commit is None:
+                return self._policy.born_disabled == "warning"
+            if not earlier.disabled:
+                return False
+            if earlier.id in self._listed or is_cited(earlier):
                 return True
-            commits = self._log(start, earlier.file)
-            if (
-                not commits or len(commits[0]) == 1
-            ):  # The first commit, or the edge of a shallow clone.
-                shallow = self._context.repo.ask("rev-parse", "--is-shallow-repository") == "true"
-                return self._claim(test, title, vacant, anywhere=shallow)
-            commit, *parents = commits[0]
-            steps = [
-                (parent, self._step(parent, Tree(self._context.objects, commit), earlier))
-                for parent in parents
-            ]
-            start, earlier = next(
-                ((parent, step) for parent, step in steps if step and step.disabled), steps[0]
-            )
+            changed_in, *parents = self._last_change(commit, earlier.file) or [commit]
+            if not parents:  # It is the first commit, or the edge of a shallow clone.
+                return self._policy.born_disabled == "warning" or self._claim(test)
+            commit, earlier = self._in_a_parent(changed_in, parents, earlier)
         return False
 
-    @staticmethod
-    def _claim(test: TestCase, title: str, vacant: set[TestId], *, anywhere: bool) -> bool:
-        """With no history to follow, a listed test that is gone stands for one with its title or in its file."""
-        place = test.id.partition("::")[0]
-        for rule in (
-            lambda old: old.endswith(f"::{title}"),
-            lambda old: old.startswith(f"{place}::"),
-            lambda old: True,
-        ):
-            if anywhere and (found := next(filter(rule, sorted(vacant)), None)):
-                vacant.remove(found)
-                return True
-        return False
+    def was_overlooked(self, test: TestCase) -> bool:
+        """Whether it was disabled when the baseline was written, by a heal that did not see it."""
+        adopted = self._at_adoption
+        if adopted is None or test.id in (records.baseline(adopted.tree) or set()):
+            return False
+        return record_changes.disabled(adopted, test.id) is not None
 
-    def _log(self, start: str, file: str) -> list[list[str]]:
+    @cached_property
+    def _at_adoption(self) -> Project | None:
+        """The baseline as it was first committed, beside the tests that it was written from."""
+        if self._tree.root is None:
+            return None
+        query = ("log", "--diff-filter=A", "--format=%H %P", self._tree.root, "--", BASELINE)
+        additions = (self._context.repo.ask(*query) or "").splitlines()
+        commit, *parents = additions[-1].split() if additions else [""]
+        if not parents:
+            return None
+        objects = self._context.objects
+        baseline = {BASELINE: Tree(objects, commit).blob(BASELINE)}
+        return Project(Tree(objects, parents[0], baseline), self._policy.markers)
+
+    def _in_a_parent(
+        self, commit: str, parents: list[str], test: TestCase
+    ) -> tuple[str, TestCase | None]:
+        """A parent of a commit, and what a test was there. One where it was disabled is best."""
+        tree = Tree(self._context.objects, commit)
+        steps = [(parent, self._step(parent, tree, test)) for parent in parents]
+        return next((step for step in steps if step[1] and step[1].disabled), steps[0])
+
+    def _claim(self, test: TestCase) -> bool:
+        """With no history to follow, a listed test that is gone stands for one that is unlisted."""
+        if not self._vacant or not self._is_shallow:
+            return False
+
+        def unlikeness(other: TestId) -> tuple[bool, bool, str]:
+            has_other_title = ids.title(other) != ids.title(test.id)
+            return has_other_title, ids.place(other) != ids.place(test.id), other
+
+        self._vacant.remove(min(self._vacant, key=unlikeness))
+        return True
+
+    @cached_property
+    def _is_shallow(self) -> bool:
+        return self._context.repo.ask("rev-parse", "--is-shallow-repository") == "true"
+
+    def _find_last_change(self, start: str, file: str) -> list[str]:
         """The last commit that changed a file, followed by its parents."""
-        if (start, file) not in self._logs:
-            output = self._context.repo.ask(
-                "--literal-pathspecs", "log", "-1", "--format=%H %P", start, "--", file
-            )
-            self._logs[start, file] = [line.split() for line in (output or "").splitlines()]
-        return self._logs[start, file]
+        query = ("--literal-pathspecs", "log", "-1", "--format=%H %P", start, "--", file)
+        return (self._context.repo.ask(*query) or "").split()
 
-    def _step(self, base: str | None, head: Tree, test: TestCase) -> TestCase | None:
-        """What a test of `head` was in `base`."""
-        old, key = Tree(self._context.objects, base), (base, head.root, bool(head.overlay))
+    def _step(self, commit: str | None, head: Tree, test: TestCase) -> TestCase | None:
+        """What a test of `head` was in an earlier commit."""
+        base = Tree(self._context.objects, commit)
+        key = (commit, head.root, bool(head.overlay))
         try:
-            changed = old.changes(head)
+            changed = base.changes(head)
             if test.file not in changed:
                 return test
-            if key not in self._steps:
-                sides = Project(old, self._markers), Project(head, self._markers)
-                self._steps[key] = pair(
-                    *([case for path in changed for case in _tests(side, path)] for side in sides)
-                )
+            if key not in self._pairs:
+                self._pairs[key] = pair(self._tests(base, changed), self._tests(head, changed))
         except Missing:
             return None
-        return self._steps[key].get(test.id)
+        return self._pairs[key].get(test.id)
 
-
-def _tests(project: Project, path: str) -> list[TestCase]:
-    try:
-        return project.tests(path) if project.is_test_file(path) else []
-    except Unparsed:
-        return []
+    def _tests(self, tree: Tree, paths: list[str]) -> list[TestCase]:
+        project = Project(tree, self._policy.markers)
+        found = []
+        for path in filter(project.is_test_file, paths):
+            try:
+                found += project.tests(path)
+            except Unparsed:
+                continue
+        return found

@@ -1,160 +1,158 @@
-"""`heal check`: picks the trees that the commit gate compares. It runs nothing."""
+"""`heal check`: gathers the facts of a scope, and gives the policy's findings.
+
+Most commits touch no test. Whatever only the others need is imported where it is used.
+"""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from heal_check import config, languages
+from heal_check import config, green, languages, system
+from heal_check.commit import messages, scopes
+from heal_check.commit.scopes import Scope
 from heal_check.config import schema
 from heal_check.context import Context
-from heal_check.errors import Unreachable, UsageError
+from heal_check.errors import HealError
 from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
-from heal_check.home import BASELINE, RECORDS
-from heal_check.model.source import Finding
+from heal_check.home import RECORDS
+from heal_check.model.ids import TestId
+from heal_check.model.source import Finding, Record, TestCase
+
+if TYPE_CHECKING:
+    from heal_check.model.streak import Streak
+    from heal_check.policy.commit.facts import Facts
+
+_REPLAYS = ("rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer")
+
+
+class _Log(NamedTuple):
+    streaks: Mapping[TestId, Streak]
+    failing: list[TestId]
+    """The tests that are failing in this worktree."""
+    problem: str | None = None
+
+
+class _Compared(NamedTuple):
+    findings: list[Finding]
+    pairs: Mapping[TestId, TestCase]
 
 
 def staged(context: Context, index_file: str | None = None) -> list[Finding]:
-    return pending(context, Tree.index(context.objects, context.head, index_file))
+    return judge(context, scopes.staged(context, index_file))
 
 
 def pending(context: Context, tree: Tree) -> list[Finding]:
-    """A commit that is about to be made."""
-    findings = against(context, [context.head, *_merge_heads(context)], tree, carry=True)
-    return findings + _expired(context, tree)
-
-
-def whole_tree(context: Context) -> list[Finding]:
-    from heal_check.commit import audit
-
-    tree = Tree.working(context.objects)
-    try:
-        has_baseline = tree.read(BASELINE) is not None
-    except Missing:
-        has_baseline = True
-    if not has_baseline:
-        base = _default_base(context)
-        note = (
-            f"there is no baseline, so skips from before {(base or 'the first commit')[:12]} are not enforced. "
-            f"To write one: {context.heal} init"
-        )
-        findings = against(context, [base, *_merge_heads(context)], tree)
-        return [
-            *findings,
-            *_expired(context, tree),
-            Finding(None, BASELINE, 1, "no-baseline", "warning", note),
-        ]
-    findings = against(context, [context.head, *_merge_heads(context)], tree)
-    told = {
-        (finding.test, finding.file)
-        for finding in findings
-        if finding.level == "error" or finding.test is None
-    }
-    return (
-        findings
-        + [f for f in audit.audit(context, tree) if (f.test, f.file) not in told]
-        + _expired(context, tree)
-    )
-
-
-def commit_range(context: Context, revisions: str) -> list[Finding]:
-    start, dots, end = revisions.replace("...", "..").partition("..")
-    tip = _commit(context, end or "HEAD")
-    if dots and start and not start.strip("0"):  # What CI services give for a new branch.
-        return pushed(context, tip, None, None)
-    base = _commit(context, start or "HEAD")
-    if not (merge_base := context.repo.ask("merge-base", base, tip)):
-        raise _no_history(context, f"{start} and {end or 'HEAD'} have no merge base here")
-    tree = Tree(context.objects, tip)
-    return against(context, [merge_base], tree) + _expired(context, tree)
+    return judge(context, scopes.pending(context, tree))
 
 
 def pushed(context: Context, tip: str, remote_tip: str | None, remote: str | None) -> list[Finding]:
-    """One pushed ref. A finding must be new against everything that the remote already has."""
-    commit = context.repo.resolve(tip)
-    if commit is None:  # A deletion, or a tag of something else.
-        return []
-    known = [revision for revision in [remote_tip and context.repo.resolve(remote_tip)] if revision]
-    if remote is None:
-        known += filter(None, [_default_base(context, commit, itself=False)])
-    theirs = [f"--remotes={remote}"] if remote else []
-    listing = (
-        context.repo.ask("rev-list", "--boundary", commit, "--not", *known, *theirs) or ""
-    ).split()
-    tree, bases = (
-        Tree(context.objects, commit),
-        [line[1:] for line in listing if line.startswith("-")],
-    )
-    if bases or not listing:
-        return against(context, bases[:8], tree)
-    from heal_check.commit import audit
-
-    return (
-        audit.audit(context, tree) if tree.blob(BASELINE) else []
-    )  # The whole history is new to the remote.
+    return judge(context, scopes.pushed(context, tip, remote_tip, remote))
 
 
-def against(
-    context: Context, bases: Sequence[str | None], head: Tree, *, carry: bool = False
-) -> list[Finding]:
-    """The findings that are new against every base."""
-    findings: list[Finding] | None = None
-    for base in bases:
-        tree = Tree(context.objects, base)
-        changed, found = tree.changes(head), []
-        if any(path in config.FILES for path in changed):
-            schema.parse(config.find(head.read))
-        if any(_may_matter(path, head) for path in changed):
-            from heal_check.commit.comparison import Comparison
+def judge(context: Context, scope: Scope, *, run: bool = False) -> list[Finding]:
+    """The findings of a scope. Only with `run` is any test run."""
+    log = _read_log(context)
+    findings, pairs = _against_every_base(context, scope, log, run)
+    findings += _about_the_tree(context, scope, findings)
+    if scope.kind == "commit":
+        findings += green.still_failing(context, scope.head, log.streaks, findings)
+    if has_errors(findings):
+        from heal_check.commit import observing
 
-            found = Comparison(context, tree, head, changed).findings(
-                carry=carry and len(bases) == 1
-            )
-        keys = {(finding.test or finding.file, finding.level) for finding in found}
-        findings = (
-            found
-            if findings is None
-            else [f for f in findings if (f.test or f.file, f.level) in keys]
-        )
-        if not findings:
-            break
-    return findings or []
+        findings = observing.as_enforced(context, scope, findings)
+    if scope.kind == "commit" and log.failing and not has_errors(findings):
+        _carry_streaks(context, pairs, log.failing)
+    return findings
+
+
+def summary(context: Context, scope: Scope, findings: Sequence[Finding]) -> str:
+    """What a reviewer should know of a scope, as Markdown."""
+    base = Tree(context.objects, scope.bases[0]) if scope.bases else scope.head
+    return green.summary(context, base, scope.head, findings)
+
+
+def has_errors(findings: Sequence[Finding]) -> bool:
+    return any(finding.level == "error" for finding in findings)
 
 
 def is_replaying(context: Context) -> bool:
-    """Whether git is in a rebase, cherry-pick or revert, which a failing prepare-commit-msg would leave half done."""
-    marks = ("rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer")
-    if any(os.path.exists(f"{context.repo.git_dir}/{name}") for name in marks):
+    """Whether git is in a rebase, cherry-pick or revert, which a refusal would leave half done."""
+    git_dir = context.repo.git_dir
+    if any(os.path.exists(f"{git_dir}/{name}") for name in _REPLAYS):
         return True
-    # A clean revert leaves no file of its own until it fails, but it has written the message for a merge.
-    pending_message = (
-        context.repo.read(os.path.relpath(f"{context.repo.git_dir}/MERGE_MSG", context.root)) or b""
-    )
-    return pending_message.startswith((b'Revert "', b'Reapply "')) or os.environ.get(
-        "GIT_REFLOG_ACTION"
-    ) in (
-        "revert",
-        "cherry-pick",
-    )
+    if os.environ.get("GIT_REFLOG_ACTION") in ("revert", "cherry-pick"):
+        return True
+    # A clean revert leaves no file of its own until it fails, but it has written its message.
+    message = system.read_file(f"{git_dir}/MERGE_MSG") or b""
+    return message.startswith((b'Revert "', b'Reapply "'))
 
 
-def _may_matter(path: str, tree: Tree) -> bool:
-    """A look at names alone, so that a commit which touches no test parses nothing."""
+def _read_log(context: Context) -> _Log:
+    if not os.path.exists(context.home.log) and not context.written.ledger:
+        return _Log({}, [])
+    try:
+        streaks = context.streaks()
+    except (OSError, HealError) as error:
+        return _Log({}, [], str(error))
+    failing = [test for test, streak in streaks.items() if streak.failing_in(context.worktree)]
+    return _Log(streaks, failing)
+
+
+def _against_every_base(context: Context, scope: Scope, log: _Log, run: bool) -> _Compared:
+    if not scope.bases:
+        return _Compared([], {})
+    first, *others = [Tree(context.objects, base) for base in scope.bases]
+    findings, pairs = _against(context, first, scope.head, log, run)
+    for base in others:
+        if findings:
+            repeated = set(map(_subject, _against(context, base, scope.head, log, run).findings))
+            findings = [finding for finding in findings if _subject(finding) in repeated]
+    # A merge renames nothing of its own.
+    return _Compared(findings, {} if others else pairs)
+
+
+def _subject(finding: Finding) -> tuple[str, str]:
+    return finding.test or finding.file, finding.level
+
+
+def _against(context: Context, base: Tree, head: Tree, log: _Log, run: bool) -> _Compared:
+    changed = base.changes(head)
+    if any(path in config.FILES for path in changed):
+        schema.parse(config.find(head.read))  # A broken config is not committed.
+    failing = green.red_tests(context, base, head, log.failing) if changed else []
+    findings: list[Finding] = []
+    pairs: Mapping[TestId, TestCase] = {}
+    if any(_may_matter(path, head, failing) for path in changed):
+        from heal_check.commit import comparison
+
+        facts = comparison.gather(context, base, head, changed, failing)
+        facts = facts._replace(streaks=list(log.streaks), log_problem=log.problem)
+        findings = _findings(context, facts)
+        pairs = facts.pairs
+    if changed:
+        findings = green.review(context, base, head, changed, findings, log.streaks, run=run)
+    return _Compared(findings, pairs)
+
+
+def _findings(context: Context, facts: Facts) -> list[Finding]:
+    from heal_check.policy.commit import rules
+
+    return [messages.finding(ruling, facts, context.heal) for ruling in rules.judge(facts)]
+
+
+def _may_matter(path: str, tree: Tree, failing: Sequence[TestId]) -> bool:
+    """A look at little more than names, so that a commit which touches no test parses nothing."""
     if path.startswith(".heal/") or languages.configured_by(path):
         return True
-    if not languages.package_of(path):
+    language = languages.of(path)
+    if language is None:
         return False
-    if languages.looks_like_tests(path) or not path.endswith(".py"):
-        return languages.looks_like_tests(path)
-    folders = path.split("/")[:-1]
-    configs = (
-        "/".join([*folders[:depth], name])
-        for depth in range(len(folders) + 1)
-        for name in languages.PYTEST_CONFIGS
-    )
-    return any(b"python_files" in _content(tree, file) for file in configs)
+    # Any source file may hold the flag that a failing test's skip depends on.
+    return bool(failing) or language.may_affect_tests(path, lambda file: _content(tree, file))
 
 
 def _content(tree: Tree, path: str) -> bytes:
@@ -164,61 +162,52 @@ def _content(tree: Tree, path: str) -> bytes:
         return b""
 
 
-def _expired(context: Context, tree: Tree) -> list[Finding]:
+def _about_the_tree(context: Context, scope: Scope, told: Sequence[Finding]) -> list[Finding]:
+    """The findings about the new tree as a whole, less those that the change has already had."""
+    expired = [] if scope.kind == "push" else _expired(scope.head)
+    lacks_baseline = scope.kind == "working tree" and not scope.audits
+    if not (expired or lacks_baseline or scope.audits):
+        return []
+    from heal_check.policy.commit.facts import Facts
+
+    facts = Facts(expired=expired)
+    if lacks_baseline:
+        facts = facts._replace(no_baseline_since=scope.bases[0] or "")
+    if scope.audits:
+        from heal_check.commit import audit
+
+        facts = facts._replace(audit=audit.gather(context, scope.head))
+    settled = {
+        (finding.test, finding.file)
+        for finding in told
+        if finding.level == "error" or finding.test is None or finding.rule == "born-disabled"
+    }
+    found = _findings(context, facts)
+    return [f for f in found if f.rule == "expired" or (f.test, f.file) not in settled]
+
+
+def _expired(tree: Tree) -> list[Record]:
     if not tree.folder(RECORDS):
         return []
     from heal_check.ledger import records
 
-    today, advice = (
-        time.strftime("%Y-%m-%d", time.gmtime()),
-        f"Fix it, or see whether it passes now: {context.heal} recheck --lift",
-    )
-    return [
-        Finding(
-            record.test,
-            record.path,
-            1,
-            "expired",
-            "warning",
-            f"its quarantine expired on {record.expires}. {advice}",
-        )
-        for record in records.load(tree)[0]
-        if record.expires < today
-    ]
+    today = time.strftime("%Y-%m-%d", time.gmtime())
+    sound, _ = records.load(tree)
+    return [record for record in sound if record.expires < today]
 
 
-def _merge_heads(context: Context) -> list[str]:
-    """During pre-merge-commit there is no MERGE_HEAD yet, only a variable for each parent."""
-    from heal_check import system
+def _carry_streaks(
+    context: Context, pairs: Mapping[TestId, TestCase], failing: Sequence[TestId]
+) -> None:
+    """A failing test keeps its streak under the name that the commit gives it."""
+    if all(before.id == after for after, before in pairs.items()):
+        return
+    from heal_check.streaks.renames import rename_entries
 
-    listed = (system.read_file(f"{context.repo.git_dir}/MERGE_HEAD") or b"").decode().split()
-    return listed or [
-        name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")
-    ]
-
-
-def _default_base(context: Context, tip: str = "HEAD", *, itself: bool = True) -> str | None:
-    """Where a commit left the default branch."""
-    for branch in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
-        base = context.repo.ask("merge-base", branch, tip)
-        if base and (itself or base != tip):
-            return base
-    return context.head if itself else None
-
-
-def _commit(context: Context, revision: str) -> str:
-    if commit := context.repo.resolve(revision):
-        return commit
-    if os.path.exists(f"{context.repo.common_dir}/shallow"):
-        raise _no_history(context, f"{revision} is not in this shallow clone")
-    raise UsageError(
-        f"bad ref: {revision} names no commit. Give a range such as origin/main..HEAD."
-    )
-
-
-def _no_history(context: Context, problem: str) -> Unreachable:
-    deepen = " --unshallow" * os.path.exists(f"{context.repo.common_dir}/shallow")
-    return Unreachable(
-        f"{problem}. Fetch the history, then check again: "
-        f"git fetch{deepen} origin '+refs/heads/*:refs/remotes/origin/*'"
-    )
+    entries = rename_entries(context, pairs, failing)
+    if entries:
+        try:
+            with context.ledger.transaction() as view:
+                view.append(entries)
+        except OSError:
+            pass  # The next run follows the rename by itself.

@@ -1,226 +1,158 @@
-"""Gathers the facts of one change for the commit gate.
+"""Gathers the facts of one change. Only changed files, and what depends on them, are parsed."""
 
-Only changed files, and the helpers that they call, are parsed.
-"""
-
-from __future__ import annotations
-
-import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 
-from heal_check import languages, text
-from heal_check.commit.record_changes import Paperwork
+from heal_check import languages
+from heal_check.commit import conditional_skips, record_changes, remains, text_markers
 from heal_check.context import Context
-from heal_check.errors import HealError
 from heal_check.git.tree import Tree
 from heal_check.languages import Unparsed
+from heal_check.languages.conventions import is_vendored
 from heal_check.languages.project import Project, scanner
+from heal_check.model import ids
 from heal_check.model.ids import TestId
-from heal_check.model.source import Finding, TestCase
-from heal_check.model.streak import Streak
-from heal_check.policy import commit
+from heal_check.model.source import Mark, TestCase
+from heal_check.policy.commit.changes import covers_any, is_running
+from heal_check.policy.commit.facts import Facts, Unreadable
 from heal_check.policy.pairing import pair
 
+_OUT_OF_SIGHT = Mark("hidden", 0, "the runner does not look there")
 
-class Comparison:
-    def __init__(self, context: Context, base: Tree, head: Tree, changed: Sequence[str]) -> None:
-        self._context, self._changed = context, changed
-        self._policy = context.config_of(base)  # A change cannot approve itself.
-        self._base, self._head = (
-            Project(base, self._policy.markers),
-            Project(head, self._policy.markers),
-        )
-        self._own_files = any(path.startswith(".heal/") for path in changed)
+
+def gather(
+    context: Context, base: Tree, head: Tree, changed: Sequence[str], failing: Sequence[TestId]
+) -> Facts:
+    policy = context.config_of(base)  # A change cannot approve itself.
+    old = Project(base, policy.markers)
+    new = Project(head, policy.markers)
+    facts = compare(old, new, changed, failing)
+    starts_disabled = any(test.disabled and test.id not in facts.pairs for test in facts.new)
+    if starts_disabled or _touches_heal(changed):
+        listings = record_changes.gather(context, old, new, changed, facts)
+        facts = facts._replace(listings=listings)
+    return facts._replace(
+        mode=policy.quarantine,
+        born_disabled=policy.born_disabled,
+        by_agent=context.agent is not None,
+    )
+
+
+def compare(
+    base: Project, head: Project, changed: Sequence[str], failing: Sequence[TestId] = ()
+) -> Facts:
+    """The facts that the source of two trees holds."""
+    scans = _Scans(base, head)
+    sources = [path for path in changed if languages.of(path) or languages.configured_by(path)]
+    reached = {other for path in sources for other in scanner(path).dependents(path, base, head)}
+    if sources:
+        reached.update(_files_with_skips(head, failing))
+    # The records may be about any test, and a failing one may have a table outside its function.
+    trims = not failing and not _touches_heal(changed)
+    for path in sorted({*sources, *reached}):
+        if scans.is_judged(path):
+            scans.add(path, trim=trims and path not in reached)
+
+    pairs = pair(scans.old, scans.new)
+    new = [_where_it_is(test, pairs.get(test.id), base, head) for test in scans.new]
+    facts = Facts(scans.old, new, pairs, unreadable=scans.unreadable, failing=failing)
+    facts = _without_vendored(facts)
+    left = remains.Remains(base, head, changed, facts)
+    return facts._replace(
+        commented_out=left.commented_out(),
+        shelved=left.shelved(),
+        never_run=conditional_skips.never_run(base, head, changed, facts, scans.sources),
+        removes_code=bool(failing) and any(_loses_code(base, head, path) for path in changed),
+    )
+
+
+class _Scans:
+    """The tests of some files, in both trees."""
+
+    def __init__(self, base: Project, head: Project) -> None:
+        self._base = base
+        self._head = head
         self.old: list[TestCase] = []
         self.new: list[TestCase] = []
-        self._notes: list[Finding] = []
-        sources = [
-            path for path in changed if languages.package_of(path) or languages.configured_by(path)
-        ]
-        reached = {
-            other
-            for path in sources
-            for other in scanner(path).dependents(path, self._base, self._head)
-        }
-        for path in sorted({*sources, *reached}):
-            if self._base.is_test_file(path) or self._head.is_test_file(path):
-                self._scan(path, trim=path not in reached and not self._own_files)
-        self.pairs = pair(self.old, self.new)
+        self.unreadable: list[Unreadable] = []
+        self.sources: dict[str, bytes | None] = {}
+        """What was scanned of each file of the new tree."""
 
-    def findings(self, *, carry: bool = False) -> list[Finding]:
-        context, streaks = self._context, self._streaks()
-        failing = [test for test, streak in streaks.items() if streak.failing_in(context.worktree)]
-        continued = {test.id for test in self.pairs.values()}
-        gone = [test for test in self.old if test.id not in continued]
-        paperwork = Paperwork(context, self._base, self._head, self._changed, failing)
-        if self._own_files or any(test.disabled and test.id not in self.pairs for test in self.new):
-            paperwork.examine(self.pairs)
-        facts = commit.Facts(
-            self.old,
-            self.new,
-            context.heal,
-            self._policy.quarantine,
-            by_agent=context.agent is not None,
-            failing=failing,
-            streaks=list(streaks),
-            added_records=paperwork.added,
-            records=paperwork.sound,
-            commented_out={test.id for test in gone if self._is_commented_out(test)},
-            removes_code=bool(failing) and any(map(self._loses_code, self._changed)),
-            adopted=paperwork.adopted,
-        )
-        findings = [*commit.judge(facts, self.pairs), *paperwork.findings, *self._notes]
-        if carry and failing and all(finding.level != "error" for finding in findings):
-            self._carry(failing)
-        return findings
-
-    def _scan(self, path: str, *, trim: bool) -> None:
-        sources: list[bytes | None] = [None, None]
-        try:
-            sources = [self._base.read(path), self._head.read(path)]
-            old, new = sources
-            sides = (
-                self._parse(path, *scanner(path).trim(old, new)) if trim and old and new else None
-            )
-            old_tests, new_tests = sides or self._tests(path, old, new)
-        except Unparsed as error:
-            self._notes += _by_text(path, sources[0], sources[1], error, self._policy.markers)
-            return
-        self.old += old_tests
-        self.new += new_tests
-
-    def _tests(
-        self, path: str, old: bytes | None, new: bytes | None
-    ) -> tuple[list[TestCase], list[TestCase]]:
-        return self._base.tests(path, old, inherited=True), self._head.tests(
-            path, new, inherited=True
-        )
-
-    def _parse(
-        self, path: str, old: bytes, new: bytes
-    ) -> tuple[list[TestCase], list[TestCase]] | None:
-        try:
-            return self._tests(path, old, new)
-        except Unparsed:  # Trimming is done on text, and may have cut into a string.
-            return None
-
-    def _streaks(self) -> dict[TestId, Streak]:
-        if not os.path.exists(self._context.home.log) and not self._context.written.ledger:
-            return {}
-        try:
-            return self._context.streaks()
-        except (OSError, HealError) as error:
-            self._notes.append(
-                Finding(
-                    None,
-                    ".heal/attempts.jsonl",
-                    1,
-                    "no-log",
-                    "warning",
-                    f"the log cannot be read, so failing tests are not known: {error}",
-                )
-            )
-            return {}
-
-    def _is_commented_out(self, test: TestCase) -> bool:
-        """In its own file, or in another to which the change adds its name."""
-        language, name = scanner(test.file), test.id.rpartition("::")[2].encode(errors="replace")
-        files = [test.file, *(path for path, added in self._added.items() if name in added)]
-        files = [path for path in dict.fromkeys(files) if scanner(path) is language]
-
-        def is_in(side: Project) -> bool:
-            return any(language.is_commented_out(test, side.peek(path)) for path in files)
-
-        return is_in(self._head) and not is_in(self._base)
-
-    @cached_property
-    def _added(self) -> dict[str, bytes]:
-        """The lines that each changed test file gains, and that no changed test file had."""
-        files = list(filter(self._head.is_test_file, self._changed))
-        old = filter(self._base.is_test_file, self._changed)
-        known = {line.strip() for path in old for line in self._base.peek(path).splitlines()}
-        return {
-            path: b"\n".join(
-                line for line in self._head.peek(path).splitlines() if line.strip() not in known
-            )
-            for path in files
-        }
-
-    def _loses_code(self, path: str) -> bool:
-        if (
-            not languages.package_of(path)
-            or self._base.is_test_file(path)
-            or path.endswith("conftest.py")
-        ):
+    def is_judged(self, path: str) -> bool:
+        if is_vendored(path) and not (self._base.tree.blob(path) and self._head.tree.blob(path)):
             return False
-        before, after = (
-            Counter(re.findall(rb"\w+", re.sub(rb"(?m)(?:#|//).*", b"", side.peek(path))))
-            for side in (self._base, self._head)
-        )
-        return after.total() < before.total() and bool(before.keys() - after.keys())
+        return self._base.is_test_file(path) or self._head.is_test_file(path)
 
-    def _carry(self, failing: list[TestId]) -> None:
-        from heal_check.streaks.renames import rename_entries
+    def add(self, path: str, *, trim: bool) -> None:
+        old = None
+        new = None
+        try:
+            old = self._base.read(path)
+            new = self._head.read(path)
+            if not (trim and old and new and self._add_trimmed(path, old, new)):
+                self._add(path, old, new)
+        except Unparsed as error:
+            is_deleted = self._head.tree.blob(path) is None
+            if not is_deleted and not is_vendored(path):
+                markers = text_markers.added(path, old or b"", new or b"", self._head.markers)
+                self.unreadable.append(Unreadable(path, error.line, str(error), markers))
 
-        if entries := rename_entries(self._context, self.pairs, failing):
-            try:
-                with self._context.ledger.transaction() as view:
-                    view.append(entries)
-            except OSError:  # The next run follows the rename by itself.
-                pass
+    def _add_trimmed(self, path: str, old: bytes, new: bytes) -> bool:
+        try:
+            self._add(path, *scanner(path).trim(old, new))
+        except Unparsed:
+            return False  # Trimming is done on text, and may have cut into a string.
+        return True
 
-
-def _by_text(
-    path: str, old: bytes | None, new: bytes | None, error: Unparsed, markers: Sequence[str]
-) -> Iterator[Finding]:
-    """For a file that does not parse: any line that looks like a marker and was not there before."""
-    if old is not None and new is None:
-        return
-    yield Finding(
-        None,
-        path,
-        error.line,
-        "unparsed",
-        "warning",
-        f"this test file does not parse ({error}), so it was checked as text only.",
-    )
-    suspect = re.compile(
-        "|".join([scanner(path).SUSPECT, *(rf"\b{re.escape(marker)}\b" for marker in markers)])
-    )
-    before, after = (_suspect_lines(side or b"", suspect) for side in (old, new))
-    known = Counter(line for _, line in before)
-    for number, line in after if len(after) > len(before) else ():
-        known[line] -= 1
-        if known[line] < 0 and ".heal/quarantine/" not in line:
-            message = f"this new line looks like a marker: {text.line(line, 100)}. Remove it, or make the file parse."
-            yield Finding(None, path, number, "disabled", "error", message)
+    def _add(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        old_tests = self._base.tests(path, old, inherited=True)
+        self.new += self._head.tests(path, new, inherited=True)
+        self.old += old_tests
+        self.sources[path] = new
 
 
-def _suspect_lines(source: bytes, suspect: re.Pattern[str]) -> list[tuple[int, str]]:
-    """Comments and imports aside, and lines that stand under a condition other than CI."""
-    lines = text.decode(source).split("\n")
-    return [
-        (index + 1, line.strip())
-        for index, line in enumerate(lines)
-        if suspect.search(line)
-        and not line.lstrip().startswith(("#", "// ", "import ", "from "))
-        and not re.match(
-            r"(?s)\s*(?:if|elif|except)\b(?!.*\b(?:CI|True)\b).*:\s*$", _opening(lines, index)
-        )
-    ]
+def _touches_heal(changed: Sequence[str]) -> bool:
+    return any(path.startswith(".heal/") for path in changed)
 
 
-def _opening(lines: Sequence[str], index: int) -> str:
-    """The statement whose block holds a line, going by indentation."""
-    depth, opening = len(lines[index]) - len(lines[index].lstrip()), ""
-    for line in reversed(lines[max(index - 30, 0) : index]):
-        content = line.lstrip()
-        outside = bool(content) and len(line) - len(content) < depth and not content.startswith("#")
-        if outside or opening:
-            opening = f"{line}\n{opening}"
-        if outside and not content.startswith((")", "]")):
-            break
-    return opening
+def _files_with_skips(project: Project, tests: Sequence[TestId]) -> set[str]:
+    """The files of these tests that may have a skip, whose condition any change could flip."""
+    named = filter(ids.has_name, tests)
+    paths = {path for test in named for path in project.files_that_may_declare(test)}
+    return {path for path in paths if re.search(rb"(?i)skip|xfail|runif", project.peek(path))}
+
+
+def _where_it_is(test: TestCase, before: TestCase | None, base: Project, head: Project) -> TestCase:
+    """A test that has moved to where the runner does not look is hidden."""
+    if before is None or before.file == test.file:
+        return test
+    if scanner(test.file).is_found_by_default(test.file, head):
+        return test
+    if not scanner(before.file).is_found_by_default(before.file, base):
+        return test
+    return test._replace(marks=(*test.marks, _OUT_OF_SIGHT))
+
+
+def _without_vendored(facts: Facts) -> Facts:
+    """Vendored tests come and go with their upstream. Only one that ran must go on running."""
+    continued = {before.id for before in facts.pairs.values()}
+
+    def counts(test: TestCase) -> bool:
+        ran = test.id in continued and is_running(test)
+        return not is_vendored(test.file) or ran or covers_any(test, facts.failing)
+
+    pairs = {after: before for after, before in facts.pairs.items() if counts(before)}
+    new = [test for test in facts.new if test.id in pairs or not is_vendored(test.file)]
+    return facts._replace(old=list(filter(counts, facts.old)), new=new, pairs=pairs)
+
+
+def _loses_code(base: Project, head: Project, path: str) -> bool:
+    before = _words(base.code_under_test(path))
+    after = _words(head.code_under_test(path))
+    return after.total() < before.total() and bool(before.keys() - after.keys())
+
+
+def _words(code: bytes) -> Counter[bytes]:
+    without_comments = re.sub(rb"(?m)(?:#|//).*", b"", code)
+    return Counter(re.findall(rb"\w+", without_comments))

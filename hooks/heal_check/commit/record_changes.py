@@ -1,9 +1,7 @@
-"""The commit gate's look at heal's own files in a change: the records and the baseline."""
-
-from __future__ import annotations
+"""Gathers what a change does to heal's own files: the records and the baseline."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from heal_check import text
 from heal_check.context import Context
@@ -12,107 +10,56 @@ from heal_check.home import BASELINE
 from heal_check.languages import Unparsed
 from heal_check.languages.project import Project
 from heal_check.ledger import records
-from heal_check.model.ids import TestId, covers
-from heal_check.model.source import Finding, Record, TestCase
-from heal_check.policy.commit import is_cited
+from heal_check.model import ids
+from heal_check.model.ids import TestId
+from heal_check.model.source import Record, TestCase
+from heal_check.policy.commit.facts import Facts, Listings, RecordChange
 
 
-class Paperwork:
-    def __init__(
-        self,
-        context: Context,
-        base: Project,
-        head: Project,
-        changed: Collection[str],
-        failing: Collection[TestId],
-    ) -> None:
-        self._context, self._base, self._head, self._changed, self._failing = (
-            context,
-            base,
-            head,
-            changed,
-            failing,
-        )
-        self.sound: list[Record] = []
-        self.added: list[Record] = []
-        self.adopted: set[TestId] = set()
-        """The baseline of a first commit, which has nothing to be compared with."""
-        self.findings: list[Finding] = []
+def gather(
+    context: Context, base: Project, head: Project, changed: Collection[str], facts: Facts
+) -> Listings:
+    touched, _ = records.load(base.tree, changed)
+    earlier = {record.path: record for record in touched}
+    found, problems = records.load(head.tree)
+    changes = []
+    for record in found:
+        before = earlier.get(record.path)
+        is_new = record.path in changed and not (before and before.run == record.run)
+        is_contradicted = is_new and _is_contradicted(context, record, facts.failing)
+        changes.append(RecordChange(record, before, is_new, is_contradicted))
+    malformed = {path: problem for path, problem in problems.items() if path in changed}
+    listings = Listings(changes, malformed)
 
-    def examine(self, pairs: Mapping[TestId, TestCase]) -> None:
-        before = {record.path: record for record in records.load(self._base.tree, self._changed)[0]}
-        self._examine_records(before)
-        if self._base.tree.root is None:
-            self.adopted = _baseline(self._head)
-            return
-        old, new = _baseline(self._base), _baseline(self._head)
-        rows = text.decode(self._head.peek(BASELINE)).split("\n")
-        for test in sorted(new - old):
-            if not (pairs[test].disabled if test in pairs else _disabled(self._base, test)):
-                message = (
-                    "the baseline gains a test that was not disabled before. Remove that line."
-                )
-                self._error(
-                    test,
-                    BASELINE,
-                    rows.index(test) + 1 if test in rows else 1,
-                    "baseline-grew",
-                    message,
-                )
-        dropped = old - new if self._head.tree.blob(BASELINE) else set()
-        refused = {finding.file for finding in self.findings}
-        dropped |= {record.marks for record in before.values() if record.path not in refused}
-        for test in sorted(dropped - new - {record.marks for record in self.sound}):
-            if (case := _disabled(self._head, test)) and not is_cited(case):
-                advice = f"Restore that, or lift the marker too: {self._context.heal} recheck {text.shell([test])} --lift"
-                message = f"it stays disabled, but its record or baseline line is removed. {advice}"
-                self._error(test, case.file, case.line, "unlisted", message)
+    old = _baseline(base)
+    new = _baseline(head)
+    if base.tree.root is None:
+        return listings._replace(adopted=new)
+    removed: dict[TestId, Record | None] = {record.marks: record for record in touched}
+    if head.tree.blob(BASELINE):
+        removed |= dict.fromkeys(old - new)
+    still_disabled = [
+        (disabled(head, test), removed[test]) for test in sorted(removed.keys() - new)
+    ]
+    return listings._replace(
+        added_lines=_line_numbers(head, new - old),
+        disabled_before=[test for test in new - old if _was_disabled(base, test, facts)],
+        delisted=[(test, record) for test, record in still_disabled if test],
+    )
 
-    def _examine_records(self, before: Mapping[str, Record]) -> None:
-        found, problems = records.load(self._head.tree)
-        advice = f"Remove it. Only `{self._context.heal} quarantine` writes records."
-        for path in sorted(problems.keys() & self._changed):
-            self._error(None, path, 1, "bad-record", f"{problems[path]}. {advice}")
-        for record in found:
-            earlier = before.get(record.path)
-            is_new = record.path in self._changed and not (earlier and earlier.run == record.run)
-            if earlier and not is_new and _evidence(earlier) != _evidence(record):
-                message = "its evidence or expiry was edited. Restore it, and quarantine the test again to renew it."
-                self._error(record.test, record.path, 1, "bad-record", message)
-            elif is_new and self._is_contradicted(record):
-                message = f"the log shows that this quarantine was never earned. {advice}"
-                self._error(record.test, record.path, 1, "bad-record", message)
-            else:
-                self.sound.append(record)
-                self.added += [record] * is_new
 
-    def _is_contradicted(self, record: Record) -> bool:
-        """A log that knows nothing of the test, as on CI, contradicts nothing."""
-        if not os.path.exists(self._context.home.log):
+def _is_contradicted(context: Context, record: Record, failing: Collection[TestId]) -> bool:
+    """A log that knows nothing of the test, as on CI, contradicts nothing."""
+    if not os.path.exists(context.home.log):
+        return False
+    candidates = context.ledger.history(record.run.rpartition("-")[2])
+    entries = [entry for entry in candidates if entry.get("run") == record.run]
+    for entry in entries:
+        logged = (entry.get("test"), entry.get("verdict"), entry.get("marks"))
+        if entry["kind"] == "quarantine" and logged == (record.test, record.verdict, record.marks):
             return False
-        entries = [
-            e
-            for e in self._context.ledger.history(record.run.rpartition("-")[2])
-            if e.get("run") == record.run
-        ]
-        earned = (
-            (e["test"], e.get("verdict"), e.get("marks"))
-            for e in entries
-            if e["kind"] == "quarantine"
-        )
-        if (record.test, record.verdict, record.marks) in earned:
-            return False
-        return bool(entries) or any(
-            test == record.test or covers(record.marks, test) for test in self._failing
-        )
-
-    def _error(self, test: TestId | None, file: str, line: int, rule: str, message: str) -> None:
-        self.findings.append(Finding(test, file, line, rule, "error", message))
-
-
-def _evidence(record: Record) -> Record:
-    """A record without what may be corrected by hand, as after a rename."""
-    return record._replace(reason="", ticket="", test="", marks="")
+    is_failing = any(test == record.test or ids.covers(record.marks, test) for test in failing)
+    return bool(entries) or is_failing
 
 
 def _baseline(project: Project) -> set[TestId]:
@@ -122,10 +69,22 @@ def _baseline(project: Project) -> set[TestId]:
         return set()
 
 
-def _disabled(project: Project, test: TestId) -> TestCase | None:
+def _line_numbers(project: Project, tests: Collection[TestId]) -> dict[TestId, int]:
+    rows = text.decode(project.peek(BASELINE)).split("\n")
+    numbers = {row: number for number, row in enumerate(rows, 1)}
+    return {test: numbers.get(test, 1) for test in tests}
+
+
+def _was_disabled(base: Project, test: TestId, facts: Facts) -> bool:
+    if test in facts.pairs:
+        return facts.pairs[test].disabled is not None
+    return disabled(base, test) is not None
+
+
+def disabled(project: Project, test: TestId) -> TestCase | None:
+    """The declaration with this very id, if it is disabled."""
     try:
-        return next(
-            (case for case in project.declarations(test) if case.id == test and case.disabled), None
-        )
+        declared = project.declarations(test)
     except Unparsed:
         return None
+    return next((case for case in declared if case.id == test and case.disabled), None)

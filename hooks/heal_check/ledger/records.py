@@ -15,7 +15,11 @@ from heal_check.model.source import Record
 
 VERSION = 1
 VERDICTS = ("fails-clean", "flaky", "approved")
-_BASELINE_HEADER = "# heal-check baseline, v1: tests that were already disabled at adoption. Lines may only be removed.\n"
+_BASELINE_HEADER = (
+    "# heal-check baseline, v1: tests that were already disabled at adoption. "
+    "Lines may only be removed.\n"
+)
+_FRONT_MATTER = r"(?ms)\s*\+\+\+[ \t]*\n(.*?)\n\+\+\+[ \t]*$"
 
 
 def path_for(test: TestId) -> str:
@@ -31,11 +35,8 @@ def is_record(path: str) -> bool:
 
 
 def write(root: str, record: Record, evidence: str) -> None:
-    fields = [
-        f"{key} = {_toml_string(value)}"
-        for key, value in record._asdict().items()
-        if value and key != "path"
-    ]
+    values = record.front_matter()
+    fields = [f"{key} = {_toml_string(value)}" for key, value in values.items() if value]
     content = "\n".join(["+++", f"v = {VERSION}", *fields, "+++", "", evidence.strip(), ""])
     system.write_file(f"{root}/{record.path}", content.encode(errors="replace"))
 
@@ -46,38 +47,63 @@ def _toml_string(value: str) -> str:
 
 def parse(path: str, data: bytes) -> Record:
     """Raises UsageError, with the cause, for a file that is no sound record."""
-    from datetime import date
+    try:
+        return _record(path, _front_matter(data))
+    except (ValueError, RecursionError) as error:
+        cause = text.line(str(error))
+        raise UsageError(f"{text.name(path)} is not a valid quarantine record: {cause}") from None
 
+
+def _front_matter(data: bytes) -> dict[str, object]:
     import tomli
 
-    front = re.match(r"(?s)\s*\+\+\+[ \t]*\n(.*?)\n\+\+\+[ \t]*$", text.decode(data), re.M)
-    try:
-        if not front:
-            raise ValueError("it does not start with front matter between two +++ lines")
-        table = tomli.loads(front[1])
-        if table.get("v", VERSION) != VERSION:
-            raise ValueError(f"it has format version {table['v']}, so upgrade heal-check")
-        values = {key: str(table.get(key, "")) for key in Record._fields} | {"path": path}
-        if missing := [key for key, value in values.items() if not value and key != "approved_by"]:
-            raise ValueError(f"it has no {missing[0]}")
-        if values["verdict"] not in VERDICTS or (values["verdict"] == "approved") != bool(
-            values["approved_by"]
-        ):
-            raise ValueError(f"the verdict {values['verdict']!r} earns no quarantine")
-        values["expires"] = date.fromisoformat(values["expires"][:10]).isoformat()
-    except (ValueError, RecursionError) as error:
-        raise UsageError(
-            f"{text.name(path)} is not a valid quarantine record: {text.line(str(error))}"
-        ) from None
-    return Record(**values)
+    front = re.match(_FRONT_MATTER, text.decode(data))
+    if not front:
+        raise ValueError("it does not start with front matter between two +++ lines")
+    table = tomli.loads(front[1])
+    if table.get("v", VERSION) != VERSION:
+        raise ValueError(f"it has format version {table['v']}, so upgrade heal-check")
+    return table
+
+
+def _record(path: str, table: dict[str, object]) -> Record:
+    from datetime import date
+
+    def required(key: str) -> str:
+        value = str(table.get(key, ""))
+        if not value:
+            raise ValueError(f"it has no {key}")
+        return value
+
+    record = Record(
+        path=path,
+        test=required("test"),
+        marks=required("marks"),
+        verdict=required("verdict"),
+        reason=required("reason"),
+        created=required("created"),
+        expires=required("expires"),
+        run=required("run"),
+        ticket=required("ticket"),
+        approved_by=str(table.get("approved_by", "")),
+    )
+    # A person's name goes with the verdict "approved", and with no other.
+    is_approved = record.verdict == "approved"
+    if record.verdict not in VERDICTS or is_approved != bool(record.approved_by):
+        raise ValueError(f"the verdict {record.verdict!r} earns no quarantine")
+    return record._replace(expires=date.fromisoformat(record.expires[:10]).isoformat())
 
 
 def load(tree: Tree, paths: Iterable[str] | None = None) -> tuple[list[Record], dict[str, str]]:
     """The sound records of a tree, and what is wrong with each of the others."""
-    sound, problems = [], {}
-    for path in filter(is_record, tree.folder(RECORDS) if paths is None else paths):
+    if paths is None:
+        paths = tree.folder(RECORDS)
+    sound = []
+    problems = {}
+    for path in filter(is_record, paths):
         try:
-            if (data := tree.read(path)) is not None:
+            data = tree.read(path)
+            if data is not None:
                 sound.append(parse(path, data))
         except (UsageError, Missing) as error:
             problems[path] = str(error)
@@ -97,22 +123,28 @@ def baseline(tree: Tree) -> set[TestId] | None:
 
 
 def format_baseline(tests: Iterable[TestId]) -> bytes:
-    """One id a line. An id that would not survive as a bare line is a JSON string."""
-    rows = (
-        t if t.isprintable() and t == t.strip() and t[0] not in '#"' else json.dumps(t)
-        for t in sorted(set(tests))
-    )
-    return (_BASELINE_HEADER + "".join(f"{row}\n" for row in rows)).encode()
+    rows = [f"{_quoted(test)}\n" for test in sorted(set(tests))]
+    return (_BASELINE_HEADER + "".join(rows)).encode()
 
 
 def drop_from_baseline(root: str, tree: Tree, tests: Iterable[TestId]) -> None:
-    listed, gone = baseline(tree) or set(), set(tests)
-    if listed & gone:
-        system.write_file(os.path.join(root, BASELINE), format_baseline(listed - gone))
+    listed = baseline(tree) or set()
+    kept = listed - set(tests)
+    if kept != listed:
+        system.write_file(os.path.join(root, BASELINE), format_baseline(kept))
 
 
-def _unquoted(row: str) -> str:
+def _quoted(test: TestId) -> str:
+    """An id that would not survive as a bare line is written as a JSON string."""
+    if test.isprintable() and test == test.strip() and not test.startswith(("#", '"')):
+        return test
+    return json.dumps(test)
+
+
+def _unquoted(row: str) -> TestId:
+    if not row.startswith('"'):
+        return row
     try:
-        return str(json.loads(row)) if row.startswith('"') else row
+        return str(json.loads(row))
     except ValueError:
         return row
