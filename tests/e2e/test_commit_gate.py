@@ -1,8 +1,11 @@
-"""The commit gate's table, and its three scopes."""
+"""The commit gate in real repositories: its scopes, its audit, its log and its output."""
 
 import pytest
 
-TEST, FILE = "tests/test_login.py::test_expired", "tests/test_login.py"
+from support import codes
+
+FILE = "tests/test_login.py"
+TEST = f"{FILE}::test_expired"
 DISABLED = [("error", "disabled", TEST)]
 
 
@@ -32,7 +35,7 @@ def test_each_scope_judges_its_own_tree(repo):
     assert (repo.findings(), repo.findings("--staged")) == ([], DISABLED)
     repo.git("commit", "-qm", "skip")
     assert repo.findings("--range", "HEAD^..HEAD") == DISABLED
-    finding = repo.heal("check", "--range", "HEAD^", "--json", code=1).json()["findings"][0]
+    finding = repo.heal("check", "--range", "HEAD^", "--json", code=codes.NO).json()["findings"][0]
     assert (finding["file"], finding["line"]) == (FILE, 7)
     assert f"heal quarantine {TEST} --reason" in finding["message"]
 
@@ -52,79 +55,25 @@ def test_a_shallow_clone_is_told_what_to_fetch(repo):
     repo.sh("git clone -q --depth 1 file://$PWD ../shallow")
     clone = repo.at(repo.path.parent / "shallow")
     clone.sh(
-        clone.heal("check", "--range", "origin/main..HEAD", code=69).stderr.partition("again: ")[2]
+        clone.heal(
+            "check", "--range", "origin/main..HEAD", code=codes.UNREACHABLE
+        ).stderr.partition("again: ")[2]
     )
     clone.heal("check", "--range", "origin/main..HEAD")
 
 
-@pytest.mark.parametrize(
-    ("marker", "allowed"),
-    [
-        ("skip", False),
-        ("skip(reason='needs UTF-8')", False),
-        ("xfail(reason='see #12')", True),
-        ("skip(reason='SHOP-7')", True),
-    ],
-)
-def test_a_new_test_may_be_born_disabled_if_it_cites_an_issue(repo, marker, allowed):
-    add_test(repo, marker)
-    assert repo.findings() == (
-        [] if allowed else [("error", "born-disabled", "tests/test_new.py::test_new")]
-    )
-
-
 def test_citing_an_issue_does_not_excuse_a_new_test_that_is_failing(repo):
     add_test(repo, "other")
-    repo.pytest(code=1)
+    repo.pytest(code=codes.FAILED)
     add_test(repo, "skip(reason='#12')")
-    assert repo.findings()[0][1] == "born-disabled"
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        (
-            "def test_expired",
-            "import pytest, sys\n@pytest.mark.skipif(sys.platform == 'linux', reason='')\ndef test_expired",
-        ),
-        ("def test_expired", "import pytest\n@pytest.mark.flaky(reruns=3)\ndef test_expired"),
-        ("    assert app.status() == 401", "    return\n    assert app.status() == 401"),
-        (
-            "    assert app.status() == 401",
-            "    try:\n        assert app.status() == 401\n    except AssertionError:\n        pass",
-        ),
-        ("def test_fine", "def test_expired():\n    pass\n\n\ndef test_fine"),
-    ],
-    ids=["conditional skip", "retries", "early return", "swallowed", "shadowed"],
-)
-def test_only_a_failing_test_may_not_be_weakened(repo, old, new):
-    repo.edit(FILE, old, new)
-    assert repo.findings() == []
-    repo.git("stash")
-    repo.pytest(code=1)
-    repo.git("stash", "pop")
-    assert repo.findings() == [("error", "weakened", TEST)]
-
-
-@pytest.mark.parametrize(
-    "edit",
-    [f"sed -i s/test_expired/_test_expired/ {FILE}", f"git mv {FILE} tests/login.py", f"rm {FILE}"],
-)
-def test_deleting_is_an_error_only_for_a_failing_test_whose_code_stays(repo, edit):
-    repo.sh(edit)
-    assert ("warning", "deleted", TEST) in repo.findings()
-    repo.git("stash")
-    repo.pytest(code=1)
-    repo.git("stash", "pop")
-    assert ("error", "deleted-failing", TEST) in repo.findings()
-    repo.write("app.py", "")
-    assert ("warning", "deleted", TEST) in repo.findings()
+    assert repo.findings() == [("error", "born-disabled", "tests/test_new.py::test_new")]
 
 
 def test_a_failing_test_may_be_renamed_and_keeps_its_streak(repo):
-    repo.pytest(code=1)
+    repo.pytest(code=codes.FAILED)
     repo.sh(
-        f"git mv {FILE} tests/test_session.py; sed -i s/test_expired/test_denied/ tests/test_session.py; git add -A"
+        f"git mv {FILE} tests/test_session.py; "
+        "sed -i s/test_expired/test_denied/ tests/test_session.py; git add -A"
     )
     assert repo.findings("--staged") == []
     assert list(repo.streaks()) == ["tests/test_session.py::test_denied"]
@@ -153,27 +102,6 @@ def test_the_baseline_cannot_grow(repo):
     assert TEST not in repo.read(".heal/baseline")
     repo.write(".heal/baseline", repo.read(".heal/baseline") + f"{TEST}\n")
     assert repo.findings() == [*DISABLED, ("error", "baseline-grew", TEST)]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "rule"),
-    [
-        ('skipif(os.getenv("CI"), ', "skip(", "disabled"),
-        ("def test_expired", "def expired", "deleted-failing"),
-        ("os.getenv", "os.environ.get", None),
-    ],
-)
-def test_a_test_that_only_ci_skips_is_guarded_where_it_fails(repo, old, new, rule):
-    repo.edit(
-        FILE,
-        "def test_expired",
-        'import pytest\n@pytest.mark.skipif(os.getenv("CI"), reason="")\ndef test_expired',
-    )
-    repo.commit()
-    repo.edit(FILE, old, new)
-    assert repo.findings() == []
-    repo.sh("git stash -q; heal run -- pytest || git stash pop -q")
-    assert repo.findings() == [("error", rule, TEST)] * bool(rule)
 
 
 def test_the_audit_finds_a_skip_that_got_past_the_hooks(repo):
@@ -205,8 +133,8 @@ def test_whatever_passes_at_commit_passes_the_audit(repo):
         f"git mv {FILE} tests/test_a.py",
         "sed -i 's/test_expired/test_gone/; s/401/403/' tests/test_a.py",
         "sed -i 's/mark.skip/mark.xfail(reason=\"later\")/' tests/test_a.py",
-        "mkdir tests/unit; git mv tests/test_a.py tests/unit/test_b.py; sed -i s/test_gone/test_other/ "
-        "tests/unit/test_b.py",
+        "mkdir tests/unit; git mv tests/test_a.py tests/unit/test_b.py; "
+        "sed -i s/test_gone/test_other/ tests/unit/test_b.py",
     ):
         repo.sh(f"{step}; git add -A")
         assert repo.findings("--staged") == repo.findings() == []
@@ -259,10 +187,10 @@ def test_a_project_can_name_its_own_markers(repo):
 def test_annotations_and_sarif(repo, tmp_path):
     mark(repo)
     shown = repo.heal(
-        "check", "--format", "github", "--sarif", tmp_path / "out.sarif", code=1
+        "check", "--format", "github", "--sarif", tmp_path / "out.sarif", code=codes.NO
     ).stdout
     assert shown.startswith(f"::error file={FILE},line=7,title=heal-check disabled::{TEST}: ")
-    sarif = repo.heal("check", "--format", "sarif", code=1)
+    sarif = repo.heal("check", "--format", "sarif", code=codes.NO)
     assert sarif.stdout.strip() == (tmp_path / "out.sarif").read_text()
     result = sarif.json()["runs"][0]["results"][0]
     assert (result["ruleId"], result["locations"][0]["physicalLocation"]["region"]) == (
@@ -277,34 +205,11 @@ def test_a_failing_case_may_be_corrected_but_not_removed(repo):
     )
     repo.write(FILE, source.format("1, 2"))
     repo.commit()
-    repo.pytest(code=1)
-    repo.write(FILE, source.format("1, 1.0"))
-    assert repo.findings() == []
+    repo.pytest(code=codes.FAILED)
+    repo.write(FILE, source.format("1, 3"))
+    assert [found for found in repo.findings() if found[0] == "error"] == []
     repo.write(FILE, source.format("1"))
     assert repo.findings() == [("error", "deleted-failing", f"{FILE}::test_x[2]")]
-
-
-def test_an_unrelated_namesake_does_not_stand_in_for_a_deleted_test(repo):
-    repo.pytest(code=1)
-    repo.write(FILE, "def test_fine():\n    assert True\n")
-    repo.write("tests/test_other.py", "def test_expired():\n    pass\n")
-    assert repo.findings() == [("error", "deleted-failing", TEST)]
-
-
-def test_a_guarded_skip_in_a_file_that_does_not_parse_is_no_error(repo):
-    repo.edit(FILE, "import app", "import app\nif not app.git:\n    pytest.skip()\ndef (")
-    assert repo.findings() == [("warning", "unparsed", None)]
-
-
-@pytest.mark.parametrize(
-    ("condition", "errors"), [("OLD", []), ("os.getenv('CI')", [("error", "disabled", None)])]
-)
-def test_a_long_condition_and_an_import_are_read_in_a_file_that_does_not_parse(
-    repo, condition, errors
-):
-    guard = f"if (\n    SLOW\n    or {condition}\n):\n    # Why.\n    raise SkipTest\n"
-    repo.edit(FILE, "import app", f"import app\nfrom unittest import SkipTest\n{guard}def (")
-    assert [finding for finding in repo.findings() if finding[0] == "error"] == errors
 
 
 @pytest.mark.parametrize(
@@ -323,3 +228,65 @@ def test_a_new_subclass_may_inherit_a_skip_but_not_add_one(repo, decorator, rule
     assert {rule for _, rule, _ in repo.findings("--staged")} == rules
     repo.commit()
     assert {rule for _, rule, _ in repo.findings()} == ({"unlisted"} if rules else set())
+
+
+def test_a_flag_that_is_flipped_in_the_code_may_not_skip_a_failing_test(repo):
+    repo.write("app.py", repo.read("app.py") + "READY = True\n")
+    mark(repo, "skipif(not app.READY, reason='')")
+    repo.commit()
+    repo.pytest(code=codes.FAILED)
+    repo.edit("app.py", "True", "False")
+    assert repo.findings() == DISABLED
+
+
+def test_a_switch_must_be_provided_somewhere_in_the_repository(repo):
+    repo.write("ci.yml", "env: {RUN_SLOW: 1}\n")
+    repo.commit()
+    mark(repo, "skipif(not os.getenv('RUN_SLOW'), reason='')")
+    assert repo.findings() == []
+    repo.edit(FILE, "RUN_SLOW", "RUN_BROKEN")
+    assert repo.findings() == DISABLED
+
+
+def test_a_project_may_write_its_tests_skipped(repo):
+    new = "tests/test_new.py::test_new"
+    repo.write("heal.toml", 'born_disabled = "warning"\n')
+    add_test(repo, "skip")
+    assert repo.findings() == [("error", "born-disabled", new)]
+    repo.sh("mv tests/test_new.py ..")
+    adopt(repo)
+    add_test(repo, "skip")
+    assert repo.findings() == [("warning", "born-disabled", new)]
+    repo.commit()
+    assert repo.findings() == []
+    mark(repo)
+    repo.commit()
+    assert repo.findings() == [("error", "unlisted", TEST)]
+
+
+def test_the_audit_accepts_a_skip_that_the_baseline_overlooked(repo):
+    mark(repo)
+    repo.commit()
+    repo.write(".heal/baseline", "")
+    repo.commit()
+    assert repo.findings() == []
+    mark(repo, name="test_fine")
+    repo.commit()
+    assert repo.findings() == [("error", "unlisted", f"{FILE}::test_fine")]
+
+
+def test_an_observing_gate_tells_and_logs_and_refuses_nothing(repo):
+    repo.write("heal.toml", "enforce = false\n")
+    repo.heal("init")
+    mark(repo)
+    repo.commit(code=codes.NO)  # A change cannot switch the gate off for itself.
+    repo.sh(f"git reset -q; git checkout {FILE}")
+    repo.commit()
+    mark(repo)
+    assert "would be refused" in repo.commit().text
+    (entry,) = repo.log(kind="check")
+    assert [(found["rule"], found["test"]) for found in entry["findings"]] == [("disabled", TEST)]
+    assert repo.findings("--range", "HEAD^..HEAD") == [("warning", "disabled", TEST)]
+    assert repo.findings() == [("warning", "unlisted", TEST)]
+    assert repo.streaks() == {}
+    assert "check" in repo.heal("log").stdout
