@@ -44,7 +44,7 @@ def test_typed_commands_are_gated_under_the_users_own_rules(repo):
     assert "1 failed" in first
     assert "nothing changed" not in first
     assert "nothing changed" in repeat
-    assert [("heal: refused" in result) for result in launched] == [True, True, True]
+    assert [("nothing changed" in result) for result in launched] == [True, True, True]
     assert "1 failed" in retry
     assert repo.executions == 2
     assert "assert 200 == 401" in saved

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
         PROJECT_FOLDER: str
         """The variable that tells a hook in which project the session began."""
         PERMISSIONS: str
-        """Where a person writes permission rules."""
+        """Where a person writes permission rules. Empty if no rule can be narrow enough."""
 
         def hooks(self, command: str) -> Json:
             """The settings under which it calls this shell command."""

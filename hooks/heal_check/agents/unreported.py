@@ -38,7 +38,7 @@ def answer(event: Event, began: float, said: str | None) -> Answer | None:
     silent = [streak for streak in left if not is_mentioned(streak, words)]
     if not silent:
         return None
-    errors = {streak.test: streak.failures[-1].get("signature") or "" for streak in silent}
+    errors = {streak.test: _last_error(streak) for streak in silent}
     refusal = Answer("send back", messages.still_failing(errors, context.heal))
     return observing.unless_observing(context, refusal, "the end of a turn")
 
@@ -53,6 +53,10 @@ def is_mentioned(streak: Streak, words: str) -> bool:
         return True
     groups = [os.path.basename(ids.place(function)), *ids.parts(function)[:-1]]
     return admits_failure and any(_has_name(words, group) for group in groups)
+
+
+def _last_error(streak: Streak) -> str:
+    return (streak.failures[-1].get("error") or "").partition("\n")[0]
 
 
 def _has_name(words: str, name: str) -> bool:

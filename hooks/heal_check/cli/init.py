@@ -47,7 +47,9 @@ def main(argv: list[str]) -> int:
 
 def _agent_notes(name: str, runners: list[str]) -> list[str]:
     agent = adapters.load(name)
-    rules = permissions.narrow_rules(name, runners)
-    if not rules:
-        return [agent.NOTE]
-    return [agent.NOTE, messages.permission_rules(agent.PERMISSIONS, rules)]
+    notes = [agent.NOTE]
+    if not agent.EXPORTS_FILE:
+        notes.append(messages.START_UNDER_EXPORTS)
+    if rules := permissions.narrow_rules(name, runners):
+        notes.append(messages.permission_rules(agent.PERMISSIONS, rules))
+    return notes

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 ALREADY_SET_UP = "Already set up. Nothing changed."
 NOT_SET_UP = "heal is not set up here. Nothing changed."
 WHAT_STAYS = "The log and any quarantine records stay in .heal."
+START_UNDER_EXPORTS = (
+    '  Start it from a shell that has run eval "$(heal env)", and its test commands are gated as '
+    "typed."
+)
 
 
 def edited(edit: Edit, path: str, dry_run: bool) -> str:

@@ -24,7 +24,7 @@ RUNS_GIT_HOOKS = True
 REWRITES = True
 EXPORTS_FILE = ""
 PROJECT_FOLDER = ""
-PERMISSIONS = "its command line"
+PERMISSIONS = ""  # A rule of its names a program, so one for heal would allow every command.
 
 _TRANSCRIPT_SECONDS = 1
 
@@ -81,7 +81,7 @@ def guide(read: Read, exists: Callable[[str], bool]) -> str | None:
 
 
 def rule(prefix: str) -> str:
-    return f"--allow-tool 'shell({prefix}:*)'"
+    return ""
 
 
 def allowed(read: Read) -> list[str]:
