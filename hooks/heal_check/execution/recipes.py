@@ -79,6 +79,30 @@ class Recipes:
             for key, group in groups.items()
         ]
 
+    def to_type(self, tests: Sequence[TestId]) -> str:
+        """A command line with which a person can run these tests in this order, with no probe."""
+        commands = []
+        for recipe in self.for_tests(tests):
+            words = recipe.command
+            cwd = recipe.cwd
+            start = self._direct_start(recipe.tests[-1])
+            if start and start.runner_cwd:
+                paths = self._paths(recipe.tests, start.runner_cwd)
+                selection = runner(start.runner).in_order(recipe.tests, paths, start.options)
+                words = [*start.words, *selection]
+                cwd = start.cwd
+            line = text.shell(words)
+            if cwd != self._context.cwd:
+                line = f"(cd {text.shell([self._context.shown(cwd)])} && {line})"
+            commands.append(line)
+        return "; ".join(commands)
+
+    def _direct_start(self, test: TestId) -> _Start | None:
+        way = self._way(test)
+        if isinstance(way, Recipe):
+            return None
+        return way if way.runner_cwd else self._detect(test)
+
     def _way(self, test: TestId) -> _Start | Recipe:
         """How to start a runner that can take other tests too, or else this test's own command."""
         is_a_command = test == self._like.get("test") and self._like.get("subject") == "command"

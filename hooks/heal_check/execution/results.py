@@ -58,7 +58,9 @@ class Results(NamedTuple):
     commands: Sequence[CommandResult]
     doubt: Doubt | None = None
     left: Mapping[TestId, Sequence[str]] = {}
-    """If it was asked for: what the stores held after each test, beyond their seeds."""
+    """If it was asked for: the rows that each test left in the stores."""
+    uncopied: Sequence[str] = ()
+    """The stores of which no copy could be made, so that the tests used the shared ones."""
 
     @property
     def outcomes(self) -> list[Outcome]:

@@ -1,0 +1,121 @@
+"""Carries a trial out, and says what it showed."""
+
+from heal_check import text
+from heal_check.context import Context
+from heal_check.diagnosis.history import History
+from heal_check.diagnosis.reasoning.lab import Observation, Trial
+from heal_check.execution.executor import Executor
+from heal_check.execution.results import NoResult, Results
+from heal_check.execution.scratch.checkout import NotStored
+from heal_check.model import ids
+from heal_check.model.entries import FAILURES, Entry, Subject
+from heal_check.model.ids import TestId
+from heal_check.model.outcomes import Outcome, Reach
+
+_MAX_POLLUTERS = 8
+"""After more earlier tests than this, a trial is only a step of the search, and needs no rows."""
+_LEAST_TIMEOUT = 60.0
+_TIMEOUT_WITHOUT_A_LOG = 600.0
+
+
+class Observer:
+    def __init__(
+        self,
+        context: Context,
+        executor: Executor,
+        history: History,
+        test: TestId,
+        subject: Subject,
+        failure: Entry | None,
+    ) -> None:
+        self._executor = executor
+        self._history = history
+        self._test = test
+        self._subject = subject
+        self._timeout = context.config.timeout or _timeout(failure)
+        self._is_first = True
+
+    def observe(self, trial: Trial) -> Observation:
+        self._executor.rebuild(trial.rebuilt)
+        try:
+            results = self._executor.run(
+                [*trial.before, self._test],
+                trial.tree,
+                self._history.without_marker(trial.tree),
+                stores="dirty" if trial.dirty else "copies",
+                watch=[self._test],
+                timeout=self._timeout,
+                list_rows=0 < len(trial.before) <= _MAX_POLLUTERS,
+            )
+        except NotStored as error:
+            return Observation("none", error=str(error), reason="foreign")
+        seen = self._result(results)._replace(
+            in_order=_ran_in_order(results, trial, self._test),
+            rows=list(
+                dict.fromkeys(row for test in trial.before for row in results.left.get(test, ()))
+            ),
+            on_shared_store=bool(results.uncopied),
+        )
+        if seen.failed and trial.tree and self._is_first:
+            seen = seen._replace(stale=self._executor.outdated_builds())
+        self._is_first = False
+        return seen
+
+    def ignored_files_read(self) -> list[str]:
+        return self._executor.ignored_files_read()
+
+    def _result(self, results: Results) -> Observation:
+        try:
+            outcome = results.outcome(self._test)
+        except NoResult as error:
+            if error.reason == "broken":
+                return _failure(self._broken(results))
+            if error.reason == "absent" and not results.is_reported:
+                # The runner itself did not start, as when a conftest.py cannot be imported.
+                return Observation("none", error=str(error), reason="fault")
+            return Observation("none", error=str(error), reason=error.reason)
+        if self._subject == "file" or outcome.result == "passed":
+            return Observation("passed")  # All that is asked of a file is that it loads.
+        if outcome.result in FAILURES:
+            return _failure(outcome)
+        return Observation("retried")
+
+    def _broken(self, results: Results) -> Outcome:
+        return next(
+            outcome
+            for outcome in results.outcomes
+            if outcome.broken
+            and (ids.covers(outcome.test, self._test) or ids.covers(self._test, outcome.test))
+        )
+
+
+def _failure(outcome: Outcome) -> Observation:
+    reach = outcome.reach or Reach(complete=False)
+    paths = sorted({*reach.files, *reach.functions, *reach.folders, *reach.missing})
+    return Observation(
+        "failed",
+        signature=outcome.signature,
+        error=text.line(outcome.message, 600),
+        reason="broken" if outcome.broken else "",
+        reach=paths if reach.complete else None,
+        refused=sorted(reach.refused),
+        missing=sorted(reach.missing),
+    )
+
+
+def _ran_in_order(results: Results, trial: Trial, test: TestId) -> bool:
+    """Whether none of the earlier tests started after this one."""
+    order = results.order
+    starts = [place for place, other in enumerate(order) if ids.covers(test, other)]
+    return not starts or set(trial.before).isdisjoint(order[starts[0] :])
+
+
+def _timeout(failure: Entry | None) -> float:
+    """Another version of the code may hang, so no trial goes without a limit."""
+    if failure is None:
+        return _TIMEOUT_WITHOUT_A_LOG
+    if logged := failure.get("state", {}).get("timeout"):
+        return float(logged)
+    took = failure.get("run_seconds") or failure.get("seconds") or 0.0
+    # A run that was killed has already taken longer than someone would wait.
+    return max(_LEAST_TIMEOUT, took if failure.get("cut") else 5 * took)

@@ -1,0 +1,1 @@
+"""Chooses the trials and draws the conclusions. Nothing here starts a test or reads the log."""
