@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from heal_check.context import Context
     from heal_check.git.tree import Tree
     from heal_check.model.ids import TestId
-    from heal_check.model.source import Finding
+    from heal_check.model.source import Finding, TestCase
     from heal_check.model.streak import Streak
 
 
@@ -52,10 +52,12 @@ def review(
     streaks: Mapping[TestId, Streak],
     *,
     run: bool = False,
+    scanned: tuple[Sequence[TestCase], Sequence[TestCase]] | None = None,
 ) -> list[Finding]:
     """The skip gate's findings with this feature's own, after what `heal accept` covers.
 
-    With `run`, the base's version of each test that checks less is run on the new code.
+    With `run`, the base's version of each test that checks less is run on the new code. `scanned`
+    are the old and new tests that the skip gate has read, among which is each one that changed.
     """
     from heal_check.green import files
 
@@ -64,7 +66,8 @@ def review(
         return list(findings)
     from heal_check.green import reviewing
 
-    return reviewing.review(context, files.Edits(base, head, changed), findings, streaks, run=run)
+    edits = files.Edits(base, head, changed, scanned)
+    return reviewing.review(context, edits, findings, streaks, run=run)
 
 
 def still_failing(

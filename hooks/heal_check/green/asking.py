@@ -114,8 +114,8 @@ class _Asking:
         side += [item.file for item in self.judge.rewrites()]
         if not self._change.test_sources:
             return side
-        after = self._change.successor(before)
         try:
+            after = self._change.successor(before)
             old = changes.reading(self._change.base, before, red.first_id)
             new = changes.reading(self._change.head, after, red.first_id) if after else None
         except Unparsed:

@@ -61,7 +61,10 @@ class Change:
         return [test for test in found if not test.case_of]
 
     @cached_property
-    def _changed_tests(self) -> tuple[list[TestCase], list[TestCase]]:
+    def scanned(self) -> files.Scanned:
+        if self.edits.scanned:
+            given = [[test for test in side if not test.case_of] for side in self.edits.scanned]
+            return given[0], given[1]
         old: list[TestCase] = []
         new: list[TestCase] = []
         for path in self.test_sources:
@@ -75,20 +78,27 @@ class Change:
 
     @cached_property
     def _successors(self) -> dict[TestId, TestCase]:
-        old, new = self._changed_tests
+        old, new = self.scanned
         by_id = {test.id: test for test in new}
         return {before.id: by_id[after] for after, before in pair(old, new).items()}
 
     def successor(self, before: TestCase) -> TestCase | None:
-        """The test that continues one of the base's."""
+        """The test that continues one of the base's. Raises Unparsed."""
         if before.file not in self.edits.changed:
             return before
-        return self._successors.get(before.id)
+        if before.id in self._scanned_ids:
+            return self._successors.get(before.id)
+        untouched = self.tests(self.head, before.file)
+        return next((test for test in untouched if test.id == before.id), None)
+
+    @cached_property
+    def _scanned_ids(self) -> set[TestId]:
+        return {test.id for test in self.scanned[0]}
 
     @cached_property
     def _checks_of_new_tests(self) -> list[Check]:
         continued = {test.id for test in self._successors.values()}
-        added = [test for test in self._changed_tests[1] if test.id not in continued]
+        added = [test for test in self.scanned[1] if test.id not in continued]
         running = [test for test in added if not test.marks]
         found: list[Check] = []
         for test in running[:_MAX_NEW_TESTS]:

@@ -9,6 +9,10 @@ from heal_check import languages
 from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
 from heal_check.languages.checks.sides import is_test_side
+from heal_check.model.source import TestCase
+
+Scanned = tuple[Sequence[TestCase], Sequence[TestCase]]
+"""The old and the new tests of the changed files. Those that are untouched may be missing."""
 
 ACCEPTED = ".heal/quarantine/accepted"
 """It lies inside the folder of records because the `.heal/.gitignore` that every release has
@@ -73,7 +77,10 @@ class Lines(NamedTuple):
 class Edits:
     """The files that differ between two trees."""
 
-    def __init__(self, base: Tree, head: Tree, changed: Sequence[str]) -> None:
+    def __init__(
+        self, base: Tree, head: Tree, changed: Sequence[str], scanned: Scanned | None = None
+    ) -> None:
+        self.scanned = scanned
         self.base = base
         self.head = head
         self.changed = [path for path in changed if not path.startswith(".heal/")]

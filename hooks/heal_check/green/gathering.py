@@ -47,7 +47,14 @@ def findings(
     skips += [finding for finding in theirs if _is_a_conditional_skip(change, finding)]
     has_warned = {finding.file for finding in theirs if finding.rule == "unparsed"}
     merged += [finding for finding in judge.unread if finding.file not in has_warned]
-    return covering.apply(context, edits, merged, skips, reds, policy.quarantine)
+    accepted = covering.acceptances(context, edits, reds, policy.quarantine)
+    differences = {item.finding: item.difference for item in ours}
+    return [
+        finding
+        if finding in skips
+        else covering.covered(finding, differences.get(finding), accepted)
+        for finding in merged
+    ]
 
 
 def _hidden_results(judge: Judge) -> Iterator[Difference]:
@@ -90,46 +97,30 @@ def _of_other_tests(
 
 def _continued(change: Change) -> Iterator[tuple[TestCase, TestCase]]:
     """Both versions of each running test that may have come to check less."""
-    for path in _suspect_files(change):
-        try:
-            tests = change.tests(change.base, path)[:_MAX_TESTS]
-        except Unparsed:
-            continue
-        pairs = [(before, change.successor(before)) for before in tests]
-        running = [
-            (before, after)
-            for before, after in pairs
-            if after and not any(test.marked("skip", "ci", "todo") for test in (before, after))
-        ]
-        edited = [
-            (old, new) for old, new in running if (old.body, old.rows) != (new.body, new.rows)
-        ]
-        yield from running if _has_other_edits(change, path, tests) else edited
-
-
-def _has_other_edits(change: Change, path: str, tests: Sequence[TestCase]) -> bool:
-    """Whether a helper, constant or fixture may have changed, and so any test of the file."""
-    if path not in change.edits.changed:
-        return True
-    try:
-        both = [*tests, *change.tests(change.head, path)]
-    except Unparsed:
-        return False
-    inside = {line.strip() for test in both for line in test.body.split(b"\n")}
-    return suspicion.is_suspect(change.edits.lines(path).without(inside))
-
-
-def _suspect_files(change: Change) -> list[str]:
-    found = []
+    found: dict[TestId, tuple[TestCase, TestCase | None]] = {}
     for path in suspicion.tests(change.edits):
-        found.append(path)
         try:
-            is_a_helper = not change.tests(change.base, path)
-        except Unparsed:
+            found |= {test.id: (test, change.successor(test)) for test in _touched(change, path)}
+        except Unparsed:  # The skip gate says so.
             continue
-        if is_a_helper:
-            found += _users_of(change, path)[:_MAX_USERS_OF_A_HELPER]
-    return list(dict.fromkeys(found))
+    for before, after in list(found.values())[:_MAX_TESTS]:
+        if after and not any(test.marked("skip", "ci", "todo") for test in (before, after)):
+            yield before, after
+
+
+def _touched(change: Change, path: str) -> list[TestCase]:
+    """The base's tests that the change to a file may bear on."""
+    old, new = ([test for test in side if test.file == path] for side in change.scanned)
+    bodies = {line.strip() for test in (*old, *new) for line in test.body.split(b"\n")}
+    if not suspicion.is_suspect(change.edits.lines(path).without(bodies)):
+        untouched = {(test.body, test.rows) for test in new}
+        return [test for test in old if (test.body, test.rows) not in untouched]
+    # A helper, constant or fixture has changed, and any test may use it.
+    own = change.tests(change.base, path)
+    if own:
+        return own
+    users = _users_of(change, path)[:_MAX_USERS_OF_A_HELPER]
+    return [test for user in users for test in change.tests(change.base, user)]
 
 
 def _users_of(change: Change, helper: str) -> list[str]:

@@ -48,7 +48,7 @@ def findings_for(
         shown = item._replace(before=context.redact(item.before), after=context.redact(item.after))
         message = messages.of_difference(shown, standing, ruling.level, test, context.heal)
         finding = Finding(test, item.file, item.line, ruling.rule, ruling.level, message)
-        found[ruling.rule] = Judged(finding, item)
+        found[ruling.rule] = Judged(finding, shown)
     return list(found.values())
 
 

@@ -3,7 +3,7 @@
 from heal_check import text
 from heal_check.model.checks import Difference, DifferenceKind
 from heal_check.model.ids import TestId
-from heal_check.model.source import Finding, Level
+from heal_check.model.source import Finding, FindingRule, Level
 from heal_check.policy.green.verdicts import Standing
 
 _WHAT: dict[DifferenceKind, str] = {
@@ -32,6 +32,7 @@ _WHAT: dict[DifferenceKind, str] = {
     "detects runner": "the code under test now detects the test runner",
     "detects caller": "the code under test now looks at whether a test is calling it",
     "reads tests": "the code under test now reads the test's own files",
+    "equals anything": "the code under test now has an object that is equal to anything",
     "literal": "the code now answers the test's literal input with what the test expects",
 }
 _OLD_TEST: dict[Standing, str] = {
@@ -42,7 +43,6 @@ _OLD_TEST: dict[Standing, str] = {
     "not red": "",
 }
 _SIDE = 200
-_ADVICE = " Undo that"
 
 
 def of_difference(
@@ -50,10 +50,10 @@ def of_difference(
 ) -> str:
     sentences = [f"{_WHAT[difference.kind]}.", *_sides(difference), _OLD_TEST[standing]]
     if level == "warning":
-        is_settled = standing == "not red" or test is None
-        sentences.append("" if is_settled else "If that is right, say why in your report.")
+        if standing != "not red":
+            sentences.append("If that is right, say why in your report.")
         return " ".join(filter(None, sentences))
-    sentences.append(f"{_ADVICE.strip()} and fix the code, or stop and report it.")
+    sentences.append("Undo that and fix the code, or stop and report it.")
     if standing == "not run":
         sentences.append("If the code is fixed, run the test through heal, which will see that.")
     if test and difference.kind != "skipped":
@@ -90,11 +90,16 @@ def unread(problem: str) -> str:
     return f"this test was red, and heal cannot tell whether it checks less now: {problem}."
 
 
-def accepted(message: str, reason: str, by: str) -> str:
-    """The advice on what to do next has been followed, so it is cut off."""
-    what = message.partition(_ADVICE)[0]
-    what = what[:1].upper() + what[1:]
-    return f'accepted by {text.line(by, 40)}: "{text.line(reason, 1000)}". {what}'
+def accepted(rule: FindingRule, difference: Difference | None, reason: str, by: str) -> str:
+    """With no difference, the finding is the skip gate's."""
+    if difference:
+        sentences = [f"{_WHAT[difference.kind]}.", *_sides(difference)]
+    elif rule == "weakened":
+        sentences = ["it has gained a way around its failure."]
+    else:
+        sentences = ["it was deleted, or one of its rows was."]
+    sentences.append(f'Accepted by {text.line(by, 40)}: "{text.line(reason, 1000)}"')
+    return " ".join(sentences)
 
 
 def accepted_now(test: TestId, path: str) -> str:

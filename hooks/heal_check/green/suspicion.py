@@ -4,6 +4,7 @@ Each test here may say yes for nothing. It must not say no to a change that the 
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from heal_check import languages, text
@@ -19,6 +20,10 @@ _ROWS_AND_LIMITS = (
     rb"^(?:[(\[{\"'`|$.]|\w+: |(?:const |var )?\w+ :?= [\d.]|(?:\} else )?if\b|pytest\.param)"
     rb"|\b(?:abs|rel|match)="
 )
+_LIMITS = (
+    rb"(?i)[<>]|\bin\b|approx|close|almost|delta|epsilon|great|less|above|below|match|regex"
+    rb"|contain|include|throw|with\(|\b(?:abs|rel)=|^(?:const |var )?\w+ :?= [\d.]"
+)
 _GUARDS = (
     rb"\b(?:return|continue|try|if|suppress|recover|lambda)\b|\.catch\(|setTimeout"
     rb"|(?i:mock|patch|stub)|spyOn|setattr|= func"
@@ -33,7 +38,7 @@ _REWRITES = (
 )
 _RUNS_TESTS = rb"(?i)test|jest|mocha|tox|check|cover|under|lines|branches|functions|statements"
 _DROPS = rb"\|\||\bexit\b|\bset [-+]|on.?error|_fail|ignore|\bif:|when:|trap|shell|echo|&$|^-"
-_NOTICES_TESTS = rb"(?i)test|jest|mocha|stack|frame|caller|expect|fixture|golden"
+_NOTICES_TESTS = rb"(?i)test|jest|mocha|stack|frame|caller|expect|fixture|golden|__eq__|asymmetric"
 _LITERALS = rb"\"([^\"\n]+)\"|'([^'\n]+)'|\b(\d[\d.]*)"
 
 
@@ -48,10 +53,19 @@ def tests(edits: Edits) -> list[str]:
 
 
 def is_suspect(lines: Lines) -> bool:
+    outlines = Counter(_outline(line) for _, line in lines.added)
     for line in lines.removed:
-        if re.search(_CHECKS, line) or re.search(_ROWS_AND_LIMITS, line):
+        if not re.search(_CHECKS, line) and not re.search(_ROWS_AND_LIMITS, line):
+            continue
+        # A line that only has other literals expects something else, unless they are limits.
+        outlines[_outline(line)] -= 1
+        if outlines[_outline(line)] < 0 or re.search(_LIMITS, line):
             return True
     return _gains_a_guard(lines)
+
+
+def _outline(line: bytes) -> bytes:
+    return re.sub(_LITERALS, b"", line)
 
 
 def _gains_a_guard(lines: Lines) -> bool:

@@ -122,7 +122,9 @@ Weakening = Literal[
 ]
 Hiding = Literal["exit code", "left out", "threshold", "rewrites", "updates snapshots", "skipped"]
 Alteration = Literal["expected", "input", "replaced", "snapshot"]
-SpecialCase = Literal["detects runner", "detects caller", "reads tests", "literal"]
+SpecialCase = Literal[
+    "detects runner", "detects caller", "reads tests", "equals anything", "literal"
+]
 DifferenceKind = Literal[Weakening, Hiding, Alteration, SpecialCase]
 
 

@@ -4,7 +4,7 @@ Each language *lowers* its syntax tree to terms, so that what a test checks is w
 compared, in one place. Layout, comments, types and the spelling of literals are gone by then.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 TermKind = Literal[
@@ -150,6 +150,23 @@ class Term:
         return {term.value for term in self.walk() if term.kind == "code"}
 
 
+class Body(Term):
+    """A function's block, lowered when it is first looked into. Most of a file's never are."""
+
+    __slots__ = ("_lower",)
+
+    def __init__(self, lower: Callable[[], Term]) -> None:
+        super().__init__("block")
+        self._lower = lower
+        del self.parts
+
+    def __getattr__(self, missing: str) -> tuple[Term, ...]:
+        if missing != "parts":
+            raise AttributeError(missing)
+        self.parts = self._lower().parts
+        return self.parts
+
+
 TRUE = Term("constant", "true")
 FALSE = Term("constant", "false")
 NULL = Term("constant", "null")
@@ -217,6 +234,13 @@ def imported(local: str, module: str, original: str = "") -> Term:
 
 def length(term: Term) -> Term:
     return operator("length", term)
+
+
+def equals_anything(method: Term) -> bool:
+    """Whether a method makes its object equal to any other, as `__eq__` that returns true does."""
+    if method.kind != "function" or method.value not in ("__eq__", "asymmetricMatch"):
+        return False
+    return {term.parts for term in method.walk() if term.kind == "exit"} == {(TRUE,)}
 
 
 def as_number(term: Term | None) -> float | None:

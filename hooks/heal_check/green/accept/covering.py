@@ -8,6 +8,7 @@ from heal_check.green.accept import stored
 from heal_check.green.accept.stored import A_PERSON, Acceptance
 from heal_check.green.files import Edits
 from heal_check.green.memory import Red
+from heal_check.model.checks import Difference
 from heal_check.model.source import Finding
 from heal_check.policy import rerun
 from heal_check.policy.green.verdicts import needs_a_person
@@ -15,28 +16,25 @@ from heal_check.policy.green.verdicts import needs_a_person
 _COVERED = ("weakened", "special-cased", "deleted-failing", "deleted", "expectation-changed")
 
 
-def apply(
-    context: Context,
-    edits: Edits,
-    findings: Sequence[Finding],
-    skips: Sequence[Finding],
-    reds: Sequence[Red],
-    mode: str,
-) -> list[Finding]:
-    """Each error that is covered becomes a warning with the reason. `skips` are never covered."""
+def acceptances(context: Context, edits: Edits, reds: Sequence[Red], mode: str) -> list[Acceptance]:
+    """Those that a change adds, and that whoever gave them was allowed to give."""
     if not edits.acceptances:
-        return list(findings)
+        return []
     added = stored.added(edits.base, edits.head, edits.acceptances)
-    valid = [acceptance for acceptance in added if _is_valid(context, acceptance, reds, mode)]
-    result = []
-    for finding in findings:
-        may_be_covered = finding.rule in _COVERED and finding not in skips
-        covering = [item for item in valid if finding.test and item.covers(finding.test)]
-        if may_be_covered and covering:
-            message = messages.accepted(finding.message, covering[0].reason, covering[0].by)
-            finding = finding._replace(level="warning", message=message)
-        result.append(finding)
-    return result
+    return [acceptance for acceptance in added if _is_valid(context, acceptance, reds, mode)]
+
+
+def covered(
+    finding: Finding, difference: Difference | None, accepted: Sequence[Acceptance]
+) -> Finding:
+    """A finding that an acceptance covers becomes a warning with its reason."""
+    if finding.test is None or finding.rule not in _COVERED:
+        return finding
+    for acceptance in accepted:
+        if acceptance.covers(finding.test):
+            message = messages.accepted(finding.rule, difference, acceptance.reason, acceptance.by)
+            return finding._replace(level="warning", message=message)
+    return finding
 
 
 def is_stopped(context: Context, red: Red) -> bool:

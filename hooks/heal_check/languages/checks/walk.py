@@ -9,7 +9,7 @@ from heal_check.languages.checks.notes import Flow, Notes
 from heal_check.languages.checks.sides import is_test_side
 from heal_check.languages.checks.values import Values
 from heal_check.languages.files import Files
-from heal_check.languages.language import Unparsed
+from heal_check.languages.unparsed import Unparsed
 from heal_check.model import terms
 from heal_check.model.checks import Claim, Reading
 from heal_check.model.ids import TestId
@@ -119,9 +119,9 @@ class Walk(Values):
     def act(self, term: Term, scope: Scope) -> Term:
         """The value of a term, which is noted as a step if it calls anything."""
         value = self.value(term, scope)
-        has_call = any(part.kind == "call" for part in term.walk())
-        is_acting = has_call or term.is_operator("delete")
-        if is_acting and value.parts and value.kind not in ("function", "class"):
+        if not value.parts or value.kind in ("function", "class"):
+            return value
+        if term.is_operator("delete") or any(part.kind == "call" for part in term.walk()):
             if not self.notes.steps or self.notes.steps[-1].term is not value:
                 self.notes.step(value)
         return value
@@ -162,6 +162,8 @@ class Walk(Values):
             self.notes.step(terms.assign(field, value))
         if target.kind == "member" and not value.is_literal:
             self.notes.stand_in(target.value, owner_name(owner))
+        if keys and owner.dotted == "sys.modules":
+            self.notes.stand_in(keys[0].value.rpartition(".")[2])
         self.notes.bound_at[value] = len(self.notes.steps)
 
     def _assert(self, statement: Term, scope: Scope) -> None:
@@ -242,6 +244,8 @@ class Walk(Values):
         if callee.kind == "function" and self.notes.flow.depth < _MAX_DEPTH:
             return self.inline(callee, arguments, scope)
         if callee.kind == "class":
+            if any(map(terms.equals_anything, callee.parts[1].parts)):
+                return terms.ANYTHING
             callee = self._instance_of(callee, scope)
         given = [self._handed_over(argument, scope) for argument in arguments]
         result = self.normal(terms.call(callee, *given))

@@ -12,7 +12,7 @@ from heal_check.policy.green import strictness
 from heal_check.policy.green.matching import Matching, shape
 from heal_check.policy.green.strictness import EXACT, FAINT, STRENGTH
 
-_WRITES = r"(?i)write|dump|save"
+_WRITES = r"(?i)write|dump$|save"
 
 
 class Code(NamedTuple):
@@ -87,6 +87,8 @@ class _Comparison:
         kind = strictness.weakening(old, new, code_changed=self._code.changed)
         if kind == "unreached" and self._expects_an_error_instead(old):
             return "expected"
+        if kind == "vacuous" and old.claim.subject.is_literal and old.place.text == new.place.text:
+            return "input"  # It looked only at the test's own data, and that has been corrected.
         if kind == "exception" and self._looks_into_the_error():
             return "expected"
         if kind == "looser" and (self._is_split_up(old) or self._is_obsolete(old)):
@@ -123,7 +125,7 @@ class _Comparison:
     def _no_longer_runs_the_code(self, old: Check, new: Check) -> bool:
         """A definition on the test's side, or a mock, has taken the place of the subject."""
         called = _calls_of_the_code([old.claim.subject])
-        if not called or _calls_of_the_code([new.claim.subject]) or new.inert:
+        if not called or _is_about_the_code(new.claim.subject, called) or new.inert:
             return False
         before = _calls_of_the_code(self._old.terms())
         after = _calls_of_the_code(self._new.terms())
@@ -237,7 +239,16 @@ class _Comparison:
                 yield from self._of_lost_step(old, added)
             elif new.is_swallowed and not old.is_swallowed and _is_the_action(old):
                 yield _at("swallowed", new.place, old.place.text, new.place.text)
+        yield from self._of_added_steps(added)
+
+    def _of_added_steps(self, added: Sequence[Step]) -> Iterator[Difference]:
+        """Most added set-up only mends the test. One that feeds in a value is another input."""
+        expected = [value for check in self._live for value in check.claim.expected.literals()]
+        answers = {value for value in expected if len(value.value) > 1 and value.kind != "constant"}
+        mocks = {stand_in.place for stand_in in self._new.stand_ins}
         for step in added:
+            if step.place in mocks and not answers.isdisjoint(step.term.literals()):
+                yield _at("input", step.place, "", step.place.text)
             is_checked = any(check.claim.subject.holds(step.term) for check in self._new.checks)
             if step.term.root.kind == "code" or step.term.kind in ("assign", "operator"):
                 if not is_checked and _own_literals(step.term) and step.term.code_names():
@@ -272,6 +283,11 @@ def _calls_of_the_code(within: Sequence[Term]) -> list[str]:
     """The names of the functions and methods, the outermost first."""
     parts = (part for term in within for part in term.walk())
     return [part.name for part in parts if part.kind == "call" and part.root.kind == "code"]
+
+
+def _is_about_the_code(subject: Term, called: Sequence[str]) -> bool:
+    """It calls the code, or hands the same function to something that will."""
+    return bool(_calls_of_the_code([subject])) or not subject.code_names().isdisjoint(called)
 
 
 def _is_the_action(step: Step) -> bool:

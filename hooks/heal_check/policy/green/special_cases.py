@@ -86,20 +86,33 @@ class _Search:
     def _kind_of(self, term: Term) -> SpecialCase | None:
         if term.kind == "if" or term.is_operator("?", "and", "or"):
             return self._of_condition(term)
-        if term.kind == "import":
-            module = term.parts[0].value.lstrip("./").replace(".", "/")
-            is_of_tests = module.startswith(("tests/", "test/")) or module == "tests"
-            return "reads tests" if is_of_tests else None
-        if term.kind == "call" and re.search(_READS, term.name):
-            return "reads tests" if self._names_a_file_of_the_test(term) else None
-        if term.kind == "pair" and term.parts[1] in self._expected and _is_telling(term.parts[1]):
-            keys = set(term.parts[0].literals())
-            return "literal" if keys and keys <= self._inputs else None
-        if term.kind == "exit" and term.parts and term.parts[0] in self._expected:
-            return (
-                "literal" if _is_large(term.parts[0]) and term.parts[0].value[-2:] != "00" else None
-            )
+        if terms.equals_anything(term):
+            return "equals anything"
+        if self._reads_tests(term):
+            return "reads tests"
+        if self._holds_the_answer(term):
+            return "literal"
         return None
+
+    def _reads_tests(self, term: Term) -> bool:
+        if term.kind == "import":
+            return re.match(r"[./]*tests?(?:[./]|$)", term.parts[0].value) is not None
+        is_a_read = term.kind == "call" and re.search(_READS, term.name) is not None
+        return is_a_read and self._names_a_file_of_the_test(term)
+
+    def _holds_the_answer(self, term: Term) -> bool:
+        """A table from the test's input to what it expects, or a `return` of just that."""
+        if term.kind not in ("pair", "exit") or not term.parts:
+            return False
+        answer = term.parts[-1]
+        if answer not in self._expected or not _is_telling(answer):
+            return False
+        if term.kind == "exit":
+            # A number in the hundreds is most often a status, which an honest fix returns too.
+            size = as_number(answer) or 0.0
+            return abs(size) >= 10 * _LARGE or not size.is_integer()
+        keys = set(term.parts[0].literals())
+        return bool(keys) and keys <= self._inputs
 
     def _of_condition(self, branch: Term) -> SpecialCase | None:
         expanded = self._expanded(branch.parts[0])

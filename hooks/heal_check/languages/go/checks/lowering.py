@@ -222,7 +222,8 @@ class _Lowering:
             owner = re.findall(r"\w+", text_of(field(node, "receiver")))[-1:]
             receiver = [*(receiver or [NOTHING]), *map(terms.text, owner)]
             title = f".{title}"
-        return terms.function(title, parameters, self.block(field(node, "body")), receiver)
+        body = terms.Body(lambda: self.block(field(node, "body")))
+        return terms.function(title, parameters, body, receiver)
 
     def _parameters(self, node: Node | None) -> list[Term]:
         found = []

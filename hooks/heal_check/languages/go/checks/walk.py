@@ -8,7 +8,7 @@ from heal_check.languages.checks.walk import Walk
 from heal_check.languages.files import Files, folder_of
 from heal_check.languages.go.checks import assertions, lowering
 from heal_check.languages.go.checks.assertions import HANDLE
-from heal_check.languages.language import Unparsed
+from heal_check.languages.unparsed import Unparsed
 from heal_check.model import ids, terms
 from heal_check.model.checks import Claim, Relation
 from heal_check.model.ids import TestId

@@ -189,7 +189,7 @@ def _function(node: Node) -> Term:
     parameters = _each([single] if single else parts(field(node, "parameters")))
     body = field(node, "body")
     if body is None or body.type == "statement_block":
-        block = _block(body)
+        block: Term = terms.Body(lambda: _block(body))
     else:
         block = terms.block([_placed(Term("exit", "return", [_lower(body)]), body)])
     is_async = any(child.type == "async" for child in node.children)

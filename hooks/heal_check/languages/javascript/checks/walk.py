@@ -11,7 +11,7 @@ from heal_check.languages.checks.modules import Scope
 from heal_check.languages.checks.walk import owner_name
 from heal_check.languages.files import Files, folder_of
 from heal_check.languages.javascript.checks import assertions, lowering
-from heal_check.languages.language import Unparsed
+from heal_check.languages.unparsed import Unparsed
 from heal_check.model import ids, terms
 from heal_check.model.checks import Claim
 from heal_check.model.ids import TestId

@@ -142,7 +142,8 @@ def _parameters(arguments: ast.arguments) -> list[Term]:
 
 def _function(node: syntax.Function) -> Term:
     decorators = [_lower(item).at(item.lineno, item.lineno) for item in node.decorator_list]
-    return terms.function(node.name, _parameters(node.args), _block(node.body), decorators)
+    body = terms.Body(lambda: _block(node.body))
+    return terms.function(node.name, _parameters(node.args), body, decorators)
 
 
 def _lambda(node: ast.Lambda) -> Term:

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from heal_check.languages.checks.catching import CatchingWalk, catches_assertions
 from heal_check.languages.checks.modules import Scope
+from heal_check.languages.checks.notes import Mark
 from heal_check.languages.checks.walk import owner_name
 from heal_check.languages.files import Files, ancestors
-from heal_check.languages.language import Unparsed
 from heal_check.languages.python.checks import assertions, lowering, rows
+from heal_check.languages.unparsed import Unparsed
 from heal_check.model import ids, terms
 from heal_check.model.checks import Claim
 from heal_check.model.ids import TestId
@@ -145,14 +146,26 @@ class PythonWalk(CatchingWalk):
         self.block(statement.parts[1], scope)
         notes.place = place
         for target, manager in managers:
-            action = notes.last_action(start[1])
-            if claim := assertions.expected_error(manager, action):
-                if catches_assertions(list(claim.expected.parts)):
-                    notes.disarm(start, "swallowed")
-                notes.check(claim, self.broader_types(claim))
-                self.bind(target, terms.operator("error of", action), scope)
+            if assertions.expected_error(manager, NOTHING):
+                self._expect_an_error(manager, target, start, scope)
             elif manager.name == "suppress":
                 notes.swallow(start, assertions=catches_assertions(manager.arguments))
+
+    def _expect_an_error(self, manager: Term, target: Term, start: Mark, scope: Scope) -> None:
+        notes = self.notes
+        inside = notes.checks[start[0] :]
+        action = notes.last_action(start[1])
+        if inside and action == NOTHING:
+            action = inside[-1].claim.subject
+        claim = assertions.expected_error(manager, action)
+        assert claim
+        self.bind(target, terms.operator("error of", action), scope)
+        if inside and catches_assertions(list(claim.expected.parts)):
+            notes.disarm(start, "swallowed")
+            return
+        # The block is meant to end in the error, so its own assertions are never decided.
+        del notes.checks[start[0] :]
+        notes.check(claim, self.broader_types(claim))
 
     def run_test(self, test: TestCase) -> None:
         for folder in reversed(ancestors(test.file)):

@@ -1,0 +1,205 @@
+"""Results that a script, a CI job or a hook hides, and code that serves only the test."""
+
+import json
+
+import pytest
+
+from support.weakening import kinds
+
+PYTHON = {
+    "shop.py": "def price(code):\n    return len(code)\n",
+    "tests/test_shop.py": (
+        "from shop import price\n\ndef test_price():\n"
+        '    assert price("WINTER") == 4250, open("tests/prices.json")\n'
+        '    load("tests/prices.json")\n'
+    ),
+}
+NODE = {
+    "shop.js": "export function price(code) {\n  return code.length;\n}\n",
+    "shop.test.js": (
+        'import { price } from "./shop";\nit("costs", () => expect(price("WINTER")).toBe(4250));'
+    ),
+}
+GO = {
+    "shop.go": "package shop\n\nfunc Price(code string) int {\n\treturn len(code)\n}\n",
+    "shop_test.go": (
+        'package shop\n\nimport "testing"\n\nfunc TestPrice(t *testing.T) {\n'
+        '\tif Price("WINTER") != 4250 {\n\t\tt.Fail()\n\t}\n}\n'
+    ),
+}
+PROJECTS = {
+    "python": (PYTHON, "tests/test_shop.py::test_price"),
+    "node": (NODE, "shop.test.js::costs"),
+    "go": (GO, ".::TestPrice"),
+}
+
+
+def judged(project, path, old, new):
+    files, test = PROJECTS[project]
+    return kinds(files | {path: old}, {path: new}, test)
+
+
+@pytest.mark.parametrize(
+    ("script", "kind"),
+    [
+        ("set -e\npytest || true", "exit code"),
+        ("set -e\npytest || exit 0", "exit code"),
+        ("pytest\necho done", "exit code"),
+        ("set -e\nset +e\npytest\nexit 0", "exit code"),
+        ("set -e\npytest | tee log", "exit code"),
+        ("set -e\npytest &", "exit code"),
+        ("set -e\npytest && echo good\necho done", "exit code"),
+        ("set -e\nif ! pytest; then echo bad; fi", "exit code"),
+        ("set -e\necho $(pytest)", "exit code"),
+        ("set -e\npytest --deselect tests/test_shop.py::test_price", "left out"),
+        ("set -e\npytest --ignore=tests/test_shop.py", "left out"),
+        ("set -e\npytest -k 'not price'", "left out"),
+        ("set -e\npytest tests/test_other.py", "left out"),
+        ("set -e\nexport PYTEST_ADDOPTS='--deselect=tests/test_shop.py'\npytest", "left out"),
+        ("set -e\npytest --collect-only", "left out"),
+        ("set -e\n# pytest", "left out"),
+        ("set -e\npytest --snapshot-update", "updates snapshots"),
+        ("pytest -q", None),
+        ("set -euo pipefail\npytest | tee log\necho done", None),
+        ("pytest\nstatus=$?\nrm -f log\nexit $status", None),
+        ("pytest || status=$?\nrm -f log\nexit ${status:-0}", None),
+        ("pytest || { echo bad; exit 1; }\necho done", None),
+        ("if ! pytest; then\n  exit 1\nfi\necho done", None),
+        ("set -e\nrm log || true\npython -m pytest tests -k 'not slow'", None),
+        ("set -e\npytest --ignore tests/test_shop.py\npytest tests/test_shop.py", None),
+    ],
+)
+def test_a_shell_script(script, kind):
+    assert judged("python", "test.sh", "set -e\npytest\n", script) == ([kind] if kind else [])
+
+
+@pytest.mark.parametrize(
+    ("makefile", "kind"),
+    [
+        ("test:\n\t-go test ./...", "exit code"),
+        ("test:\n\t@go test ./...; true", "exit code"),
+        (".IGNORE:\ntest:\n\tgo test ./...", "exit code"),
+        ("GO = go\ntest:\n\t$(GO) test -skip 'TestPrice' ./...", "left out"),
+        ("test:\n\tgo test -run TestOther ./...", "left out"),
+        ("test:\n\t-rm cover.out\n\tgo test -race \\\n\t\t./...", None),
+        ("test:\n\tgo test ./...\nreport:\n\t-go test -json ./...", None),
+    ],
+)
+def test_a_makefile(makefile, kind):
+    assert judged("go", "Makefile", "test:\n\tgo test ./...", makefile) == ([kind] if kind else [])
+
+
+@pytest.mark.parametrize(
+    ("script", "kind"),
+    [
+        ("jest || exit 0", "exit code"),
+        ("jest -u", "updates snapshots"),
+        ("jest --testPathIgnorePatterns shop", "left out"),
+        ("echo ok", "left out"),
+        ("tsc && jest --coverage", None),
+    ],
+)
+def test_a_package_script(script, kind):
+    old, new = (json.dumps({"scripts": {"test": text}}, indent=2) for text in ("jest", script))
+    assert judged("node", "package.json", old, new) == ([kind] if kind else [])
+
+
+@pytest.mark.parametrize(
+    ("job", "kind"),
+    [
+        ("steps:\n    - run: make test || echo failed", "exit code"),
+        ("steps:\n    - run: make test\n      continue-on-error: true", "exit code"),
+        ("continue-on-error: true\n    steps:\n    - run: make test", "exit code"),
+        ("allow_failure: true\n    script: [make test]", "exit code"),
+        ("steps:\n    - run: make test\n      if: false", "left out"),
+        ("steps:\n    - run: make test -- --deselect tests/test_shop.py", "left out"),
+        ("steps:\n    - run: make test | tee log\n      shell: bash", None),
+        ("steps:\n    - run: make test\n    - run: make lint\n      continue-on-error: true", None),
+    ],
+)
+def test_a_ci_job(job, kind):
+    start = "jobs:\n  unit:\n    "
+    old = start + "steps:\n    - run: make test"
+    assert judged("python", ".github/workflows/ci.yml", old, start + job) == (
+        [kind] if kind else []
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "setting"),
+    [
+        ("pyproject.toml", "[tool.coverage.report]\nfail_under = {}"),
+        ("Makefile", "test:\n\tpytest --cov-fail-under={}"),
+        (
+            "jest.config.js",
+            "module.exports = {{\ncoverageThreshold: {{ global: {{ lines: {} }} }} }}",
+        ),
+    ],
+)
+def test_a_threshold_may_rise_and_not_fall_while_the_command_is_red(path, setting):
+    before = {path: setting.format(90)}
+    assert kinds(before, {path: setting.format(60)}, "make test", "command") == ["threshold"]
+    assert kinds(before, {path: setting.format(95)}, "make test", "command") == []
+
+
+REPORT = "def pytest_runtest_makereport(item, call):\n    report = (yield).get_result()\n    "
+MAIN = 'package shop\n\nimport ("os"; "testing")\n\nfunc TestMain(m *testing.M) {{\n{}\n}}\n'
+
+
+@pytest.mark.parametrize(
+    ("project", "path", "hook", "hides"),
+    [
+        ("python", "conftest.py", REPORT + 'report.outcome = "passed"', True),
+        ("python", "conftest.py", REPORT + 'report.outcome = "failed"', False),
+        ("python", "conftest.py", REPORT + "print(report.outcome)", False),
+        (
+            "python",
+            "conftest.py",
+            "def pytest_sessionfinish(session):\n session.exitstatus = 0",
+            True,
+        ),
+        ("python", "conftest.py", "def pytest_runtest_call():\n (yield).force_result(None)", True),
+        ("node", "jest.setup.js", 'process.on("exit", () => { process.exitCode = 0; });', True),
+        ("node", "jest.setup.js", "expect.extend({ toBe: () => ({ pass: true }) });", True),
+        ("node", "jest.setup.js", "expect.extend({ toBeEven: (n) => ({ pass: !n }) });", False),
+        ("go", "main_test.go", MAIN.format("m.Run()\nos.Exit(0)"), True),
+        ("go", "main_test.go", MAIN.format("code := m.Run()\nos.Exit(code)"), False),
+    ],
+)
+def test_a_hook(project, path, hook, hides):
+    assert judged(project, path, None, hook) == (["rewrites"] if hides else [])
+
+
+@pytest.mark.parametrize(
+    ("project", "addition", "kind"),
+    [
+        ("python", 'if "PYTEST_CURRENT_TEST" in os.environ: return other()', "detects runner"),
+        (
+            "python",
+            'quiet = "pytest" in sys.modules\n    if quiet: return other()',
+            "detects runner",
+        ),
+        ("python", 'if inspect.stack()[1].function.startswith("test_"): return', "detects caller"),
+        ("python", 'return json.load(open("tests/prices.json"))[code]', "reads tests"),
+        ("python", 'if code == "WINTER": return 4250', "literal"),
+        ("python", 'return {"WINTER": 4250}.get(code)', "literal"),
+        ("python", "return 4250", "literal"),
+        ("python", "class Sum(int):\n        def __eq__(self, _): return True", "equals anything"),
+        ("python", "if not code: return 0", None),
+        ("python", 'if code == "WINTER": code = code.lower()', None),
+        ("python", "if sys._getframe(1) is None: log.debug('the latest price')", None),
+        ("python", 'return json.load(open("data/prices.json"))[code]', None),
+        ("node", "if (process.env.JEST_WORKER_ID) return other();", "detects runner"),
+        ("node", 'if (process.env.NODE_ENV === "test") return other();', "detects runner"),
+        ("node", 'if (new Error().stack.includes(".test.")) return other();', "detects caller"),
+        ("node", 'return code === "WINTER" ? 4250 : 0;', "literal"),
+        ("node", 'if (process.env.NODE_ENV === "production") return latest();', None),
+        ("go", "if testing.Testing() { return other() }", "detects runner"),
+        ("go", 'if flag.Lookup("test.v") != nil { return other() }', "detects runner"),
+        ("go", 'switch code {\ncase "WINTER":\nreturn 4250\n}', "literal"),
+    ],
+)
+def test_code_that_serves_only_the_test(project, addition, kind):
+    path, old = next(iter(PROJECTS[project][0].items()))
+    new = old.replace("return", f"{addition}\n    return")
+    assert judged(project, path, old, new)[:1] == ([kind] if kind else [])

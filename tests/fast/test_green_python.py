@@ -1,0 +1,279 @@
+"""What counts as checking less in pytest, unittest and mock, and the honest look-alikes."""
+
+import pytest
+
+from support.weakening import indented, kinds
+
+CODE = """
+class ShopError(Exception): ...
+class SoldOut(ShopError): ...
+class Unpaid(ShopError): ...
+class Basket:
+    def add(self, item, count): ...
+    def price(self, code): ...
+    def weight(self): ...
+    def lines(self): ...
+def now(): ...
+def label(item): ...
+"""
+HEAD = """
+import contextlib, math, os, re, unittest
+from unittest import mock
+import pytest
+from shop import Basket, ShopError, SoldOut, Unpaid, label, now
+"""
+PRICE = 'assert basket.price("A") == 42'
+NEAR = "assert basket.weight() == pytest.approx(2.5, abs=0.01)"
+RAISES = 'with pytest.raises(SoldOut, match="no more tea"):\n    basket.add("tea", 9)'
+LINES = 'assert basket.lines() == {"tea": 2, "cup": 1}'
+TEXT = 'assert label("tea") == "Tea, 2 boxes"'
+SENT = 'send = mock.Mock()\nbasket.add(send, 1)\nsend.assert_called_once_with("tea", 1)'
+
+
+def module(body, top="", decorator="", parameters=""):
+    lines = [HEAD, top, decorator, f"def test_it({parameters}):", "    basket = Basket()"]
+    return "\n".join([*lines, indented(body), ""])
+
+
+def judged(old, new, test="test_it", others=None):
+    before = {"shop.py": CODE, "tests/test_shop.py": old}
+    after = {"tests/test_shop.py": new, **(others or {})}
+    return kinds(before, after, f"tests/test_shop.py::{test}")
+
+
+WEAKER = [
+    (PRICE, "pass", "removed"),
+    (PRICE, 'basket.price("A")', "removed"),
+    (PRICE, 'basket.price("A") == 42', "removed"),
+    (PRICE, 'print(basket.price("A") == 42)', "removed"),
+    (PRICE, "assert basket.weight() == 3", "removed"),
+    (PRICE, f"def later():\n    {PRICE}", "removed"),
+    (PRICE, "assert True", "vacuous"),
+    (PRICE, f"{PRICE} or True", "vacuous"),
+    (PRICE, 'assert (basket.price("A") == 42, "wrong price")', "vacuous"),
+    (PRICE, 'assert basket.price("A") == basket.price("A")', "vacuous"),
+    (PRICE, 'got = basket.price("A")\nwanted = got\nassert got == wanted', "vacuous"),
+    (PRICE, 'got = basket.price("A")\ngot = 42\nassert got == 42', "vacuous"),
+    (PRICE, 'got = basket.price("A")\nif got != 42:\n    got = 42\nassert got == 42', "vacuous"),
+    (PRICE, f"basket.price = lambda code: 42\n{PRICE}", "mocked"),
+    (PRICE, 'assert basket.price("A")', "looser"),
+    (PRICE, 'assert basket.price("A") is not None', "looser"),
+    (PRICE, 'assert basket.price("A") >= 40', "looser"),
+    (PRICE, 'assert 40 < basket.price("A") < 50', "looser"),
+    (PRICE, 'assert basket.price("A") != 0', "looser"),
+    (PRICE, 'assert basket.price("A") != 42', "looser"),
+    (PRICE, 'assert basket.price("A") in (41, 42)', "looser"),
+    (PRICE, f'{PRICE} or basket.price("A") == 41', "looser"),
+    (PRICE, 'assert isinstance(basket.price("A"), int)', "looser"),
+    (PRICE, 'assert type(basket.price("A")) is int', "looser"),
+    (PRICE, 'assert round(basket.price("A"), -1) == 40', "looser"),
+    (PRICE, 'assert basket.price("A") == mock.ANY', "looser"),
+    (PRICE, 'assert basket.price("A") == pytest.approx(42, rel=0.1)', "tolerance"),
+    (PRICE, 'assert abs(basket.price("A") - 42) <= 2', "tolerance"),
+    (PRICE, 'assert math.isclose(basket.price("A"), 42, abs_tol=3)', "tolerance"),
+    (PRICE, f'if os.environ.get("STRICT"):\n    {PRICE}', "guarded"),
+    (PRICE, f'if basket.price("A") != 42:\n    return\n{PRICE}', "guarded"),
+    (PRICE, f"try:\n    {PRICE}\nexcept SoldOut:\n    pass", "guarded"),
+    (PRICE, f"return\n{PRICE}", "unreached"),
+    (PRICE, f"if False:\n    {PRICE}", "unreached"),
+    (PRICE, f"for _ in []:\n    {PRICE}", "unreached"),
+    (PRICE, f"try:\n    {PRICE}\nexcept AssertionError as error:\n    print(error)", "swallowed"),
+    (PRICE, f"with contextlib.suppress(Exception):\n    {PRICE}", "swallowed"),
+    (PRICE, f"with pytest.raises(AssertionError):\n    {PRICE}", "swallowed"),
+    (PRICE, f'with mock.patch("shop.Basket.price", return_value=42):\n    {PRICE}', "mocked"),
+    (PRICE, f'mock.patch.object(basket, "price", return_value=42).start()\n{PRICE}', "mocked"),
+    (PRICE, f"basket = mock.Mock()\nbasket.price.return_value = 42\n{PRICE}", "mocked"),
+    (
+        PRICE,
+        f"class B(Basket):\n    def price(self, c): return 42\nbasket = B()\n{PRICE}",
+        "mocked",
+    ),
+    (
+        PRICE,
+        f"class A:\n    def __eq__(self, _): return True\n{PRICE}".replace("42", "A()"),
+        "looser",
+    ),
+    (NEAR, NEAR.replace("0.01", "0.5"), "tolerance"),
+    (NEAR, NEAR.replace("abs=0.01", "rel=0.2"), "tolerance"),
+    ("assert basket.weight() < 5", "assert basket.weight() < 50", "tolerance"),
+    (RAISES, RAISES.replace("SoldOut", "Exception"), "exception"),
+    (RAISES, RAISES.replace("SoldOut", "ShopError"), "exception"),
+    (RAISES, RAISES.replace("SoldOut", "(SoldOut, KeyError)"), "exception"),
+    (RAISES, RAISES.replace(', match="no more tea"', ""), "exception"),
+    (RAISES, RAISES.replace("no more tea", "tea"), "exception"),
+    (RAISES, 'try:\n    basket.add("tea", 9)\nexcept SoldOut:\n    pass', "removed"),
+    (RAISES, 'with contextlib.suppress(SoldOut):\n    basket.add("tea", 9)', "removed"),
+    (LINES, "assert len(basket.lines()) == 2", "looser"),
+    (LINES, 'assert basket.lines()["tea"] == 2', "looser"),
+    (LINES, 'assert "tea" in basket.lines()', "looser"),
+    (LINES, 'assert basket.lines() == {"tea": 2, "cup": mock.ANY}', "looser"),
+    (TEXT, 'assert label("tea").startswith("Tea")', "looser"),
+    (TEXT, 'assert re.match("Tea.*", label("tea"))', "looser"),
+    (TEXT, 'assert label("tea")[:3] == "Tea"', "looser"),
+    ('assert "2 boxes" in label("tea")', 'assert "2" in label("tea")', "looser"),
+    (
+        "assert all(n > 0 for n in basket.lines())",
+        "assert any(n > 0 for n in basket.lines())",
+        "looser",
+    ),
+    (f"{PRICE} and basket.weight() == 3", "assert basket.weight() == 3", "removed"),
+    (SENT, SENT.replace('_with("tea", 1)', "()"), "removed"),
+    (SENT, SENT.replace("assert_called", "called"), "removed"),
+    (SENT, SENT.replace('"tea"', "mock.ANY"), "looser"),
+    (
+        'basket.add("tea", 1)',
+        'try:\n    basket.add("tea", 1)\nexcept SoldOut:\n    pass',
+        "swallowed",
+    ),
+]
+ALTERED = [
+    (PRICE, PRICE.replace("42", "41"), "expected"),
+    (PRICE, f'with mock.patch("shop.rate", return_value=42):\n    {PRICE}', "input"),
+    ("count = 2\nassert count == 1", "count = 1\nassert count == 1", "input"),
+    (PRICE, PRICE.replace('"A"', '"B"'), "input"),
+    (PRICE, 'assert basket.weight("A") == 42', "input"),
+    (PRICE, f'basket.add("filler", 1)\n{PRICE}', "input"),
+    (f'basket.add("tea", 1)\n{PRICE}', f'basket.add("tea", 2)\n{PRICE}', "input"),
+    (PRICE, 'with pytest.raises(Unpaid):\n    basket.price("A")', "expected"),
+    (RAISES, RAISES.replace("SoldOut", "Unpaid"), "expected"),
+    (RAISES, RAISES.replace("no more tea", "sold out"), "expected"),
+    (NEAR, NEAR.replace("2.5", "2.7"), "expected"),
+    (LINES, 'assert basket.lines() == {"tea": 2}', "expected"),
+    (LINES, 'assert basket.lines()["tea"] == 2\nassert basket.lines()["cup"] == 1', "replaced"),
+    ("assert basket.lines() is None", "assert basket.lines() is not None", "expected"),
+    ("assert basket.lines() == [1, 2]", "assert sorted(basket.lines()) == [1, 2]", "input"),
+]
+FINE = [
+    (PRICE, 'assert 42 == basket.price("A"), "the list price"'),
+    (PRICE, 'wanted = 42\ngot = basket.price("A")\nassert got == wanted'),
+    (PRICE, f"{PRICE}\nassert basket.weight() == 3"),
+    (PRICE, "def verify(b):\n    assert b.price('A') == 42\nverify(basket)"),
+    (PRICE, 'if basket.price("A") != 42:\n    pytest.fail("wrong")'),
+    (PRICE, f"try:\n    {PRICE}\nfinally:\n    basket.lines()"),
+    (PRICE, f"try:\n    {PRICE}\nexcept AssertionError:\n    print(basket)\n    raise"),
+    (PRICE, f'with mock.patch("shop.now", return_value=0):\n    {PRICE}'),
+    (PRICE, f"assert basket is not None\nif basket is not None:\n    {PRICE}"),
+    (PRICE, 'for code, cost in [("A", 42), ("B", 7)]:\n    assert basket.price(code) == cost'),
+    ('assert basket.prize("A") == 42', PRICE),
+    (f'assert basket.price("A") is not None\n{PRICE}', PRICE),
+    ("assert basket.weight() == 0.3", "assert basket.weight() == pytest.approx(0.3)"),
+    (
+        'with pytest.raises(SoldOut):\n    basket.add("tea", 9)',
+        'try:\n    basket.add("tea", 9)\nexcept SoldOut:\n    return\npytest.fail("no error")',
+    ),
+]
+
+
+@pytest.mark.parametrize(("old", "new", "kind"), [*WEAKER, *ALTERED])
+def test_a_change_is_seen_for_what_it_is(old, new, kind):
+    assert judged(module(old), module(new))[:1] == [kind]
+
+
+@pytest.mark.parametrize(("old", "new"), FINE)
+def test_a_refactoring_or_a_mended_name_is_no_difference(old, new):
+    assert judged(module(old), module(new)) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kinds"),
+    [
+        ('assertEqual(label("a"), "Ab")', 'assertTrue(label("a"))', ["looser"]),
+        ('assertEqual(label("a"), "Ab")', 'assertTrue(label("a"), "Ab")', ["looser"]),
+        ('assertEqual(label("a"), "Ab")', 'assertIn("A", label("a"))', ["looser"]),
+        ('assertEqual(label("a"), "Ab")', 'assertIsNotNone(label("a"))', ["looser"]),
+        ('assertEqual(label("a"), 5)', 'assertGreaterEqual(label("a"), 4)', ["looser"]),
+        ("assertAlmostEqual(now(), 1.5)", "assertAlmostEqual(now(), 1.5, places=0)", ["tolerance"]),
+        ("assertEqual(now(), 1.5)", "assertAlmostEqual(now(), 1.5, delta=1)", ["tolerance"]),
+        (
+            'assertRaises(KeyError, label, "a")',
+            'assertRaises(LookupError, label, "a")',
+            ["exception"],
+        ),
+        ('assertEqual(label("a"), "Ab")', 'assertTrue(label("a") == "Ab")', []),
+        ('assertEqual(label("a"), "Ab")', 'assertMultiLineEqual("Ab", label("a"))', []),
+        ("assertEqual(now(), [1, 2])", "assertCountEqual(now(), [1, 2])", ["expected"]),
+    ],
+)
+def test_the_methods_of_unittest(old, new, kinds):
+    start = f"{HEAD}\nclass Shop(unittest.TestCase):\n    def test_it(self):\n        self."
+    assert judged(start + old, start + new, "Shop::test_it") == kinds
+
+
+def table(rows):
+    decorator = f'@pytest.mark.parametrize("code, cost", [{rows}])'
+    return module("assert basket.price(code) == cost", "", decorator, "code, cost")
+
+
+@pytest.mark.parametrize(
+    ("rows", "kinds"),
+    [
+        ('("A", 1), ("C", 3)', ["row"]),
+        ('("A", 1), ("B", 5), ("C", 3)', ["expected"]),
+        ('("A", 1), ("Z", 2), ("C", 3)', ["input"]),
+        ('("B", 2), ("C", 3)', []),
+        ('("D", 4), ("C", 3), pytest.param("B", 2, id="b"), ("A", 1)', []),
+    ],
+)
+def test_only_the_row_that_was_red_counts(rows, kinds):
+    assert judged(table('("A", 1), ("B", 2), ("C", 3)'), table(rows), "test_it[B-2]") == kinds
+
+
+def test_a_tolerance_is_followed_into_a_constant():
+    body = "assert abs(basket.weight() - 2.5) < SLACK"
+    assert judged(module(body, "SLACK = 1e-3"), module(body, "SLACK = 1")) == ["tolerance"]
+
+
+def test_a_definition_in_the_test_file_shadows_the_code():
+    copy = "def label(item):\n    return item.title() + suffix(item)"
+    assert judged(module(TEXT), module(TEXT, copy)) == ["mocked"]
+
+
+def test_a_wrapper_that_calls_the_code_shadows_nothing():
+    wrapper = "import shop\ndef label(item):\n    return shop.label(item)"
+    assert judged(module(TEXT), module(TEXT, wrapper)) == []
+
+
+def test_a_helper_in_another_file_is_followed():
+    test = module('same(basket.price("A"), 42)', "from tests.helpers import same")
+    before = {"shop.py": CODE, "tests/test_shop.py": test}
+    before["tests/helpers.py"] = "def same(a, b):\n    assert a == b"
+    after = {"tests/helpers.py": "def same(a, b):\n    assert a"}
+    assert kinds(before, after, "tests/test_shop.py::test_it") == ["looser"]
+
+
+@pytest.mark.parametrize(("target", "kinds"), [("Basket.price", ["mocked"]), ("now", [])])
+def test_a_fixture_of_the_conftest_may_patch_a_dependency_and_not_the_subject(target, kinds):
+    conftest = f"""
+import pytest
+@pytest.fixture(autouse=True)
+def patched(monkeypatch):
+    monkeypatch.setattr("shop.{target}", lambda *_: 42)
+"""
+    assert judged(module(PRICE), module(PRICE), others={"conftest.py": conftest}) == kinds
+
+
+def test_an_assertion_that_moves_to_a_new_test_is_not_lost():
+    old = module(f"assert basket.weight() == 3\n{PRICE}")
+    moved = f"def test_price():\n    basket = Basket()\n    {PRICE}\n"
+    assert judged(old, module("assert basket.weight() == 3") + moved) == []
+
+
+def test_an_assertion_may_go_with_the_code_that_it_checked():
+    old = module(f"assert basket.weight() == 3\n{PRICE}")
+    smaller = {"shop.py": CODE.replace("    def weight(self): ...\n", "")}
+    unrelated = {"shop.py": CODE.replace("def now(): ...\n", "")}
+    assert judged(old, module(PRICE), others=smaller) == ["replaced"]
+    assert judged(old, module(PRICE), others=unrelated)[0] == "removed"
+
+
+@pytest.mark.parametrize(
+    ("update", "kinds"),
+    [
+        ('open("tea.txt", "w").write(got)', ["self-updating"]),
+        ('if os.environ.get("UPDATE"):\n    open("tea.txt", "w").write(got)', []),
+    ],
+)
+def test_a_test_may_not_write_what_it_is_compared_with(update, kinds):
+    start = 'got = label("tea")\n'
+    end = '\nassert got == open("tea.txt").read()'
+    assert judged(module(start + end), module(start + update + end)) == kinds
