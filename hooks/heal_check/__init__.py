@@ -1,10 +1,10 @@
 """heal-check gives a test-healing loop a memory, and makes a skip cost evidence."""
 
-__all__ = ["HealError", "Result", "Streak", "run", "streaks", "would_run"]
+__all__ = ["Explanation", "HealError", "Result", "Streak", "run", "streaks", "why", "would_run"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from heal_check.api import HealError, Result, Streak, run, streaks, would_run
+    from heal_check.api import Explanation, HealError, Result, Streak, run, streaks, why, would_run
 else:
 
     def __getattr__(name):

@@ -6,13 +6,15 @@ import os
 from collections.abc import Sequence
 
 from heal_check.context import Context
+from heal_check.diagnosis import why as diagnosing
+from heal_check.diagnosis.explanation import Explanation
 from heal_check.errors import HealError, UsageError
 from heal_check.rerun import run as running
 from heal_check.rerun.invocation import Options, Result
 from heal_check.streaks import overview
 from heal_check.streaks.overview import OpenStreak as Streak
 
-__all__ = ["HealError", "Result", "Streak", "run", "streaks", "would_run"]
+__all__ = ["Explanation", "HealError", "Result", "Streak", "run", "streaks", "why", "would_run"]
 
 _Folder = str | os.PathLike[str]
 
@@ -53,10 +55,15 @@ def would_run(
 ) -> Result:
     """Ask whether the gate would refuse a command that has failed before.
 
-    Its `exit_code` is 0 if not. Nothing is run.
+    Its `exit_code` is 0 if not. Nothing is run, logged or filed.
     """
     context = _context(cwd)
     return running.preview(context, Options(_words(command), cause, hypothesis), context.repo.env)
+
+
+def why(test: str, *, cwd: _Folder = ".", max_runs: int | None = None) -> Explanation:
+    """Find the cause of a test's failure by experiment, as `heal why` does."""
+    return diagnosing.why(_context(cwd), test, max_runs=max_runs)
 
 
 def streaks(*, cwd: _Folder = ".") -> list[Streak]:

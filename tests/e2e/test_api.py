@@ -53,3 +53,10 @@ def test_would_run_agrees_with_run_once_the_failing_file_is_deleted(repo):
     repo.sh("rm tests/test_login.py")
     assert would_run(repo) == (OK, "")
     repo.pytest(code=OK)
+
+
+def test_why_finds_the_cause(repo):
+    repo.attempt(returns=201)
+    script = "import heal_check; print(heal_check.why('test_expired').cause)"
+    assert repo.run("python", "-c", script, code=OK).stdout == "old\n"
+    assert repo.streaks()["tests/test_login.py::test_expired"]["cause"] == "old"

@@ -99,9 +99,7 @@ def test_settings_hooks_rules_and_api_names_are_documented():
     assert set(re.findall(r"(?m)^\| `(\w+)` \|", page("config.md"))) == keys.KEYS.keys()
     hooks = {hook["id"] for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}
     assert set(re.findall(r"(?m)^\| `(heal-[\w-]+)` \|", page("commands.md"))) == hooks
-    assert set(
-        re.findall(r"(?m)^\| `(\w+)", page("agents.md").partition("## Python API")[2])
-    ) == set(heal_check.__all__)
+    assert set(re.findall(r"(?m)^\| `(\w+)", page("api.md"))) == set(heal_check.__all__)
     for known, name in (
         (keys.DATABASE_KEYS, "databases.md"),
         (keys.TICKET_KEYS, "quarantine.md"),
