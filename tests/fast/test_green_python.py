@@ -247,7 +247,7 @@ def test_a_fixture_of_the_conftest_may_patch_a_dependency_and_not_the_subject(ta
 import pytest
 @pytest.fixture(autouse=True)
 def patched(monkeypatch):
-    monkeypatch.setattr("shop.{target}", lambda *_: 42)
+    monkeypatch.setattr("shop.{target}", lambda *_: 0)
 """
     assert judged(module(PRICE), module(PRICE), others={"conftest.py": conftest}) == kinds
 
