@@ -45,7 +45,7 @@ def probe(repo, *command, hold=(), watch=(), cwd=".", variables=None, **plan):
     words, env = injection.inject(command, repo.env | variables, folder, cache, variables)
     words[0] = shutil.which(words[0], path=env["PATH"]) or words[0]
     finished = process.supervise(
-        words, env, cwd=str(repo.path / cwd), timeout=300, echo=None, tick=listener.poll
+        words, env, cwd=str(repo.path / cwd), timeout=120, echo=None, tick=listener.poll
     )
     listener.poll()
     outcomes = {outcome.test: outcome for outcome in listener.outcomes("error")}

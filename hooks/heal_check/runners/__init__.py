@@ -166,6 +166,26 @@ RUNNERS = {
         configs=("bunfig.toml",),
         variables=(*_NODE_VARIABLES, "BUN_WHICH_"),
     ),
+    "cargo": Row(
+        "cargo",
+        host="native",
+        programs=("cargo test", "cargo t"),
+        suffixes=(".rs",),
+        headings=("---- ", "FAIL ["),
+        orders=False,
+        configs=("Cargo.toml", "Cargo.lock"),
+        variables=("RUSTUP_", "RUST_RECURSION_COUNT"),
+    ),
+    "nextest": Row(
+        "nextest",
+        host="native",
+        programs=("cargo nextest run", "cargo nextest r"),
+        suffixes=(".rs",),
+        headings=("---- ", "FAIL ["),
+        orders=False,
+        configs=("Cargo.toml", "Cargo.lock"),
+        variables=("RUSTUP_", "RUST_RECURSION_COUNT"),
+    ),
     "playwright": Row(
         "playwright",
         host="node",
@@ -216,7 +236,6 @@ TOOLS = {
     "gotestsum": Tool("gotestsum"),
     "hatch": Tool("hatch test"),
     "tox": Tool("tox"),
-    "soon": Tool("cargo test"),
 }
 
 _ROWS = RUNNERS.values()

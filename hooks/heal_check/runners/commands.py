@@ -159,9 +159,15 @@ def split(flags: Flags, args: Sequence[str]) -> Arguments:
     """Sort a runner's arguments by meaning. Those that only change the display are dropped."""
     groups: dict[str, list[str]] = {"display": [], "selection": [], "idle": [], "other": []}
     arguments = list(_parse(flags, args))
+    passed_on = []
     for argument in arguments:
         default = "other" if argument.name.startswith("-") else "selection"
-        groups[flags.meaning.get(argument.name, default)] += _words(flags, argument)
+        if argument.name in flags.passed_on:
+            passed_on += _words(flags, argument)
+        else:
+            groups[flags.meaning.get(argument.name, default)] += _words(flags, argument)
+    if passed_on:
+        groups["other"] += ["--", *passed_on]
     return Arguments(
         groups["selection"],
         groups["other"],

@@ -23,6 +23,7 @@ class Flags:
     Besides, `detail` lists the options that ask for more output, and `reports` those that ask for a
     report file. There a name may come with the one value for which that is so, as in `--tb=long`.
     `aliases` gives the usual spelling of such an option, and `bundled` says that `-xv` is `-x -v`.
+    The `other` options in `passed_on` are understood only after a `--`.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Flags:
         reports: str = "",
         aliases: Mapping[str, str] | None = None,
         bundled: bool = False,
+        passed_on: str = "",
     ) -> None:
         groups = {"display": display, "selection": selection, "idle": idle, "other": other}
         self.meaning: dict[str, str] = {}
@@ -49,6 +51,7 @@ class Flags:
         self.reports = frozenset(reports.split())
         self.aliases = aliases or {}
         self.bundled = bundled
+        self.passed_on = frozenset(passed_on.split())
 
 
 def without(flags: Flags, options: Sequence[str], names: str) -> list[str]:
@@ -98,8 +101,9 @@ class Injection:
         """
         is_the_command = os.path.basename(self.words[0]) == program
         found = system.find_program(self.words[0] if is_the_command else program, self.given)
-        if found is None:
+        if found is None or program in self.prepared:
             return
+        self.prepared.add(program)
         real = os.path.abspath(found)
         start = [sys.executable, "-E", "-S", f"{PROBES}/heal_check_shim.py", probe, real]
         script = (

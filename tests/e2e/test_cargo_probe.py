@@ -1,0 +1,94 @@
+"""What the probe for `cargo test` and nextest reports, and what it does to a run."""
+
+import os
+import subprocess
+
+import pytest
+
+from support import require
+from support.codes import FAILED, OK
+from support.probes import SAVED_ERROR, probe
+
+TEST = "shop/src/cart.rs::tests::adds"
+OTHERS = {
+    "shop/src/cart.rs::tests::opens": "passed",
+    "shop/tests/api.rs::logs_in": "passed",
+    "tax/src/lib.rs::taxes": "passed",
+}
+CART = """
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn adds() {
+        std::fs::write(std::env::var("COUNTER").unwrap(), "x").unwrap();
+        assert_eq!(price::ONE, 9);
+    }
+
+    #[test]
+    fn opens() {}
+
+    #[test]
+    #[ignore]
+    fn later() {}
+}
+"""
+both = pytest.mark.parametrize("command", ["cargo test", "cargo nextest run"])
+
+
+@pytest.fixture
+def shop(empty):
+    """A workspace. The toolchain is used directly, since rustup looks for it in HOME."""
+    cargo = require("cargo")
+    rustc = f"{os.path.dirname(cargo)}/rustc"
+    toolchain = subprocess.check_output([rustc, "--print", "sysroot"], text=True).strip()
+    nextest = os.path.dirname(require("cargo-nextest"))
+    empty.env["PATH"] = f"{toolchain}/bin:{empty.env['PATH']}:{nextest}"
+    empty.env["CARGO_NET_OFFLINE"] = "true"
+    empty.write(".gitignore", "target\nCargo.lock\n")
+    empty.write("Cargo.toml", '[workspace]\nresolver = "2"\nmembers = ["shop", "price", "tax"]\n')
+    for name in ("shop", "price", "tax"):
+        manifest = f'[package]\nname = "{name}"\nversion = "0.1.0"\nedition = "2021"\n'
+        if name == "shop":
+            manifest += '[dependencies]\nprice = { path = "../price" }\n'
+        empty.write(f"{name}/Cargo.toml", manifest)
+    empty.write("price/src/lib.rs", "pub const ONE: i32 = 1;\n")
+    empty.write("tax/src/lib.rs", "#[test]\nfn taxes() {}\n")
+    empty.write("shop/src/lib.rs", "mod cart;\n")
+    empty.write("shop/src/cart.rs", CART)
+    empty.write("shop/tests/api.rs", "#[test]\nfn logs_in() {}\n")
+    return empty
+
+
+def ran(run):
+    return {test: result for test, result in run.results.items() if result != "skipped"}
+
+
+@both
+def test_results_reach_holding_back_and_planning(shop, command):
+    words = [*command.split(), "--no-fail-fast"]
+    run = probe(shop, *words)
+    assert ran(run) == {TEST: "failed", **OTHERS}, run.output
+    outcome = run.outcomes[TEST]
+    assert outcome.message.startswith("assertion `left == right` failed")
+    assert outcome.frame == "shop/src/cart.rs:6: assert_eq!(price::ONE, 9);"
+    assert outcome.position == (2,)
+    assert outcome.reach.folders == {"shop", "shop/src", "shop/tests", "price", "price/src"}
+
+    os.remove(shop.env["COUNTER"])
+    run = probe(shop, *words, hold=[TEST])
+    assert run.code in (100, 101)  # The codes of nextest and of cargo for a failed test.
+    assert SAVED_ERROR in run.output
+    assert "1 failed" in run.output
+    assert (ran(run), shop.executions) == (OTHERS, 0)
+    assert [select["alone"] for select in run.selects] == [False]
+
+    assert probe(shop, *words, "adds", watch=[TEST]).selects[0]["alone"]
+    run = probe(shop, *words, tests=["tax/src/lib.rs::taxes"])
+    assert (run.code, run.results) == (OK, {"tax/src/lib.rs::taxes": "passed"})
+
+
+def test_the_logged_command_verifies_one_test(shop):
+    shop.commit()
+    shop.heal("run", "--", "cargo", "test", "-q", "--", "--test-threads=1", code=101)
+    assert list(shop.streaks()) == [TEST]
+    assert shop.heal("verify", TEST, "--json", code=FAILED).json()["verdict"] == "fails-clean"
