@@ -26,7 +26,7 @@ _PROSE = re.compile(
 )
 _SETTINGS = re.compile(r"^\.|/\.[^/]*$|^heal\.toml$|\.lock$|-lock\.\w+$")
 _OTHER_SOURCE = (
-    *(".rs", ".java", ".kt", ".rb", ".php", ".cs", ".c", ".cc", ".cpp", ".h", ".hpp"),
+    *(".java", ".kt", ".rb", ".php", ".cs", ".c", ".cc", ".cpp", ".h", ".hpp"),
     *(".sql", ".html", ".vue", ".svelte", ".proto", ".sh"),
 )
 
