@@ -152,6 +152,7 @@ def test_ignored_files_large_files_submodules_and_git_are_there(repo, tmp_path):
             assert open(".env").read() == f"HOME_OF={os.getcwd()}/data\\n"
             assert open("vendor/rates.txt").read() == "7"
             assert subprocess.check_output(["git", "describe", "--tags"]) == b"v1\\n"
+            assert open("data/kept.txt").read() == "kept"
             open("data/kept.txt", "w").write("overwritten")
             assert not os.path.exists("left.txt")
             open("left.txt", "w").close()

@@ -160,9 +160,9 @@ def test_the_polluter_may_have_run_in_another_worker(empty):
     wait = empty.write("../wait", "")
     fails(empty, "pytest", "-n", "2", "--dist", "loadfile")
     wait.unlink()
-    (empty.path / "mark").unlink()
     answer = why(empty, "test_victim")
     assert answer["polluters"] == ["test_a.py::test_marks"]
+    (empty.path / "mark").unlink()
     assert "1 failed, 1 passed" in empty.sh(answer["command"], code=FAILED).stdout
 
 

@@ -56,7 +56,7 @@ class Details(TypedDict, total=False):
     passes: int
     rate: float
     measured_on: str | None
-    """The other tree on which it passed and failed, if it only ever failed on this one."""
+    """The other tree on which it passed and failed, if it did not vary on this one."""
     # environment.
     services: list[str]
     missing: list[str]

@@ -62,6 +62,7 @@ def gather(
         error=logged.get("error", ""),
         refused=sorted(reach.refused),
         missing=sorted(reach.missing),
+        written=_ignored(context, sorted(reach.written & reach.files)),
         same_state=failure is not None and _is_same(State.of(failure), state),
         passed_on_this_state=any(_is_plain_pass(entry, state) for entry in same_runs),
         began_dirty=logged.get("database") == "dirty",
@@ -78,6 +79,13 @@ def gather(
         usually_after=_usually_after(context, test, others, _ran_without_failing(same_runs)),
         order_is_lost=is_wide and not others,
     )
+
+
+def _ignored(context: Context, paths: list[str]) -> list[str]:
+    if not paths:
+        return []
+    tree = context.project().tree
+    return [path for path in paths if tree.blob(path) is None]
 
 
 def _is_same(then: State, now: State) -> bool:

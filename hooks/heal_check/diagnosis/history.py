@@ -88,7 +88,7 @@ class History:
         numbers: dict[str | None, int] = {each.name: each.place[0] for each in self.commits}
         if not numbers:
             numbers[None] = 0
-        runs = [entry for entry in self._entries if entry.get("tree")]
+        runs = [entry for entry in self._entries if entry["kind"] != "why" and "tree" in entry]
         latest = {
             e["tree"]: (order, e) for order, e in enumerate(runs, 1) if e.get("head") in numbers
         }

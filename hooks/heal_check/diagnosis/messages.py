@@ -130,26 +130,29 @@ def _new(details: Details, _about: _About) -> _Words:
 
 
 def _order_dependent(details: Details, _about: _About) -> _Words:
-    tests = [text.name(test) for test in details["polluters"]]
-    named = " and ".join(tests) if len(tests) <= 3 else text.some(details["polluters"])
-    one = len(tests) == 1
+    tests = details["polluters"]
+    named = text.some(tests)
+    leaves = "leave"
+    step = "Make those tests clean up after themselves."
+    if len(tests) == 1:
+        leaves = "leaves"
+        step = "Make that test clean up after itself."
     if details["needs_them"]:
-        summary = f"is order-dependent. It fails alone, and passes after {named}"
+        summary = f"It fails alone, and passes after {named}"
         step = "Make this test set up for itself what it needs."
+    elif details["fails_alone"]:
+        summary = f"It fails in another way alone, and in this way after {named}"
     else:
-        alone = "fails differently" if details["fails_alone"] else "passes"
-        summary = f"is order-dependent. It {alone} alone, and fails after {named}"
-        step = "Make that test clean up after itself." if one else "Make those tests clean up."
-    rows = details["rows"]
+        summary = f"It passes alone, and fails after {named}"
     evidence = _error(details)
+    rows = details["rows"]
     if rows:
-        leaves = "leaves" if one else "leave"
-        summary += (
-            f", which {leaves} data behind ({'; '.join(text.line(row, 100) for row in rows[:2])})"
-        )
+        first_rows = "; ".join(text.line(row, 100) for row in rows[:2])
+        summary += f", which {leaves} data behind ({first_rows})"
     if len(rows) > 2:
         evidence += rows[:_MAX_ROWS]
-    return _Words(f"{summary}.", evidence, [("See it", details["command"]), ("Mend it", step)])
+    steps = [("See it", details["command"]), ("Mend it", step)]
+    return _Words(f"is order-dependent. {summary}.", evidence, steps)
 
 
 def _dirty_database(details: Details, about: _About) -> _Words:
@@ -172,7 +175,7 @@ def _flaky(details: Details, about: _About) -> _Words:
     summary = f"is flaky. It failed {details['failures']} of {runs} runs with nothing changed."
     evidence = _error(details)
     if tree := details.get("measured_on"):
-        evidence.append(f"That was on the earlier version {tree[:8]}. Here it failed every time.")
+        evidence.append(f"That was on an earlier version, {tree[:8]}. Here it did not vary.")
     steps = [
         ("Mend it", "Look for a race, the clock, a random value or the order of a set."),
         ("Or skip", f'{about.heal} quarantine {about.argument} --reason "what makes it flaky"'),

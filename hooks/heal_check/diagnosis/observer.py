@@ -37,11 +37,13 @@ class Observer:
 
     def observe(self, trial: Trial) -> Observation:
         self._executor.rebuild(trial.rebuilt)
+        overrides: dict[str, bytes | None] = dict.fromkeys(trial.without)
+        overrides.update(self._history.without_marker(trial.tree))
         try:
             results = self._executor.run(
                 [*trial.before, self._test],
                 trial.tree,
-                self._history.without_marker(trial.tree),
+                overrides,
                 stores="dirty" if trial.dirty else "copies",
                 watch=[self._test],
                 timeout=self._timeout,

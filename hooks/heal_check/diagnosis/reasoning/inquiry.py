@@ -26,6 +26,8 @@ class Facts(NamedTuple):
     error: str = ""
     refused: Sequence[str] = ()
     missing: Sequence[str] = ()
+    written: Sequence[str] = ()
+    """The ignored files that the failing run wrote, and that the test depended on."""
     same_state: bool = False
     """Nothing has changed since that failure."""
     passed_on_this_state: bool = False
@@ -64,20 +66,22 @@ class Inquiry:
             finding = self._flaky(contradiction.trial)
         except OutOfBudget:
             finding = Finding("unknown", {"reason": "budget", "complete": False})
+        failure = self._failure
+        if failure is None:
+            failure = Observation("failed", self._facts.signature or "", self._facts.error)
         common: Details = {
-            "error": self._failure.error if self._failure else self._facts.error,
+            "error": failure.error,
             "complete": True,
             "tried": {str(step): runs for step, runs in self._lab.steps.items()},
             "left_out": list(dict.fromkeys(self._left_out)),
         }
-        signature = self._failure.signature if self._failure else self._facts.signature
-        return finding._replace(details=common | finding.details, signature=signature or "")
+        return finding._replace(details=common | finding.details, signature=failure.signature)
 
     def _explain(self) -> Finding:
         alone = self._run_alone()
         if alone.result == "none":
             return unknown("no result", alone.error)
-        if alone.passed:
+        if alone.passed or self._passes_without_leftovers():
             return self._passes_alone()
         self._failure = alone
         return self._fails_alone(alone)
@@ -98,6 +102,16 @@ class Inquiry:
         self._scratch_problem = copied.error
         return in_place
 
+    def _passes_without_leftovers(self) -> bool:
+        """A polluter's file is still there after the run, so that its victim now fails alone."""
+        if not self._facts.written or self._alone.tree is None:
+            return False
+        tidy = self._alone._replace(without=tuple(self._facts.written))
+        if not self._lab.run(tidy, "alone").passed:
+            return False
+        self._alone = tidy
+        return True
+
     # It fails alone.
 
     def _fails_alone(self, alone: Observation) -> Finding:
@@ -108,8 +122,8 @@ class Inquiry:
         if usual and is_untried and alone.reason != "broken":
             if self._after(usual).passed:
                 return self._order_dependent(usual, lambda seen: seen.passed)
-        elif self._lab.steps.total() < 2:
-            self._lab.confirm(self._alone)
+        else:
+            self._lab.confirm_up_to(2, self._alone)
         if self._facts.passed_on_this_state:
             self._repeat(self._alone, RATE_RUNS // 2)
         return self._look_back(self._alone, alone)
@@ -239,22 +253,26 @@ class Inquiry:
 
     def _flaky(self, trial: Trial) -> Finding:
         """The rate is measured on the working tree, even if it was another that showed it."""
-        is_here = trial.tree in (self._alone.tree, None)
-        measured = trial if is_here else trial._replace(tree=self._alone.tree)
+        measured = trial
+        if trial.tree is not None:
+            measured = trial._replace(tree=self._alone.tree)
         is_complete = True
         try:
             while len(self._lab.seen(measured)) < RATE_RUNS:
                 self._lab.sample(measured, "repeat")
         except OutOfBudget:
             is_complete = False
-        only_fails_here = all(each.failed for each in self._lab.seen(measured))
-        seen = self._lab.seen(trial if only_fails_here else measured)
+        seen = self._lab.seen(measured)
+        measured_on = None
+        if all(each.failed for each in seen) or all(each.passed for each in seen):
+            seen = self._lab.seen(trial)
+            measured_on = trial.tree
         self._failure = next((each for each in seen if each.failed), self._failure)
         details = _rate(
             failures=sum(each.result in ("failed", "retried") for each in seen),
             passes=sum(each.passed for each in seen),
         )
-        details["measured_on"] = trial.tree if only_fails_here else None
+        details["measured_on"] = measured_on
         details["complete"] = is_complete
         return Finding("flaky", details)
 

@@ -29,10 +29,12 @@ class Trial(NamedTuple):
     """It gets copies of the shared stores, and not of their seeds."""
     rebuilt: tuple[str, ...] = ()
     """Ignored build folders that are made again first."""
+    without: tuple[str, ...] = ()
+    """Ignored files that are taken away first."""
 
     @property
     def key(self) -> str:
-        return text.digest(self.tree, self.dirty, self.rebuilt, *self.before)
+        return text.digest(self.tree, self.dirty, self.rebuilt, self.without, *self.before)
 
 
 class Observation(NamedTuple):

@@ -5,6 +5,8 @@ No tree has them, and tests need them: installed dependencies, `.env` files and 
 
 import os
 import shutil
+import stat
+from collections.abc import Callable
 
 from heal_check import system
 from heal_check.execution.scratch import files, node_modules, python_envs
@@ -31,7 +33,8 @@ class Borrowed:
         self._witness_folder = witness_folder
         self.paths = _ignored(repo)
         self._parents = {parent for path in self.paths for parent in files.parents(path)}
-        self._stamps: dict[str, tuple[int, int]] = {}
+        self._stamps: dict[str, object] = {}
+        """How each copy stood when it was made."""
 
     def holder(self, path: str) -> str | None:
         """The borrowed file or folder that a path is, or lies in."""
@@ -40,14 +43,20 @@ class Borrowed:
     def needs(self, path: str) -> bool:
         return path in self._parents or self.holder(path) is not None
 
-    def lend(self) -> None:
-        """Put in whatever is not there yet, and any single file that a run has changed."""
+    def lend(self, tracked: Callable[[str], bool]) -> None:
+        """Put in whatever is not there yet, and again whatever a run has changed.
+
+        What the tree on show has `tracked` itself stays as it is.
+        """
         for path in sorted(self.paths):
             target = f"{self._root}/{path}"
+            if tracked(path):
+                continue
             if path in self._stamps and _stamp(target) != self._stamps[path]:
                 files.remove(target)
             if os.path.lexists(target):
                 continue
+            self._stamps.pop(path, None)
             folder = os.path.dirname(target)
             if not files.is_inside(os.path.realpath(folder), self._root):
                 continue  # This tree has a link where the working tree has a folder.
@@ -67,6 +76,7 @@ class Borrowed:
             content = os.fsdecode(system.read_file(source) or b"")
             moved = files.relocate(content, {self._working: self._root})
             system.write_file(target, os.fsencode(moved), 0o600)
+            self._stamps[path] = _stamp(target)
         elif os.path.islink(source):
             real = os.path.realpath(source)
             os.symlink(files.relocate(real, {self._working: self._root}), target)
@@ -74,6 +84,7 @@ class Borrowed:
             os.symlink(source, target)
         elif os.path.isdir(source):
             shutil.copytree(source, target, True, _not_copied, _copy_file)
+            self._stamps[path] = _stamp(target)
         else:
             shutil.copy2(source, target)
             self._stamps[path] = _stamp(target)
@@ -130,9 +141,12 @@ def _copy_file(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
-def _stamp(path: str) -> tuple[int, int]:
+def _stamp(path: str) -> object:
+    """It changes when a file does, or anything in a folder."""
     try:
         status = os.lstat(path)
     except OSError:
-        return (0, 0)
-    return (status.st_size, status.st_mtime_ns)
+        return None
+    if not stat.S_ISDIR(status.st_mode):
+        return (status.st_size, status.st_ctime_ns)
+    return {name: _stamp(f"{path}/{name}") for name in system.list_folder(path)}

@@ -24,7 +24,7 @@ class Builds:
         self._tick = tick or (lambda: None)
         self._loaded: dict[str, str] = {}
         """For each build that has been stale, one of its files that the tests load."""
-        self._made_from: dict[str, object] = {}
+        self._distrusted: set[str] = set()
 
     def outdated(self, scratch: Scratch) -> list[tuple[str, str]]:
         """Each build that the last run loaded and that is older than a source, with that source."""
@@ -46,11 +46,10 @@ class Builds:
         return found
 
     def distrust(self, holders: Iterable[str]) -> None:
-        """Have builds made again before the next run, even if no source differs."""
+        """Have builds made again before each run, even if no source differs."""
         for holder in holders:
-            if holder not in self._loaded:
-                self._loaded[holder] = f"{holder}/index.js"
-                self._made_from[holder] = None
+            self._loaded.setdefault(holder, holder)
+            self._distrusted.add(holder)
 
     def notice_stale(self, scratch: Scratch) -> bool:
         """After a run: whether it loaded a further build whose sources differ in this tree."""
@@ -66,13 +65,10 @@ class Builds:
         """Before a run: build again what the tests load. Returns why that failed, if it did."""
         # What is found later is a dependency of what was found earlier.
         for holder, path in reversed(self._loaded.items()):
-            changed = self._changed_sources(scratch, path, holder)
-            sources = {name: system.read_file(f"{scratch.root}/{name}") for name in changed}
-            if sources == self._made_from.get(holder, {}):
+            if holder not in self._distrusted and not self._changed_sources(scratch, path, holder):
                 continue
             if problem := self._build(scratch, holder):
                 return f"{text.name(holder)} was built from the working tree, and {problem}"
-            self._made_from[holder] = sources
             scratch.forget_reads()
         return None
 
@@ -87,7 +83,6 @@ class Builds:
         package = package_that_builds(scratch.root, holder)
         if package is None:
             return "there is no build script to make it again"
-        self._made_from[holder] = None  # A build that fails may have left half of its files.
         finished = supervise(
             ["npm", "run", "build"],
             scratch.environ(),

@@ -63,6 +63,7 @@ class Checkout:
         self.objects = objectstore.reader(repo)
         self._working = whole_tree(self.objects, working)
         self._copied: set[str] = set()
+        self._differing: set[str] = set()
         self._make_repository()
 
     def switch(self, tree: str) -> set[str]:
@@ -80,7 +81,12 @@ class Checkout:
         except (Missing, GitError) as error:
             raise NotStored(f"{tree[:10]} cannot be laid out: {error}") from None
         self._copied = unstored
+        self._differing = set(differing)
         return differing
+
+    def has_alone(self, ignored: str) -> bool:
+        """Whether the tree on show has files at a path that the working tree ignores."""
+        return any(files.is_inside(path, ignored) for path in self._differing)
 
     def untracked(self) -> list[str]:
         """What lies in the folder and is not in the tree. A whole folder is listed once."""

@@ -59,7 +59,7 @@ class Scratch:
             if not self.borrowed.needs(path):
                 files.remove(f"{self.root}/{path}")
         self._checkout.copy_unstored()
-        self.borrowed.lend()
+        self.borrowed.lend(self._checkout.has_alone)
         for path, content in overrides.items():
             self._override(path, content)
         self.forget_reads()
