@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from support.codes import FAILED, OK, TIMEOUT, UNCHANGED, UNREACHABLE
+
 FILE = "web/cart.test.js"
 TEST = f"{FILE}::Cart::adds an item"
 COMMANDS = {
@@ -30,6 +32,8 @@ describe("Cart", () => {
   it("adds an item twice", () => {});
 });
 """
+# With timings in its cache, Jest runs quick files in one process.
+TWO_WORKERS = {"jest": ["--maxWorkers=2", "--no-cache"], "vitest": ["--maxWorkers=2"]}
 both = pytest.mark.parametrize("runner", ["jest", "vitest"])
 
 
@@ -58,21 +62,17 @@ def test_the_whole_job(node, runner):
     run = project(node, runner)
     node.heal("init")
     node.commit()
-    run(code=1)
+    run(code=FAILED)
     assert list(node.streaks()) == [TEST]
-    node.edit(
-        FILE,
-        'it("adds an item",' if runner != "playwright" else 'test("adds an item",',
-        ("it" if runner != "playwright" else "test") + "('adds an item', // again\n",
-    )
-    assert "Only formatting differs" in run(code=10).stderr
+    node.edit(FILE, '("adds an item",', "('adds an item', // again\n")
+    assert "Only formatting differs" in run(code=UNCHANGED).stderr
     project(node, runner, total=2)
     original = node.read(FILE)
-    run(code=1)
+    run(code=FAILED)
     node.heal("quarantine", "adds an item", "--reason", "prices are wrong */ upstream")
     assert node.executions == 3
     node.commit()
-    run(code=0)
+    run(code=OK)
     node.edit(FILE, "TOTAL = 2", "TOTAL = 9")
     assert "Lifted" in node.heal("recheck", "--lift").stdout
     assert node.read(FILE) == original.replace("TOTAL = 2", "TOTAL = 9")
@@ -85,9 +85,9 @@ def test_the_whole_job(node, runner):
 def test_launchers_hold_the_failing_test_back(node, runner, launcher):
     run = project(node, runner)
     node.write("Makefile", "test:\n\tcd web && npm test\n")
-    run(code=1)
+    run(code=FAILED)
     words = [*launcher.split(), *(COMMANDS[runner] if launcher == "npx" else ())]
-    assert "1 passed" in node.heal("run", "--", *words, cwd="web", code=10).text
+    assert "1 passed" in node.heal("run", "--", *words, cwd="web", code=UNCHANGED).text
     assert node.executions == 1
 
 
@@ -95,17 +95,17 @@ def test_launchers_hold_the_failing_test_back(node, runner, launcher):
 def test_verify_goes_through_the_logged_script_and_runs_one_test(node, runner):
     project(node, runner)
     node.write("web/other.test.js", node.read(FILE))
-    node.heal("run", "--", "npm", "test", "--prefix", "web", code=1)
-    assert node.heal("verify", TEST, "--json", code=1).json()["verdict"] == "fails-clean"
+    node.heal("run", "--", "npm", "test", "--prefix", "web", code=FAILED)
+    assert node.heal("verify", TEST, "--json", code=FAILED).json()["verdict"] == "fails-clean"
     assert node.executions == 3
 
 
 @both
 def test_alone_it_runs_once_more(node, runner):
     run = project(node, runner)
-    run(code=1)
-    assert "fails alone too" in run("-t", "an item$", code=1).stderr
-    run("-t", "Cart.*item$", code=10)
+    run(code=FAILED)
+    assert "fails alone too" in run("-t", "an item$", code=FAILED).stderr
+    run("-t", "Cart.*item$", code=UNCHANGED)
 
 
 @pytest.mark.parametrize(
@@ -113,13 +113,14 @@ def test_alone_it_runs_once_more(node, runner):
     [
         (
             "jest",
-            "module.exports = { reporters: ['default', './own.cjs'], projects: [{ displayName: 'a' }] }",
+            "module.exports = { reporters: ['default', './own.cjs'], "
+            "projects: [{ displayName: 'a' }] }",
             "onRunComplete",
         ),
         (
             "vitest",
-            "export default async () => ({ test: { reporters: ['default', './own.cjs'], projects: [{ test: "
-            "{ name: 'a' } }] } })",
+            "export default async () => ({ test: { reporters: ['default', './own.cjs'], "
+            "projects: [{ test: { name: 'a' } }] } })",
             "onTestRunEnd",
         ),
     ],
@@ -131,22 +132,22 @@ def test_the_users_config_and_reporters_are_kept(node, runner, config, reporter)
         "web/own.cjs",
         f"module.exports = class {{ {reporter}() {{ console.log('OWN REPORTER'); }} }};",
     )
-    assert "OWN REPORTER" in run(code=1).stdout
-    assert "held back" in run("cart", code=10).stderr
+    assert "OWN REPORTER" in run(code=FAILED).stdout
+    assert "held back" in run("cart", code=UNCHANGED).stderr
 
 
 @both
 def test_a_busy_loop_is_named(node, runner):
     run = project(node, runner, SUITE.replace("assert.equal(TOTAL, 9)", "for (;;);"))
-    run(flags=["--timeout", "12"], code=124)
+    run(flags=["--timeout", "12"], code=TIMEOUT)
     assert [entry["test"] for entry in node.log(result="timeout")] == [TEST]
 
 
 @both
 def test_a_filter_that_matches_nothing_is_no_pass(node, runner):
     run = project(node, runner)
-    run(code=1)
-    assert "matched no test" in run("-t", "nothing like it", code=1).stderr
+    run(code=FAILED)
+    assert "matched no test" in run("-t", "nothing like it", code=FAILED).stderr
     assert node.streaks()[TEST]["failing_here"]
 
 
@@ -158,50 +159,51 @@ def test_a_filter_that_matches_nothing_is_no_pass(node, runner):
 )
 def test_a_test_that_never_started_is_no_evidence(node, runner, flaw):
     run = project(node, runner, total=1)
-    run(code=1)
+    run(code=FAILED)
     project(node, runner, SUITE + flaw, total=9)
-    run(code=1)
-    run(code=10)
+    run(code=FAILED)
+    run(code=UNCHANGED)
     assert TEST in node.streaks()
-    assert node.heal("verify", TEST, code=None).returncode in (64, 69)
+    node.heal("verify", TEST, code=UNREACHABLE)
     project(node, runner, total=9)
-    run(code=0)
+    run(code=OK)
     assert node.streaks() == {}
 
 
 @both
 def test_an_unhandled_rejection_voids_the_pass(node, runner):
     run = project(node, runner)
-    run(code=1)
+    run(code=FAILED)
     late = "Promise.reject(new Error('late')); return new Promise((done) => setTimeout(done, 50))"
     project(node, runner, SUITE.replace("assert.equal(TOTAL, 9)", late))
-    run(code=1)
+    run(code=FAILED)
     assert node.streaks()[TEST]["failing_here"]
-    run(code=10)
+    run(code=UNCHANGED)
 
 
 @both
 def test_a_pass_on_a_built_in_retry_is_no_pass(node, runner):
     run = project(node, runner)
-    run(code=1)
-    body = (
-        SUITE.replace("TOTAL, 9", "++tries, 2")
-        + "let tries = 0;"
-        + "jest.retryTimes(2);" * (runner == "jest")
-    )
+    run(code=FAILED)
+    body = SUITE.replace("TOTAL, 9", "++tries, 2") + "let tries = 0;"
+    options = ["--retry=2"]
+    if runner == "jest":
+        body += "jest.retryTimes(2);"
+        options = []
     project(node, runner, body)
-    assert "own retry" in run(*["--retry=2"] * (runner == "vitest"), code=0).stderr
+    assert "own retry" in run(*options, code=OK).stderr
     assert TEST in node.streaks()
 
 
 @both
 def test_source_ids_cover_the_ids_that_the_runner_reports(node, runner):
-    body = "describe('é \\'q\\' (x)', () => { it.each([1, 2])('adds %i', (n) => assert.equal(n, TOTAL)); });"
+    rows = "it.each([1, 2])('adds %i', (n) => assert.equal(n, TOTAL));"
+    body = f"describe('é \\'q\\' (x)', () => {{ {rows} }});"
     run = project(node, runner, body)
     node.commit()
-    run(code=1)
+    run(code=FAILED)
     assert list(node.streaks()) == [f"{FILE}::é 'q' (x)::adds 2"]
-    assert node.heal("verify", "adds 2", "--json", code=1).json()["verdict"] == "fails-clean"
+    assert node.heal("verify", "adds 2", "--json", code=FAILED).json()["verdict"] == "fails-clean"
     node.edit(FILE, "it.each", "it.skipIf(process.platform).each")
     assert node.findings() == [("error", "weakened", f"{FILE}::é 'q' (x)::adds %i")]
 
@@ -213,8 +215,8 @@ def test_a_runner_that_defeats_the_probe_still_runs(node):
         "web/runner.js",
         "const run = require('jest-circus/runner'); module.exports = run.default ?? run;",
     )
-    assert "tracking the command as a whole" in run(code=1).stderr
-    run(code=10)
+    assert "tracking the command as a whole" in run(code=FAILED).stderr
+    run(code=UNCHANGED)
     assert node.executions == 1
 
 
@@ -228,7 +230,7 @@ def test_a_runner_that_defeats_the_probe_still_runs(node):
 def test_verify_through_test_command(node, runner, command):
     project(node, runner)
     node.configure(f'test_command = "{command}"\n')
-    node.heal("verify", "adds an item", code=1)
+    node.heal("verify", "adds an item", code=FAILED)
     project(node, runner, total=2)
     node.heal("quarantine", "adds an item", "--reason", "r")
     assert node.executions == 2
@@ -243,7 +245,7 @@ def test_each_worker_gets_its_own_database(node, runner):
     run = project(node, runner, body)
     node.write("web/other.test.js", node.read(FILE))
     node.configure('[databases.main]\nurl = "sqlite:///test.db"\nenv = ["DATABASE_URL"]\n')
-    run("--maxWorkers=2", *["--no-cache"] * (runner == "jest"), code=0)
+    run(*TWO_WORKERS[runner], code=OK)
     seen = set(node.read("../seen").split())
     assert len(seen) == 2
     assert all("/.heal/stores/" in url for url in seen)
@@ -265,7 +267,8 @@ else:
 
 def sql(word):
     """JavaScript that adds a row, clears them, or expects a number of them."""
-    return f"require('node:child_process').execSync('python ../sql.py {word}', {{ env: process.env }});"
+    arguments = f"'python ../sql.py {word}', {{ env: process.env }}"
+    return f"require('node:child_process').execSync({arguments});"
 
 
 def in_two_workers(repo, runner, body):
@@ -274,7 +277,7 @@ def in_two_workers(repo, runner, body):
     repo.write("web/other.test.js", repo.read(FILE))
     repo.write("sql.py", SQL)
     repo.configure(SQLITE)
-    return " ".join([*COMMANDS[runner], "--maxWorkers=2", *["--no-cache"] * (runner == "jest")])
+    return " ".join([*COMMANDS[runner], *TWO_WORKERS[runner]])
 
 
 @both
@@ -290,8 +293,10 @@ def test_workers_start_with_what_the_global_setup_wrote(node, runner):
     else:
         node.write(
             "web/up.mjs",
-            "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);\n"
-            f"export function setup() {{ {sql('add')} }}\nexport function teardown() {{ {sql('clear')} }}",
+            "import { createRequire } from 'node:module';\n"
+            "const require = createRequire(import.meta.url);\n"
+            f"export function setup() {{ {sql('add')} }}\n"
+            f"export function teardown() {{ {sql('clear')} }}",
         )
         node.write("web/vitest.config.mjs", "export default { test: { globalSetup: './up.mjs' } };")
     node.sh(f"heal run -- {command}", cwd="web")
@@ -329,7 +334,7 @@ def test_packages_that_run_at_once_do_not_share_a_database(node, runner, launche
 @both
 def test_doctor_proves_the_probe(node, runner):
     project(node, runner)
-    assert f"ok    probe {runner}" in node.heal("doctor", code=1).stdout
+    assert f"ok    probe {runner}" in node.heal("doctor", code=FAILED).stdout
     assert node.executions == 0
 
 
@@ -345,6 +350,6 @@ def test_one_command_may_mix_runners(node, go):
     )
     node.heal("run", "--", "make", "-k", "test", code=2)
     assert set(node.streaks()) == {TEST, "api/test_api.py::test_api", "cli::TestCli"}
-    node.heal("run", "--", "make", "-k", "test", code=10)
-    assert node.heal("verify", "TestCli", "--json", code=1).json()["verdict"] == "fails-clean"
+    node.heal("run", "--", "make", "-k", "test", code=UNCHANGED)
+    assert node.heal("verify", "TestCli", "--json", code=FAILED).json()["verdict"] == "fails-clean"
     assert node.executions == 1

@@ -254,11 +254,6 @@ def runner(name: str) -> Runner:
 
     # Each module declares `RUNNER: Runner = ...`, which is where mypy checks it.
     found: Runner = import_module(f"heal_check.runners.kinds.{RUNNERS[name].module}").RUNNER
-    vars(found).update(  # TEMPORARY
-        FLAGS=found.flags,
-        SUFFIXES=RUNNERS[name].suffixes,
-        single=lambda test, path: found.select([test], [path]),
-    )
     return found
 
 

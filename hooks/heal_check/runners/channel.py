@@ -119,9 +119,6 @@ class Channel:
 
     def open(self, wanted: Mapping[str, Any]) -> None:
         """Begin the conversation, with what `plan` returned."""
-        if "tests" not in wanted:  # TEMPORARY
-            only = [wanted["only"]] if wanted["only"] else []
-            wanted = {**wanted, "tests": only, "patterns": [ids.id_pattern(t) for t in only]}
         system.write_file(f"{self.folder}/plan.json", json.dumps(wanted).encode())
         system.write_file(f"{self.folder}/events", b"")
 

@@ -7,21 +7,8 @@ from typing import NamedTuple
 
 from heal_check.model import ids
 from heal_check.runners import RUNNERS, TOOLS, Tool, runner
-from heal_check.runners.launchers import is_assignment, program_name, unwrapped
+from heal_check.runners.launchers import program_name, unwrapped
 from heal_check.runners.protocol import Flags
-
-__all__ = [
-    "Arguments",
-    "Command",
-    "canonical",
-    "is_assignment",
-    "program_name",
-    "recognise",
-    "runs_tests",
-    "split",
-    "tool_of",
-    "unwrapped",
-]
 
 _IDLE = frozenset(
     (

@@ -5,9 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from heal_check import system
 from heal_check.runners import RUNNERS, runner
-from heal_check.runners.protocol import PROBE_VARIABLE, Injection
-
-VARIABLE = PROBE_VARIABLE
+from heal_check.runners.protocol import Injection
 
 
 def inject(

@@ -13,7 +13,7 @@ class Go:
     flags = Flags(
         display="-v -json -x -fullpath -count= -coverprofile= -outputdir=",
         selection="-run= -skip= -failfast",
-        idle="-h -help -c -n -list= -bench= -fuzz=",
+        idle="-h -help --help -c -n -list= -bench= -fuzz=",
         other="""-race -short -cover -tags= -timeout= -parallel= -p= -cpu= -shuffle= -vet= -ldflags=
             -gcflags= -mod= -exec= -C=""",
         detail="-v -x",

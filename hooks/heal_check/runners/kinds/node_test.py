@@ -10,7 +10,8 @@ from heal_check.runners.protocol import Flags, Found, Injection, Runner
 
 class NodeTest:
     flags = Flags(
-        display="--test-reporter= --test-reporter-destination= --no-warnings",
+        display="""--test-reporter= --test-reporter-destination= --no-warnings --trace-warnings
+            --trace-uncaught""",
         selection="--test-name-pattern= --test-skip-pattern= --test-only --test-shard=",
         idle="-h --help -v --version --watch",
         other="""-r= --require= --import= --loader= --env-file= --test-concurrency= --test-timeout=
