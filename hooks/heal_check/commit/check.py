@@ -126,6 +126,7 @@ def _against(context: Context, base: Tree, head: Tree, log: _Log, run: bool) -> 
     failing = green.red_tests(context, base, head, log.failing) if changed else []
     findings: list[Finding] = []
     pairs: Mapping[TestId, TestCase] = {}
+    scanned = None
     if any(_may_matter(path, head, failing) for path in changed):
         from heal_check.commit import comparison
 
@@ -133,8 +134,9 @@ def _against(context: Context, base: Tree, head: Tree, log: _Log, run: bool) -> 
         facts = facts._replace(streaks=list(log.streaks), log_problem=log.problem)
         findings = _findings(context, facts)
         pairs = facts.pairs
+        scanned = (facts.old, facts.new)
     if changed:
-        findings = green.review(context, base, head, changed, findings, log.streaks, run=run)
+        findings = green.review(context, base, head, changed, findings, log.streaks, run=run, scanned=scanned)
     return _Compared(findings, pairs)
 
 
