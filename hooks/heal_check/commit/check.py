@@ -136,7 +136,9 @@ def _against(context: Context, base: Tree, head: Tree, log: _Log, run: bool) -> 
         pairs = facts.pairs
         scanned = (facts.old, facts.new)
     if changed:
-        findings = green.review(context, base, head, changed, findings, log.streaks, run=run, scanned=scanned)
+        findings = green.review(
+            context, base, head, changed, findings, log.streaks, run=run, scanned=scanned
+        )
     return _Compared(findings, pairs)
 
 

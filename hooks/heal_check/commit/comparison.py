@@ -120,7 +120,7 @@ def _files_with_skips(project: Project, tests: Sequence[TestId]) -> set[str]:
     """The files of these tests that may have a skip, whose condition any change could flip."""
     named = filter(ids.has_name, tests)
     paths = {path for test in named for path in project.files_that_may_declare(test)}
-    return {path for path in paths if re.search(rb"(?i)skip|xfail|runif", project.peek(path))}
+    return {path for path in paths if re.search(rb"(?i)skip|xfail|runif|cfg", project.peek(path))}
 
 
 def _where_it_is(test: TestCase, before: TestCase | None, base: Project, head: Project) -> TestCase:

@@ -97,9 +97,10 @@ class _Look:
         project = Project(side.tree, sorted(side.markers), Machine(system, self._lacks))
         source = self._sources.get(path) if side is self._head else None
         try:
-            return {test.id: test.disabled for test in project.tests(path, source)}
+            tests = project.tests(path, source)
         except Unparsed:
             return {}
+        return {test.id: test.marked("skip", "ci", "config") for test in tests}
 
     def _is_never_provided(self, name: str) -> bool:
         """Whether a name is new with this change, and is only ever asked for.

@@ -8,7 +8,7 @@ from heal_check import text
 from heal_check.home import RECORDS
 from heal_check.languages.project import scanner
 
-_NO_CODE = ("#", "// ", "import ", "from ")
+_NO_CODE = ("# ", "#@", "// ", "import ", "from ")
 _GUARD = r"(?s)\s*(?:if|elif|except)\b(?!.*\b(?:CI|True)\b).*:\s*$"
 """The opening of a block whose condition is neither CI nor a constant."""
 _LONGEST_OPENING = 30

@@ -5,11 +5,12 @@ from heal_check.languages.go import Go
 from heal_check.languages.javascript import JavaScript
 from heal_check.languages.language import Language
 from heal_check.languages.python import Python
+from heal_check.languages.rust import Rust
 from heal_check.languages.unparsed import Unparsed
 
 __all__ = ["Language", "Unparsed", "looks_like_tests"]
 
-LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), Go())
+LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), Go(), Rust())
 
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 RUNNER_CONFIGS = tuple(name for language in LANGUAGES for name in language.runner_configs)

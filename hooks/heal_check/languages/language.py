@@ -63,6 +63,6 @@ class Language:
         """Whether a change to a source file is worth parsing. `read` gives any file's content."""
         return looks_like_tests(path)
 
-    def code_beside_tests(self, source: bytes) -> bytes:
+    def code_beside_tests(self, path: str, source: bytes) -> bytes:
         """The code under test that a test file also holds, where tests are written inline."""
         return b""

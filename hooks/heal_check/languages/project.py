@@ -35,7 +35,7 @@ class Project(Files):
         if language is None or languages.is_support_file(path):
             return b""
         if self.is_test_file(path):
-            return language.code_beside_tests(self.peek(path))
+            return language.code_beside_tests(path, self.peek(path))
         return self.peek(path)
 
     def tests(

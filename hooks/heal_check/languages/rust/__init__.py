@@ -1,0 +1,47 @@
+"""Rust: `cargo test` and nextest. Tests are often written inline, beside the code."""
+
+from __future__ import annotations
+
+from heal_check.languages.language import Language
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from heal_check.languages.edits import EditReader
+    from heal_check.languages.protocols import Editor, Normaliser, Scanner
+
+
+class Rust(Language):
+    name = "rust"
+    suffixes = (".rs",)
+    runner_configs = ("Cargo.toml",)
+    name_endings = (b"(", b" {")
+
+    def normaliser(self) -> Normaliser:
+        from heal_check.languages.rust import normal
+
+        return normal
+
+    def scanner(self) -> Scanner:
+        from heal_check.languages.rust import scan
+
+        return scan
+
+    def editor(self) -> Editor:
+        from heal_check.languages.rust import marking
+
+        return marking
+
+    def edit_reader(self) -> EditReader:
+        from heal_check.languages.rust import edits
+
+        return edits
+
+    def may_affect_tests(self, path: str, read: Callable[[str], bytes]) -> bool:
+        return True
+
+    def code_beside_tests(self, path: str, source: bytes) -> bytes:
+        from heal_check.languages.rust import scan
+
+        return scan.code_beside_tests(path, source)
