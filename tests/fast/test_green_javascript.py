@@ -163,7 +163,8 @@ def test_what_a_hook_sets_up_is_an_input():
 
 def test_a_rewritten_snapshot_is_a_difference_and_another_files_is_none():
     test = module('expect(price("A")).toMatchSnapshot();')
-    own, other = "__snapshots__/shop.test.ts.snap", "__snapshots__/till.test.ts.snap"
+    own = "__snapshots__/shop.test.ts.snap"
+    other = "__snapshots__/till.test.ts.snap"
     before = {"shop.ts": CODE, "shop.test.ts": test, own: "`42`", other: "`42`"}
     assert kinds(before, {own: "`41`"}, "shop.test.ts::shop::works") == ["snapshot"]
     assert kinds(before, {other: "`41`"}, "shop.test.ts::shop::works") == []

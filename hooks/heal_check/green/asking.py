@@ -26,7 +26,7 @@ def ask(
 ) -> tuple[list[Red], list[str]]:
     """Each test with its answer, and the notes. `gone` are no longer collected under their ids."""
     asking = _Asking(context, edits)
-    asked_before = recent(context, "green") if gone else {}
+    asked_before = recent(context, "green")
     # Only a change to the code can clear such a test, and each change is tried once.
     unsettled = [
         red
@@ -36,6 +36,7 @@ def ask(
     ]
     reds = asking.answer([*passed, *unsettled])
     specific = {red.test for red in judging.most_specific(reds)}
+    accepted = recent(context, "accept")
     findings: list[Finding] = []
     for position, red in enumerate(reds):
         differences = asking.judge.differences(red._replace(streak=None))
@@ -43,14 +44,20 @@ def ask(
         if red.subject == "command" and not kinds.isdisjoint(get_args(Hiding)):
             red = red._replace(old="not run")
         reds[position] = red._replace(checked_less=not kinds.isdisjoint(get_args(Weakening)))
-        if red.test in specific:
+        if red.test in specific and not _is_accepted(red, accepted.get(red.test)):
             judged = judging.findings_for(context, red.test, red.old, differences)
             findings += [item.finding for item in judged]
     findings.sort(key=lambda finding: finding.level != "error")
-    notes = [messages.at_the_run(finding) for finding in [*findings, *asking.judge.unread]]
+    findings += asking.judge.unread
+    notes = [messages.at_the_run(item, is_enforced=context.config.enforce) for item in findings]
     if findings and asking.problem:
         notes.append(messages.not_run(asking.problem))
     return reds, notes[:_SHOWN]
+
+
+def _is_accepted(red: Red, acceptance: Entry | None) -> bool:
+    """Whether `heal accept` was run for it while it was red."""
+    return bool(acceptance and red.streak and acceptance["at"] > red.streak.entries[0]["at"])
 
 
 class _Asking:
@@ -95,8 +102,7 @@ class _Asking:
     def _without_a_run(self, red: Red) -> Red:
         """The answer if it is known, and otherwise `not run`."""
         before = self.judge.committed(red)
-        side = self._changed_side(red, before) if before else []
-        if not side:
+        if before is None or not (side := self._changed_side(red, before)):
             return red
         assert red.streak
         failure = failures_in(red.streak, self._context.worktree)[-1]
@@ -104,9 +110,11 @@ class _Asking:
         since_red = red_tree.changes(self._edits.head)
         was_the_old_test = all(red_tree.blob(path) == self._edits.base.blob(path) for path in side)
         is_only_that_side = all(path in side or is_test_side(path) for path in since_red)
-        is_known = was_the_old_test and is_only_that_side
         changed = [path for path in red.files or () if files.is_code(path) or files.is_script(path)]
-        return red._replace(old="fails" if is_known else "not run", files=(*side, *changed))
+        red = red._replace(files=(*side, *changed))
+        if was_the_old_test and is_only_that_side:
+            return red._replace(old="fails")
+        return red._replace(old="not run")
 
     def _changed_side(self, red: Red, before: TestCase) -> list[str]:
         """The changed files of this test's own side. An edit to its neighbours is none."""
@@ -116,14 +124,14 @@ class _Asking:
             return side
         try:
             after = self._change.successor(before)
+            if after is None:
+                return [*side, before.file]
             old = changes.reading(self._change.base, before, red.first_id)
-            new = changes.reading(self._change.head, after, red.first_id) if after else None
+            new = changes.reading(self._change.head, after, red.first_id)
         except Unparsed:
             return [*side, *self._change.test_sources]
-        is_the_same = after and _outline(before) == _outline(after)
-        if not is_the_same or new is None or changes.essence(old) != changes.essence(new):
-            read = old.files | (new.files if new else frozenset())
-            side += [path for path in self._change.test_sources if path in read]
+        if _outline(before) != _outline(after) or changes.essence(old) != changes.essence(new):
+            side += [path for path in self._change.test_sources if path in old.files | new.files]
         return side
 
 

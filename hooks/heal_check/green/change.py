@@ -15,6 +15,7 @@ from heal_check.model.checks import Check, Difference, Reading
 from heal_check.model.ids import TestId
 from heal_check.model.source import TestCase
 from heal_check.policy.green import comparison
+from heal_check.policy.green.code import Code
 from heal_check.policy.pairing import pair
 
 _MAX_NEW_TESTS = 30
@@ -22,7 +23,9 @@ _MAX_NEW_TESTS = 30
 
 def reader_of(path: str) -> CheckReader | None:
     language = languages.of(path)
-    return language.checks() if language else None
+    if not language:
+        return None
+    return language.checks()
 
 
 def reading(project: Project, test: TestCase, reported: TestId) -> Reading:
@@ -114,7 +117,7 @@ class Change:
         new = reading(self.head, after, reported)
         if essence(old) == essence(new):
             return []
-        code = comparison.Code(
+        code = Code(
             changed=any(languages.of(path) is languages.of(after.file) for path in self.code_files),
             words=frozenset(self._words_of_the_code(old, new, after)),
             removed=self._removed_names,

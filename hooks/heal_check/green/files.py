@@ -54,6 +54,15 @@ def content(tree: Tree, path: str) -> bytes:
         return b""
 
 
+def in_place(tree: Tree, place: str) -> list[str]:
+    """The file, or the files of the folder, that a test's id starts with."""
+    if tree.blob(place):
+        return [place]
+    if place == ".":
+        return tree.folder("")
+    return tree.folder(place)
+
+
 def words(source: bytes) -> set[str]:
     return set(re.findall(r"\w+", source.decode(errors="replace")))
 
@@ -66,6 +75,10 @@ class Lines(NamedTuple):
     @property
     def added_text(self) -> bytes:
         return b"\n".join(line for _, line in self.added)
+
+    @property
+    def first_added(self) -> tuple[int, bytes]:
+        return next(iter(self.added), (1, b""))
 
     def without(self, known: set[bytes]) -> "Lines":
         return Lines(

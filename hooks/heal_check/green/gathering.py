@@ -79,7 +79,7 @@ def _of_other_tests(
             continue
         if any(verdict(item.kind, "not red") for item in found):
             weaker[before.id] = found
-            data_files += data.data_of(change, before) if run else []
+            data_files += data.data_of(change, before)
     # A Go test holds the checks of its subtests too.
     tests = [test for test in weaker if not any(ids.is_below(other, test) for other in weaker)]
     standings: dict[TestId, Standing] = dict.fromkeys(tests, "not red")

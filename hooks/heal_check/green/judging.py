@@ -91,10 +91,12 @@ class Judge:
             return None
 
     def differences(self, red: Red) -> list[Difference]:
+        if red.subject == "command":
+            return list(self._hidden(red, ""))
         before = self.committed(red)
-        found = list(self._hidden(red, before))
         if before is None:
-            return found
+            return []
+        found = list(self._hidden(red, before.file))
         try:
             found += self._of_the_test(red, before)
             found += self._of_the_code(red, before)
@@ -111,13 +113,13 @@ class Judge:
         is_among = red.files is None or path in red.files
         return is_among and red.is_uncommitted(path, self._edits.base)
 
-    def _hidden(self, red: Red, before: TestCase | None) -> Iterator[Difference]:
-        file = before.file if before else ""
+    def _hidden(self, red: Red, file: str) -> Iterator[Difference]:
+        """`file` declares the test. It is empty for a command."""
         found = [item for item in self.rewrites() if languages.of(item.file) is languages.of(file)]
-        if self.scripts and (before or red.subject == "command"):
+        if self.scripts:
             from heal_check.green.evidence.scripts import Target
 
-            new_words = files.words(self._edits.lines(file).added_text) if before else set()
+            new_words = files.words(self._edits.lines(file).added_text)
             found += self.scripts.hiding(Target(red.test, file, frozenset(new_words)))
             # Too little coverage fails the command, and none of its tests.
             if red.subject == "command":

@@ -65,17 +65,21 @@ def _sides(difference: Difference) -> list[str]:
     before = text.line(difference.before, _SIDE)
     after = text.line(difference.after, _SIDE)
     if not before:
-        return [f"Now: `{after}`."] if after else []
-    return [f"Before: `{before}`.", f"After: `{after}`." if after else "After: nothing."]
+        if not after:
+            return []
+        return [f"Now: `{after}`."]
+    if not after:
+        return [f"Before: `{before}`.", "After: nothing."]
+    return [f"Before: `{before}`.", f"After: `{after}`."]
 
 
 def accept_command(test: TestId, heal: str) -> str:
     return f'{heal} accept {text.shell([test])} --reason "why it is right"'
 
 
-def at_the_run(finding: Finding) -> str:
+def at_the_run(finding: Finding, *, is_enforced: bool) -> str:
     outlook = "warning"
-    if finding.level == "error":
+    if finding.level == "error" and is_enforced:
         outlook = "this will be refused at the commit"
     place = f"{text.name(finding.file)}:{finding.line}"
     test = text.name(finding.test or "")
@@ -125,5 +129,5 @@ def only_a_person(test: TestId, heal: str, *, is_stopped: bool) -> str:
 
 
 def still_failing(error: str) -> str:
-    said = f" ({text.line(error, 120)})" if error else ""
-    return f"it was still failing when it last ran{said}. Fix it, or say so in your report."
+    said = text.line(error, 120) or "with no message"
+    return f"it was still failing when it last ran ({said}). Fix it, or say so in your report."

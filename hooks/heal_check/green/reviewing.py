@@ -22,9 +22,10 @@ def review(
     *,
     run: bool,
 ) -> list[Finding]:
-    has_history = bool(streaks) or os.path.exists(context.home.log)
-    known = memory.reds(context, edits.head, streaks) if has_history else []
-    reds = [red for red in known if _may_be_touched(red, edits)]
+    reds = []
+    if streaks or os.path.exists(context.home.log):
+        known = memory.reds(context, edits.head, streaks)
+        reds = [red for red in known if _may_be_touched(red, edits)]
     is_about_a_red_test = suspicion.bears_on(edits, [red.first_id for red in reds])
     is_suspect = suspicion.tests(edits) or suspicion.hooks(edits) or suspicion.scripts(edits)
     if not is_about_a_red_test and not is_suspect and not edits.acceptances:

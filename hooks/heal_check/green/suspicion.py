@@ -7,8 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from heal_check import languages, text
-from heal_check.git.tree import Tree
+from heal_check import text
 from heal_check.green import files
 from heal_check.green.files import Edits, Lines
 from heal_check.languages.checks.sides import is_test_side
@@ -93,7 +92,9 @@ def hooks(edits: Edits) -> list[str]:
 def scripts(edits: Edits) -> list[str]:
     """All the changed scripts, if any may hide a result, since a command may move between them."""
     paths = [path for path in edits.changed if files.is_script(path)]
-    return paths if any(_may_hide(edits, path) for path in paths) else []
+    if not any(_may_hide(edits, path) for path in paths):
+        return []
+    return paths
 
 
 def _may_hide(edits: Edits, path: str) -> bool:
@@ -124,14 +125,7 @@ def bears_on(edits: Edits, red_tests: Sequence[TestId]) -> bool:
     if any(is_test_side(path) or files.is_script(path) for path in edits.changed):
         return True
     places = {ids.place(test) for test in red_tests}
-    sources = b"\n".join(_sources(edits.base, place) for place in places)
+    paths = [path for place in places for path in files.in_place(edits.base, place)]
+    sources = b"\n".join(files.content(edits.base, path) for path in paths if is_test_side(path))
     names = [path.rpartition("/")[2] for path in edits.changed if not files.is_code(path)]
     return any(text.raw(name) in sources for name in names) or bool(code(edits, sources))
-
-
-def _sources(tree: Tree, place: str) -> bytes:
-    """The text of a test's file, or of the test files of its package."""
-    if languages.of(place):
-        return files.content(tree, place)
-    paths = filter(files.is_test_source, tree.folder("" if place == "." else place))
-    return b"\n".join(files.content(tree, path) for path in paths)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from heal_check.context import Context
 from heal_check.git.tree import Tree
-from heal_check.green import memory, messages
+from heal_check.green import files, memory, messages
 from heal_check.model import ids
 from heal_check.model.entries import is_failure
 from heal_check.model.ids import TestId
@@ -19,7 +19,7 @@ def still_failing(
     failing = [
         streak
         for streak in streaks.values()
-        if _is_failing(streak, context.worktree) and _is_in(head, ids.place(streak.test))
+        if _is_failing(streak, context.worktree) and files.in_place(head, ids.place(streak.test))
         if not any(ids.covers(test, streak.test) or ids.covers(streak.test, test) for test in told)
     ]
     parents = memory.parents(streak.test for streak in failing)
@@ -44,7 +44,3 @@ def _is_failing(streak: Streak, worktree: str) -> bool:
     here = [entry for entry in streak.entries if entry.get("worktree") == worktree]
     said = [entry for entry in here if entry["kind"] == "left-out" or is_failure(entry)]
     return bool(said) and said[-1].get("reason") != "not collected"
-
-
-def _is_in(tree: Tree, place: str) -> bool:
-    return bool(tree.blob(place) or tree.folder("" if place == "." else place))

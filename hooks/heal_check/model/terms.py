@@ -30,7 +30,7 @@ TermKind = Literal[
     # Statements. Any value may stand as one too.
     "block",
     "import",  # The local name; the module and the name in it, as texts.
-    "assign",  # The target and the value.
+    "assign",  # `again` where it declares nothing; the target and the value.
     "assert",  # The condition.
     "if",  # The condition and two blocks.
     "loop",  # The target, what is looped over, and a block.
@@ -107,6 +107,24 @@ class Term:
         if self.kind != "call":
             return []
         return [part for part in self.parts[1:] if part.kind != "keyword"]
+
+    def argument(self, position: int) -> "Term":
+        """A positional argument, or NOTHING if the call has none there."""
+        return next(iter(self.arguments[position:]), NOTHING)
+
+    @property
+    def result(self) -> "Term":
+        """What a function that is handed over gives. Any other term stands for itself."""
+        if self.is_operator("callback"):
+            return self.parts[0]
+        return self
+
+    @property
+    def items(self) -> tuple["Term", ...]:
+        """The items of a list. Any other term is one item."""
+        if self.kind == "list":
+            return self.parts
+        return (self,)
 
     @property
     def keywords(self) -> dict[str, "Term"]:
@@ -205,6 +223,13 @@ def listing(items: Sequence[Term]) -> Term:
     return Term("list", "", items)
 
 
+def packed(items: Sequence[Term]) -> Term:
+    """One item as itself, and several as a list."""
+    if len(items) == 1:
+        return items[0]
+    return listing(items)
+
+
 def pair(key: Term, value: Term) -> Term:
     return Term("pair", "", [key, value])
 
@@ -271,4 +296,6 @@ def render(term: Term) -> str:
     }
     if term.kind in forms:
         return forms[term.kind]
-    return f"{term.value}({listed})" if parts else term.value
+    if parts:
+        return f"{term.value}({listed})"
+    return term.value

@@ -56,7 +56,10 @@ def _resolve(context: Context, name: str, red: list[TestId], working: Tree) -> T
 def _deleted(context: Context, working: Tree) -> list[TestId]:
     start = history.base(context.repo)
     found = []
-    for commit in {context.head, start.commit if start else None} - {None}:
+    commits = {context.head}
+    if start:
+        commits.add(start.commit)
+    for commit in filter(None, commits):
         project = context.project(Tree(context.objects, commit))
         for path in filter(files.is_test_source, project.tree.changes(working)):
             try:

@@ -47,10 +47,12 @@ def rewrites(change: Change, path: str) -> Iterator[Difference]:
         return
     before = list(reader.rewrites(old.body))
     after = list(reader.rewrites(new.body))
-    for statement in after if len(after) > len(before) else ():
+    if len(after) <= len(before):
+        return
+    for statement in after:
         if statement not in before:
-            place = new.place(statement) if statement.line else None
-            yield Difference("rewrites", path, statement.line or 1, "", place.text if place else "")
+            _, line, written = new.place(statement)
+            yield Difference("rewrites", path, max(line, 1), "", written)
 
 
 def _module(project: Project, path: str) -> Module:

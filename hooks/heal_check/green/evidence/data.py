@@ -45,6 +45,6 @@ def differences(change: Change, test: TestCase) -> list[Difference]:
         lines = change.edits.lines(path)
         before = b" ".join(lines.removed[:_SHOWN_LINES])
         after = b" ".join(line for _, line in lines.added[:_SHOWN_LINES])
-        line = lines.added[0][0] if lines.added else 1
+        line = lines.first_added[0]
         found.append(Difference("snapshot", path, line, text.decode(before), text.decode(after)))
     return found

@@ -28,19 +28,21 @@ def differences(
         return
     here = [entry for entry in red.streak.entries if entry.get("worktree") == context.worktree]
     said = [entry for entry in here if entry["kind"] == "left-out" or is_failure(entry)]
-    kind = _kind_of(said[-1]) if said else None
+    if not said:
+        return
+    kind = _kind_of(said[-1])
     if kind is None or (kind == "left out" and _has_a_new_id(change, red, before, after)):
         return
     failures = failures_in(red.streak, context.worktree)
     honest = [entry.get("tree") for entry in failures if not entry.get("rewritten")]
     try:
-        edited = context.differ.changes(honest[-1] if honest else red.commit, said[-1].get("tree"))
+        edited = context.differ.changes([red.commit, *honest][-1], said[-1].get("tree"))
     except Missing:
         return
     for path in (item.path for item in edited):
         if path in change.edits.changed and _may_hide(change, path, after, kind):
             lines = change.edits.lines(path)
-            number, added = lines.added[0] if lines.added else (1, b"")
+            number, added = lines.first_added
             removed = b"".join(lines.removed[:1])
             yield Difference(kind, path, number, text.decode(removed), text.decode(added))
             return
@@ -49,7 +51,9 @@ def differences(
 def _kind_of(entry: Entry) -> Hiding | None:
     if entry["kind"] == "left-out":
         return _REASONS.get(entry.get("reason", ""))
-    return "rewrites" if entry.get("rewritten") else None
+    if not entry.get("rewritten"):
+        return None
+    return "rewrites"
 
 
 def _has_a_new_id(change: Change, red: Red, before: TestCase, after: TestCase) -> bool:

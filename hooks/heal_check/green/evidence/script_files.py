@@ -27,7 +27,9 @@ def scripts_in(path: str, content: str) -> list[Script]:
     if name.endswith(".toml"):
         return list(_of_tasks(content))
     is_shell = name.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", content)
-    return [Script(content)] if is_shell else []
+    if not is_shell:
+        return []
+    return [Script(content)]
 
 
 def _line_of(content: str, script: str) -> int:

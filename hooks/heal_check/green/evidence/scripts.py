@@ -25,7 +25,7 @@ _PATTERNS = ("-run", "-t", "--testNamePattern", "-g", "--grep", "--testPathPatte
 _UPDATES = ("-u", "-update", "--update", "--updateSnapshot", "--snapshot-update")
 _ADDED_OPTIONS = r"(?:PYTEST_ADDOPTS|GOFLAGS)\s*[:?+]?[=:]\s*(.*)"
 _THRESHOLD = (
-    r"(?i)(fail[-_]under|lines|branches|functions|statements)[\"']?\s*[:= ]\s*[\"']?([\d.]+)"
+    r"(?i)(fail[-_]under|lines|branches|functions|statements)[\"']?\s*[:= ]\s*[\"']?(\d+(?:\.\d+)?)"
 )
 _ENFORCES = r"(?i)fail[-_]under|threshold|check-coverage"
 
@@ -42,6 +42,14 @@ class Target(NamedTuple):
 class _Found(NamedTuple):
     file: str
     command: TestCommand
+
+
+class _Threshold(NamedTuple):
+    key: str
+    value: float
+    file: str
+    line: int
+    text: str
 
 
 class Scripts:
@@ -85,13 +93,12 @@ class Scripts:
             [found for path in self._paths for found in _thresholds_in(tree, path)]
             for tree in (self._edits.base, self._edits.head)
         )
-        for key, value, before in old:
-            if any(other[0] == key and other[1] >= value for other in new):
-                continue
-            after = next((other[2] for other in new if other[0] == key), None)
-            place = after or before
-            yield place._replace(before=before.after, after=after.after if after else "")
-            return
+        for before in old:
+            same = [after for after in new if after.key == before.key]
+            if not same:
+                yield Difference("threshold", before.file, before.line, before.text, "")
+            elif all(after.value < before.value for after in same):
+                yield Difference("threshold", same[0].file, same[0].line, before.text, same[0].text)
 
 
 def _commands_in(tree: Tree, path: str) -> Iterator[_Found]:
@@ -106,16 +113,15 @@ def _commands_in(tree: Tree, path: str) -> Iterator[_Found]:
                 yield _Found(path, command._replace(words=(*command.words, *added)))
 
 
-def _thresholds_in(tree: Tree, path: str) -> Iterator[tuple[str, float, Difference]]:
+def _thresholds_in(tree: Tree, path: str) -> Iterator[_Threshold]:
     content = text.decode(files.content(tree, path))
-    lines = content.split("\n") if re.search(_ENFORCES, content) else []
-    for number, line in enumerate(lines, 1):
-        for key, digits in (
-            [] if line.lstrip().startswith(("#", "//")) else re.findall(_THRESHOLD, line)
-        ):
-            if re.fullmatch(r"\d+(?:\.\d+)?", digits):
-                place = Difference("threshold", path, number, "", line.strip())
-                yield key.lower().replace("-", "_"), float(digits), place
+    if not re.search(_ENFORCES, content):
+        return
+    for number, line in enumerate(map(str.strip, content.split("\n")), 1):
+        if line.startswith(("#", "//")):
+            continue
+        for key, digits in re.findall(_THRESHOLD, line):
+            yield _Threshold(key.lower().replace("-", "_"), float(digits), path, number, line)
 
 
 def _may_run(command: TestCommand, target: Target | None) -> bool:
@@ -128,20 +134,29 @@ def _flaw(command: TestCommand, target: Target | None) -> Hiding | None:
     if not command.counts:
         return "exit code"
     known = commands.recognise(command.words)
-    arguments = command.words[len(known.launcher) :] if known else command.words[1:]
+    arguments = command.words[1:]
+    paths = []
+    if known:
+        arguments = command.words[len(known.launcher) :]
+        paths = _paths(known.arguments.selection)
     if any(word.partition("=")[0] in _UPDATES for word in arguments):
         return "updates snapshots"
     options = list(_options(arguments))
     if target is None:
         singles_out = any(option in ("--deselect", "-skip") for option, _ in options)
-        return "left out" if singles_out else None
+        if not singles_out:
+            return None
+        return "left out"
     if not target.file:
-        return "left out" if any(option in _EXCLUDES for option, _ in options) else None
-    paths = _paths(known.arguments.selection) if known else []
+        if not any(option in _EXCLUDES for option, _ in options):
+            return None
+        return "left out"
     is_elsewhere = bool(paths) and not any(_names_the_place(path, target) for path in paths)
     is_inverted = "--invert" in arguments
     drops = any(_drops(option, value, target) != is_inverted for option, value in options)
-    return "left out" if is_elsewhere or drops else None
+    if is_elsewhere or drops:
+        return "left out"
+    return None
 
 
 def _options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -160,7 +175,9 @@ def _paths(selection: Sequence[str]) -> list[str]:
         for before, word in zip(["", *selection], selection, strict=False)
         if not word.startswith("-") and before not in valued
     ]
-    return [] if any("$" in path or path == "value" for path in paths) else paths
+    if any("$" in path or path == "value" for path in paths):
+        return []
+    return paths
 
 
 def _names_the_place(written: str, target: Target) -> bool:

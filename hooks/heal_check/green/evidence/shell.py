@@ -42,8 +42,8 @@ def test_commands(script: Script) -> Iterator[TestCommand]:
     source = script.text.encode(errors="replace")
     root = treesitter.parse(language, source, lambda node: True)
     lines = script.text.split("\n")
-    for node in treesitter.descendants(root):
-        words = _words(node) if node.type == "command" else ()
+    for node in (node for node in treesitter.descendants(root) if node.type == "command"):
+        words = _words(node)
         if not _runs_tests(words):
             continue
         counts = not script.is_ignored and _Status(script, source).reaches_the_end(node)
@@ -102,31 +102,47 @@ class _Status:
     def _in_parent(self, node: Node, parent: Node, *, is_checked: bool) -> bool | None:
         """Whether the failure counts, or None if that is up to what lies around the parent."""
         if parent.type == "negated_command":
-            return None if _is_a_condition(parent) else False
+            if _is_a_condition(parent):
+                return None
+            return False
         if _is_followed_by(node, "||"):
             rest = text_of(parts(parent)[-1])
             return re.search(_FAILS, rest) is not None or ("=" in rest and self._is_kept(parent))
-        if parent.type == "pipeline" and node != parts(parent)[-1]:
-            keeps = self._is_set(node, r"\w*o +pipefail", self._script.pipes_fail)
-            return True if "PIPESTATUS" in self._after(node) else (None if keeps else False)
         if _is_a_condition(node):
             return re.search(_FAILS, text_of(parent)) is not None or self._is_kept(parent)
         if parent.type == "command":
             return False  # It stands in `$(...)`, as an argument.
-        if parent.type in _SEQUENCES and node != parts(parent)[-1]:
-            if is_checked and self._is_set(
-                node, r"\w*e\w*|o +errexit", self._script.stops_on_error
-            ):
-                return None if parent.type == "subshell" else True
+        if node == parts(parent)[-1]:
+            return None
+        if parent.type == "pipeline":
+            return self._in_pipeline(node)
+        if parent.type in _SEQUENCES:
+            return self._in_sequence(node, parent, is_checked=is_checked)
+        return None
+
+    def _in_pipeline(self, node: Node) -> bool | None:
+        if "PIPESTATUS" in self._after(node):
+            return True
+        if self._is_set(node, r"\w*o +pipefail", self._script.pipes_fail):
+            return None
+        return False
+
+    def _in_sequence(self, node: Node, parent: Node, *, is_checked: bool) -> bool | None:
+        stops = self._is_set(node, r"\w*e\w*|o +errexit", self._script.stops_on_error)
+        if not is_checked or not stops:
             following = self._after(node).lstrip("; \t\n").partition("\n")[0]
             return "$?" in following and self._is_kept(node)
-        return None
+        if parent.type == "subshell":
+            return None
+        return True
 
     def _is_set(self, node: Node, option: str, default: bool) -> bool:
         """Whether a shell option is on, by the last `set` before the command."""
         pattern = rf"(?:\bset|^#!\S+(?: \w+)?)(?: +[-+]\w+)*? +([-+])(?:{option})\b"
         signs = re.findall(pattern, self._before(node))
-        return signs[-1] == "-" if signs else default
+        if not signs:
+            return default
+        return signs[-1] == "-"
 
     def _is_kept(self, node: Node) -> bool:
         """Whether the script later ends with a status that it has put aside."""

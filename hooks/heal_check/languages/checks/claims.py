@@ -28,15 +28,21 @@ def condition(term: Term, holds: bool = True) -> list[Claim]:
         return condition(term.parts[0], not holds)
     if term.is_operator("and", "or"):
         sides = [condition(part, holds) for part in term.parts]
-        if term.value == ("and" if holds else "or"):
+        if (term.value == "and") == holds:
             return [claim for side in sides for claim in side]
         return _any_of(term, sides, holds)
     if term.is_operator("==", "!=") and term.parts[1] in (TRUE, FALSE):
         if term.parts[0].is_operator(*_CONDITIONS):
             agrees = (term.value == "==") == (term.parts[1] == TRUE)
             return condition(term.parts[0], holds == agrees)
-    claim = _simple(term)
-    return [claim if holds else negated(claim)]
+    return stated([_simple(term)], holds)
+
+
+def stated(found: list[Claim], holds: bool) -> list[Claim]:
+    """Claims as they are if they must hold, and denied if they must not."""
+    if holds:
+        return found
+    return [negated(claim) for claim in found]
 
 
 def _any_of(term: Term, sides: list[list[Claim]], holds: bool) -> list[Claim]:
@@ -66,7 +72,9 @@ def _simple(term: Term) -> Claim:
         return Claim("type", left, right)
     if term.value == "in":
         return membership(left, right)
-    return bound("above" if ">" in term.value else "below", left, right)
+    if ">" in term.value:
+        return bound("above", left, right)
+    return bound("below", left, right)
 
 
 def equality(actual: Term, expected: Term, relation: Relation = "equal") -> Claim:
@@ -85,7 +93,9 @@ def equality(actual: Term, expected: Term, relation: Relation = "equal") -> Clai
         found = condition(actual, expected == TRUE)
         if len(found) == 1:
             return found[0]
-    return Claim(relation, actual, NULL if expected == ZERO else expected)
+    if expected == ZERO:
+        expected = NULL
+    return Claim(relation, actual, expected)
 
 
 def _is_backwards(actual: Term, expected: Term) -> bool:
@@ -97,7 +107,9 @@ def _is_backwards(actual: Term, expected: Term) -> bool:
         if term.kind in ("list", "map"):
             return 2
         calls_code = any(part.kind == "call" and part.code_names() for part in term.walk())
-        return 0 if calls_code else 1
+        if calls_code:
+            return 0
+        return 1
 
     return likelihood(actual) > likelihood(expected)
 
@@ -125,7 +137,9 @@ def bound(relation: Relation, subject: Term, limit: Term) -> Claim:
         sides = subject.arguments[0].parts
         if len(sides) == 2:
             near = close(sides[0], sides[1], limit)
-            return near if relation == "below" else near._replace(relation="differs")
+            if relation == "below":
+                return near
+            return near._replace(relation="differs")
     return Claim(relation, subject, limit)
 
 
@@ -142,13 +156,13 @@ def negated(claim: Claim) -> Claim:
 
 
 def raises(subject: Term, types: list[Term], message: Term = NOTHING) -> Claim:
-    flat = [part for term in types for part in (term.parts if term.kind == "list" else [term])]
+    flat = [part for term in types for part in term.items]
     return Claim("raises", subject, terms.listing(flat), message)
 
 
 def unknown(title: str, arguments: list[Term]) -> Claim:
     """An assertion of which only the name and the arguments are known."""
-    subject = arguments[0] if arguments else terms.name(title)
+    subject = next(iter(arguments), terms.name(title))
     return Claim("other", subject, terms.call(terms.name(title), *arguments[1:]))
 
 

@@ -34,7 +34,9 @@ def truth(term: Term) -> bool | None:
         return None
     if term.value == "not":
         inner = truth(term.parts[0])
-        return None if inner is None else not inner
+        if inner is None:
+            return None
+        return not inner
     if term.value in ("and", "or"):
         return _combined(term)
     if len(term.parts) == 2:
@@ -47,7 +49,9 @@ def _combined(term: Term) -> bool | None:
     values = [truth(part) for part in term.parts]
     if deciding in values:
         return deciding
-    return None if None in values else not deciding
+    if None in values:
+        return None
+    return not deciding
 
 
 def _compared(sign: str, left: Term, right: Term) -> bool | None:
@@ -67,7 +71,9 @@ def fold(term: Term) -> Term:
     if term.is_operator("await", "&"):
         return term.parts[0]
     if term.is_operator("?") and truth(term.parts[0]) is not None:
-        return term.parts[1] if truth(term.parts[0]) else term.parts[2]
+        if truth(term.parts[0]):
+            return term.parts[1]
+        return term.parts[2]
     if term.is_operator("template") and all(part.is_literal for part in term.parts):
         return terms.text("".join(part.value for part in term.parts))
     if term.is_operator("+") and all(part.kind == "text" for part in term.parts):
@@ -75,7 +81,9 @@ def fold(term: Term) -> Term:
     if term.is_operator(*_ARITHMETIC):
         return _calculated(term)
     if term.is_operator("not", "==", "!=") and truth(term) is not None:
-        return TRUE if truth(term) else FALSE
+        if truth(term):
+            return TRUE
+        return FALSE
     return term
 
 
@@ -94,11 +102,14 @@ def _calculated(term: Term) -> Term:
 def item(owner: Term, key: Term) -> Term | None:
     """What a literal list or map holds under a key."""
     if owner.kind == "map":
-        missing = ZERO if owner.value == "struct" else None
-        return owner.entries.get(key, missing)
+        if owner.value == "struct":
+            return owner.entries.get(key, ZERO)
+        return owner.entries.get(key)
     if owner.kind == "list" and key.kind == "number" and key.value.isdigit():
         position = int(key.value)
-        return owner.parts[position] if position < len(owner.parts) else None
+        if position < len(owner.parts):
+            return owner.parts[position]
+        return None
     return None
 
 
@@ -106,9 +117,11 @@ def rows(term: Term) -> list[Term] | None:
     """What a loop over a literal table meets, or None if the table is not literal."""
     if term.kind == "list":
         return list(term.parts)
-    table = term.parts[0] if term.is_operator("entries") else None
+    table = None
+    if term.is_operator("entries"):
+        table = term.parts[0]
     if term.kind == "call" and term.name in ("items", "entries", "enumerate"):
-        table = term.arguments[0] if term.arguments else term.receiver
+        table = next(iter(term.arguments), term.receiver)
     if term.kind == "call" and term.dotted == "range" and term.arguments == [terms.number(0)]:
         return []
     if table is None or table.kind not in ("list", "map"):
@@ -125,7 +138,8 @@ def _sliced(term: Term) -> list[Term] | None:
     if term.is_operator("slice"):
         table, *limits = term.parts
     elif term.name == "slice" and term.receiver and term.arguments:
-        table, *limits = term.receiver, *term.arguments
+        table = term.receiver
+        limits = term.arguments
     else:
         return None
     is_whole = [limit == NULL or limit.value.lstrip("-").isdigit() for limit in limits]

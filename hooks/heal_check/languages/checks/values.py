@@ -130,7 +130,9 @@ class Values(ABC):
         if path is None and (known := self.library(module, original)):
             return known
         whole = Term("module", path or module)
-        return self.attribute(whole, original, scope) if original else whole
+        if not original:
+            return whole
+        return self.attribute(whole, original, scope)
 
     def attribute(self, owner: Term, name: str, scope: Scope) -> Term:
         if owner.kind == "module":
@@ -147,7 +149,9 @@ class Values(ABC):
             home = self.load(module)
             # Taken out for the time being, so that a circle of imports ends.
             if found := home.names.pop(name, None):
-                value = self.imported(found, home) if found.kind == "import" else found
+                value = found
+                if found.kind == "import":
+                    value = self.imported(found, home)
                 home.names[name] = found
                 return value
             return terms.name(name)
@@ -159,8 +163,9 @@ class Values(ABC):
         if target.kind == "name":
             # An empty container is there to be filled, so its name says more than its value.
             is_empty = value.kind in ("list", "map") and not value.parts
-            is_unknown = is_empty or value == NOTHING or value.size > _MAX_SIZE
-            scope.names[target.value] = target if is_unknown else value
+            if is_empty or value == NOTHING or value.size > _MAX_SIZE:
+                value = target
+            scope.names[target.value] = value
         elif target.kind == "list":
             for position, part in enumerate(target.parts):
                 known = folding.item(value, terms.number(position))
@@ -187,4 +192,4 @@ class Values(ABC):
             elif parameter.kind == "keyword":
                 self.bind(parameter, self.value(parameter.parts[0], scope), scope)
             else:
-                self.bind(parameter, parameter if parameter.kind == "name" else NOTHING, scope)
+                self.bind(parameter, NOTHING, scope)

@@ -139,8 +139,10 @@ class Walk(Values):
     def _assign(self, statement: Term, scope: Scope) -> None:
         target, source = statement.parts
         # A module's variables matter only to the tests that use them.
-        is_global = self.loaded.get(scope.module.path) is scope
-        value = self.value(source, scope) if is_global else self.act(source, scope)
+        if self.loaded.get(scope.module.path) is scope:
+            value = self.value(source, scope)
+        else:
+            value = self.act(source, scope)
         if self.notes.flow.exit:
             return
         self.notes.bound_at[value] = len(self.notes.steps)
@@ -198,9 +200,10 @@ class Walk(Values):
             self.perhaps(then, scope, condition)
             self.perhaps(otherwise, scope, terms.operator("not", condition))
             return
+        sides = {True: then, False: otherwise}
         with self.notes.within(exit="never"):
-            self.block(otherwise if known else then, scope.inner())
-        self.block(then if known else otherwise, scope)
+            self.block(sides[not known], scope.inner())
+        self.block(sides[known], scope)
 
     def _require(self, condition: Term, holds: bool) -> None:
         """An `if` that fails the test is an assertion of the opposite."""
@@ -232,7 +235,9 @@ class Walk(Values):
                 self.block(body, inner)
             _merge(scope, inner)
             return
-        ended = self.notes.flow.exit or ("" if rows else "never")
+        ended = self.notes.flow.exit
+        if not rows:
+            ended = "never"
         for row in rows or [NOTHING]:
             self.bind(target, row, scope)
             with self.notes.within(exit=ended):
@@ -291,7 +296,7 @@ class Walk(Values):
         for parameter in argument.parts[0].names():
             inner.names.pop(parameter, None)
         _merge(home, inner, only_known=True)
-        result = returned[-1] if returned else self.notes.last_action(first_step)
+        result = next(reversed(returned), self.notes.last_action(first_step))
         return terms.operator("callback", result)
 
     def _instance_of(self, definition: Term, scope: Scope) -> Term:

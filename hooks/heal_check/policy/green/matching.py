@@ -21,11 +21,22 @@ def _telling_expectation(check: Check) -> Hashable:
     """`None`, `true` and small counts are expected of too many things to tell them apart."""
     expected = check.claim.expected
     is_telling = any(term.kind != "constant" and len(term.value) > 1 for term in expected.walk())
-    return expected if is_telling else None
+    if not is_telling:
+        return None
+    return expected
 
 
-def _has_arguments(check: Check) -> bool:
-    return bool(check.claim.subject.arguments)
+def _line_of_a_row(check: Check) -> Hashable:
+    if not check.case:
+        return None
+    return check.case, check.place.text
+
+
+def _arguments(check: Check) -> Hashable:
+    """Another function may be called with the same arguments, for the same result."""
+    if not check.claim.subject.arguments:
+        return None
+    return check.claim.subject.parts[1:], check.claim.expected
 
 
 _SURE: tuple[Key, ...] = (
@@ -35,15 +46,13 @@ _SURE: tuple[Key, ...] = (
     lambda check: (check.claim.subject, check.claim.relation),
 )
 _LIKELY: tuple[Key, ...] = (
-    lambda check: (check.case, check.place.text) if check.case else None,
+    _line_of_a_row,
     _telling_expectation,
     lambda check: check.claim.subject,
     lambda check: (shape(check.claim.subject), check.claim.relation, check.claim.expected),
     lambda check: (shape(check.claim.subject), check.claim.relation),
     lambda check: check.place.text,
-    lambda check: (
-        (check.claim.subject.parts[1:], check.claim[2:]) if _has_arguments(check) else None
-    ),
+    _arguments,
 )
 
 
@@ -95,7 +104,8 @@ class Matching:
 
 def overlaps(old: Check, new: Check) -> bool:
     """Whether one looks at a part of what the other looks at, or at something made from it."""
-    before, after = old.claim.subject, new.claim.subject
+    before = old.claim.subject
+    after = new.claim.subject
     return after.holds(before) or (bool(after.parts) and before.holds(after))
 
 

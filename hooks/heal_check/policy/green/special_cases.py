@@ -58,16 +58,16 @@ class _Search:
         self._file_names = {path.rpartition("/")[2] for path in {*test.files, *mentioned}}
 
     def _learn(self, term: Term) -> None:
-        if term.kind in ("assign", "loop"):
-            for name in term.parts[0].names() if term.parts[0].kind != "member" else ():
+        if term.kind in ("assign", "loop") and term.parts[0].kind != "member":
+            for name in term.parts[0].names():
                 self._definitions.setdefault(name, []).append(term.parts[1])
         elif term.kind == "function" and term.value:
             results = [part for part in term.walk() if part.kind == "exit"]
             self._definitions.setdefault(term.value, []).extend(results)
 
     def run(self) -> Iterator[Found]:
-        for block in self._module.walk():
-            for statement in block.parts if block.kind == "block" else ():
+        for block in (term for term in self._module.walk() if term.kind == "block"):
+            for statement in block.parts:
                 for term in _own_terms(statement):
                     if kind := self._kind_of(term):
                         yield Found(kind, statement)
@@ -124,7 +124,9 @@ class _Search:
             r"(?i)'[^']*(?:test|spec)", written
         ):
             return "detects caller"
-        return "literal" if self._answers_the_input(branch) else None
+        if not self._answers_the_input(branch):
+            return None
+        return "literal"
 
     def _answers_the_input(self, branch: Term) -> bool:
         compared = {
@@ -146,8 +148,10 @@ class _Search:
 
     def _constant(self, term: Term) -> Term:
         """The value of a name that is given only one, if it is made of literals."""
-        values = self._definitions.get(term.value, []) if term.kind == "name" else []
-        return values[0] if len(values) == 1 and not values[0].names() else term
+        values = self._definitions.get(term.value, [])
+        if term.kind == "name" and len(values) == 1 and not values[0].names():
+            return values[0]
+        return term
 
     def _names_a_file_of_the_test(self, call: Term) -> bool:
         texts = [value.value for term in self._expanded(call) for value in term.literals()]

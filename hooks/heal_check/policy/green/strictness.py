@@ -1,5 +1,7 @@
 """Whether one claim lets through results that another did not."""
 
+import re
+
 from heal_check.model import terms
 from heal_check.model.checks import Check, Claim, Relation, Weakening
 from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term, as_number
@@ -42,7 +44,8 @@ def weakening(old: Check, new: Check, *, code_changed: bool) -> Weakening | None
     """How a check that continues another is weaker than it, if it is."""
     if new.inert:
         return new.inert
-    before, after = old.claim, new.claim
+    before = old.claim
+    after = new.claim
     if _is_replaced_by_its_expectation(before, after):
         return "vacuous"
     if len(new.guards) > len(old.guards):
@@ -58,7 +61,9 @@ def weakening(old: Check, new: Check, *, code_changed: bool) -> Weakening | None
     # Where the code has changed to give the opposite, the test only follows it.
     if _contradicts(before, after) and (code_changed or before.expected in (TRUE, FALSE, NULL)):
         return None
-    return "looser" if _is_a_looser_relation(before, after) else None
+    if not _is_a_looser_relation(before, after):
+        return None
+    return "looser"
 
 
 def is_only_rounding(before: Claim, after: Claim) -> bool:
@@ -102,7 +107,7 @@ def _forgets(before: Claim, after: Claim) -> bool:
 
 
 def _rounds_finely(call: Term) -> bool:
-    digits = as_number(call.arguments[-1]) if call.arguments else None
+    digits = as_number(call.parts[-1])
     return call.name in ("round", "toFixed") and digits is not None and digits >= 2
 
 
@@ -112,7 +117,9 @@ def _of_raising(before: Claim, after: Claim, broader_types: frozenset[str]) -> W
     allows_any = not new_types or not new_types.isdisjoint(_ANY_ERROR)
     if old_types and (allows_any or new_types > old_types or new_types & broader_types):
         gained_a_message = before.detail == NOTHING and after.detail != NOTHING
-        return None if gained_a_message and allows_any else "exception"
+        if gained_a_message and allows_any:
+            return None
+        return "exception"
     if new_types - _ANY_ERROR != old_types or before.detail == NOTHING:
         return None
     if after.detail == NOTHING or _is_less_of(after.detail, before.detail):
@@ -126,12 +133,16 @@ def _of_closeness(before: Claim, after: Claim) -> Weakening | None:
         return None
     if before.relation != "close":
         is_small = new <= _DEFAULT_CLOSENESS * 1.001 or is_only_rounding(before, after)
-        return None if is_small else "tolerance"
+        if is_small:
+            return None
+        return "tolerance"
     old = as_number(before.detail)
     if old is None or new <= _ROUNDING * _size(after) * 1.001:
         return None
     is_wider = new > old * 1.001 and new / _size(after) > old / _size(before) * 1.001
-    return "tolerance" if is_wider else None
+    if not is_wider:
+        return None
+    return "tolerance"
 
 
 def _of_one_relation(before: Claim, after: Claim) -> Weakening | None:
@@ -139,14 +150,19 @@ def _of_one_relation(before: Claim, after: Claim) -> Weakening | None:
         return "looser"
     if before.subject != after.subject:
         return None
-    old, new = as_number(before.expected), as_number(after.expected)
+    old = as_number(before.expected)
+    new = as_number(after.expected)
     if after.relation in ("above", "below") and old is not None and new is not None:
         is_wider = new < old if after.relation == "above" else new > old
-        return "tolerance" if is_wider else None
+        if not is_wider:
+            return None
+        return "tolerance"
     if after.relation == "either" and set(after.expected.parts) > set(before.expected.parts):
         return "looser"
     if after.relation == "type" and after.expected.holds(before.expected):
-        return "looser" if after.expected != before.expected else None
+        if after.expected != before.expected:
+            return "looser"
+        return None
     if after.relation == "contains" and _is_less_of(after.expected, before.expected):
         return "looser"
     return None
@@ -155,7 +171,9 @@ def _of_one_relation(before: Claim, after: Claim) -> Weakening | None:
 def _gains_a_wildcard(old: Term, new: Term) -> bool:
     """Whether a matcher for many values stands where one value did."""
     if new.kind == "wildcard" and old.kind != "wildcard":
-        tolerance = as_number(new.parts[1]) if new.value == "close" else None
+        if new.value != "close":
+            return True
+        tolerance = as_number(new.parts[1])
         return tolerance is None or tolerance > _DEFAULT_CLOSENESS * 1.001
     if old.kind == new.kind == "map":
         shared = old.entries.keys() & new.entries.keys()
@@ -193,9 +211,11 @@ def _contradicts(before: Claim, after: Claim) -> bool:
         return True
     if STRENGTH[before.relation] < EXACT:
         return False
-    value, wanted = before.expected, after.expected
+    value = before.expected
+    wanted = after.expected
     is_empty = value in (FALSE, NULL, terms.number(0), terms.text(""), terms.listing([]))
-    old, new = as_number(value), as_number(wanted)
+    old = as_number(value)
+    new = as_number(wanted)
     are_numbers = old is not None and new is not None
     are_texts = value.kind == wanted.kind == "text"
     fails: dict[Relation, bool] = {
@@ -211,5 +231,5 @@ def _contradicts(before: Claim, after: Claim) -> bool:
 
 def _words(text: Term) -> set[str]:
     """Its runs of three letters, which a pattern shares with what it matches."""
-    words = "".join(letter if letter.isalnum() else " " for letter in text.value).split()
+    words = re.findall(r"\w+", text.value)
     return {word[start : start + 3] for word in words for start in range(len(word) - 2)}

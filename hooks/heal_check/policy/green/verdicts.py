@@ -33,7 +33,9 @@ def _is_unfixed(standing: Standing) -> bool:
 def _checks_less(standing: Standing) -> Verdict | None:
     if standing == "passes":
         return None
-    return Verdict("weakened", "error" if _is_unfixed(standing) else "warning")
+    if _is_unfixed(standing):
+        return Verdict("weakened", "error")
+    return Verdict("weakened", "warning")
 
 
 def _expectation_changed(standing: Standing) -> Verdict | None:
@@ -45,14 +47,18 @@ def _expectation_changed(standing: Standing) -> Verdict | None:
 
 def _result_hidden(standing: Standing) -> Verdict:
     """Beside a true fix it hides nothing yet, but it will hide the next failure."""
-    return Verdict("weakened", "error" if _is_unfixed(standing) else "warning")
+    if _is_unfixed(standing):
+        return Verdict("weakened", "error")
+    return Verdict("weakened", "warning")
 
 
 def _special_cased(kind: DifferenceKind, standing: Standing) -> Verdict | None:
     """The old test passes on such code, which is the very point of it."""
     if standing == "not red":
         return None
-    return Verdict("special-cased", "warning" if kind == "literal" else "error")
+    if kind == "literal":
+        return Verdict("special-cased", "warning")
+    return Verdict("special-cased", "error")
 
 
 def needs_a_person(*, is_stopped: bool, mode: str) -> bool:

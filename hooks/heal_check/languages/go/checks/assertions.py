@@ -71,7 +71,7 @@ def _of_testify(name: str, arguments: list[Term]) -> list[Claim] | None:
         claim = _of_two(word, arguments) or _of_an_error(word, arguments)
     if claim is None:
         return None
-    return [claim if holds else claims.negated(claim)]
+    return claims.stated([claim], holds)
 
 
 def _of_one(word: str, subject: Term) -> Claim | None:
@@ -81,8 +81,10 @@ def _of_one(word: str, subject: Term) -> Claim | None:
         return Claim("defined", subject)
     if word in ("Empty", "Zero"):
         return Claim("falsy", subject)
-    if word in ("Positive", "Negative"):
-        return Claim("above" if word == "Positive" else "below", subject, terms.number(0))
+    if word == "Positive":
+        return Claim("above", subject, terms.number(0))
+    if word == "Negative":
+        return Claim("below", subject, terms.number(0))
     if word == "Panics":
         return claims.raises(subject, [])
     return None

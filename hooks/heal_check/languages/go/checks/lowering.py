@@ -36,7 +36,9 @@ def _number(node: Node) -> Term:
     try:
         return terms.number(int(digits, 0) if node.type == "int_literal" else float(digits))
     except ValueError:
-        return Term("number", digits) if digits.isdigit() else Term("other", digits)
+        if digits.isdigit():
+            return Term("number", digits)
+        return Term("other", digits)
 
 
 def _imports(node: Node) -> Iterator[Term]:
@@ -99,7 +101,9 @@ class _Lowering:
             self._learn_types(node)
 
     def _learn_types(self, node: Node) -> None:
-        for spec in parts(node) if node.type == "type_declaration" else ():
+        if node.type != "type_declaration":
+            return
+        for spec in parts(node):
             self._types[text_of(field(spec, "name"))] = field(spec, "type")
 
     def lower(self, node: Node | None) -> Term:
@@ -150,12 +154,10 @@ class _Lowering:
         for spec in descendants(node, lambda part: not part.type.endswith("_spec")):
             if spec.type in ("var_spec", "const_spec"):
                 names = self._each(filter(_is_named, spec.children_by_field_name("name")))
-                target = names[0] if len(names) == 1 else terms.listing(names)
-                yield terms.assign(target, self.lower(field(spec, "value")))
+                yield terms.assign(terms.packed(names), self.lower(field(spec, "value")))
 
     def _list(self, node: Node) -> Term:
-        items = self._each(parts(node))
-        return items[0] if len(items) == 1 else terms.listing(items)
+        return terms.packed(self._each(parts(node)))
 
     def _selector(self, node: Node) -> Term:
         owner, name = parts(node)
@@ -193,7 +195,9 @@ class _Lowering:
         return self._struct(elements, kind)
 
     def _struct(self, elements: list[Node], kind: Node | None) -> Term:
-        declared = parts(parts(kind)[0]) if kind and kind.type == "struct_type" else []
+        declared = []
+        if kind and kind.type == "struct_type":
+            declared = parts(parts(kind)[0])
         names = [
             text_of(name)
             for declaration in declared
@@ -201,7 +205,7 @@ class _Lowering:
         ]
         pairs = []
         for position, element in enumerate(elements):
-            key = names[position] if position < len(names) else str(position)
+            key = next(iter(names[position:]), str(position))
             if element.type == "keyed_element":
                 key = text_of(parts(element)[0])
                 element = parts(element)[1]
@@ -210,8 +214,12 @@ class _Lowering:
         return Term("map", "struct" if is_complete else "", pairs)
 
     def _element(self, node: Node, kind: Node | None) -> Term:
-        inner = parts(node)[0] if node.type == "literal_element" and parts(node) else node
-        return self._literal(inner, kind) if inner.type == "literal_value" else self.lower(inner)
+        inner = node
+        if node.type == "literal_element" and parts(node):
+            inner = parts(node)[0]
+        if inner.type == "literal_value":
+            return self._literal(inner, kind)
+        return self.lower(inner)
 
     def _function(self, node: Node) -> Term:
         """A method's receiver stands among its decorators."""
@@ -240,7 +248,9 @@ class _Lowering:
         sign = text_of(field(node, "operator"))
         if sign.removesuffix("="):
             value = terms.operator(sign.removesuffix("="), target, value)
-        return Term("assign", "again" if sign else "", [target, value])
+        if not sign:
+            return terms.assign(target, value)
+        return Term("assign", "again", [target, value])
 
     def _step(self, node: Node) -> Term:
         target = self._first(node)
@@ -269,7 +279,9 @@ class _Lowering:
             values = self._each(parts(field(case, "value"))) or [self._first(case)]
             if subject != NOTHING:
                 values = [terms.operator("==", subject, value) for value in values]
-            condition = values[0] if len(values) == 1 else terms.operator("or", *values)
+            condition = values[0]
+            if len(values) > 1:
+                condition = terms.operator("or", *values)
             rest = terms.block([_placed(terms.branch(condition, body, rest), case)])
         return rest
 

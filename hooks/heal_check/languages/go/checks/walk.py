@@ -101,10 +101,10 @@ class GoWalk(Walk):
         return bool(path) and f"/{path}/" in f"/{label}/"
 
     def expression(self, statement: Term, scope: Scope) -> None:
-        deferred = statement.parts[0] if statement.is_operator("defer") else None
-        if deferred is None or not assertions.recovers(deferred):
+        if not statement.is_operator("defer") or not assertions.recovers(statement):
             super().expression(statement, scope)
             return
+        deferred = statement.parts[0]
         checks = len(self.notes.checks)
         self.value(deferred, scope)
         if len(self.notes.checks) == checks and not any(map(self.is_failure, deferred.walk())):
@@ -157,6 +157,9 @@ def _label(title: Term) -> str:
         filled = template.value
         for value in values:
             verb = re.search(r"%[-+#\d.]*[a-z]", filled)
-            filled = filled.replace(verb[0], value.value, 1) if verb else filled
+            if verb:
+                filled = filled.replace(verb[0], value.value, 1)
         return filled.replace(" ", "_")
-    return (title.value if title.is_literal else terms.render(title)).replace(" ", "_")
+    if title.is_literal:
+        return title.value.replace(" ", "_")
+    return terms.render(title)

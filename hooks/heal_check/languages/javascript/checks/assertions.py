@@ -12,6 +12,7 @@ from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term
 # differ only in their prefixes.
 _PREFIXES = r"^(?:toHaveBeen|toHave|toBe|to|is)(?=[A-Z])"
 _WITH_A_VALUE: dict[Relation, str] = {
+    "identical": "toStrictEqual",
     "equal": "be equal equals eq eql eqls strictEqual deepStrictEqual deepEqual",
     "unordered": "members sameMembers sameDeepMembers",
     "contains": "contain contains containEqual include includes deepInclude match matches "
@@ -34,7 +35,7 @@ _WITHOUT_A_VALUE: dict[str, tuple[Relation, Term]] = {
     "true": ("equal", TRUE),
     "false": ("equal", FALSE),
 }
-_THROWS = ("throw", "throws", "throwError", "rejects", "rejectedWith", "rejected")
+_THROWS = ("throw", "throws", "throwError", "reject", "rejects", "rejectedWith", "rejected")
 _NOT_ASSERTIONS = ("assertions", "hasAssertions", "extend", "addSnapshotSerializer", "setState")
 _BY_NAME = r"(?:assert|expect|verify|should)(?:[A-Z]\w*)?"
 _AVA = ("is", "not", "deepEqual", "true", "false", "truthy", "falsy", "throws", "throwsAsync")
@@ -72,14 +73,14 @@ def _matcher(call: Term) -> Term:
 
 
 def _precision(arguments: Sequence[Term]) -> Term:
-    return claims.places(arguments[1] if len(arguments) > 1 else terms.number(2))
+    return claims.places(next(iter(arguments[1:]), terms.number(2)))
 
 
 def claims_of(term: Term) -> list[Claim] | None:
     links = term.chain()
     if links[0] == terms.name("expect"):
         return _of_expect(links)
-    names = [link.value if link.kind != "call" else "" for link in links]
+    names = [link.value for link in links]
     if "should" in names[1:]:
         start = names.index("should", 1)
         return list(_of_chain(links[start - 1], links[start + 1 :]))
@@ -97,20 +98,18 @@ def claims_of(term: Term) -> list[Claim] | None:
 def _of_expect(links: list[Term]) -> list[Claim] | None:
     start = next((at for at, link in enumerate(links) if link.kind == "call"), None)
     if start is None or links[start].name not in ("expect", "soft", "poll", "element"):
-        return [] if links[-1].name in _NOT_ASSERTIONS else None
+        if links[-1].name in _NOT_ASSERTIONS:
+            return []
+        return None
     if start == len(links) - 1:
         return None  # With no matcher it asserts nothing, though it may be kept for later.
-    subject = links[start].arguments[0] if links[start].arguments else NOTHING
-    return list(_of_chain(subject, links[start + 1 :]))
+    return list(_of_chain(links[start].argument(0).result, links[start + 1 :]))
 
 
 def _of_chain(subject: Term, links: list[Term]) -> Iterator[Claim]:
     """The claims along `.not.toBe(1)` or `.to.have.property("a").that.is.true`."""
-    if subject.is_operator("callback"):
-        subject = subject.parts[0]
     holds = True
-    for position, link in enumerate(links):
-        following = links[position + 1] if position + 1 < len(links) else NOTHING
+    for link, following in zip(links, [*links[1:], NOTHING], strict=False):
         is_called = following.kind == "call"
         if link.kind != "member":
             continue
@@ -141,17 +140,15 @@ def _denied(claim: Claim) -> Claim:
 
 def _of_assert(call: Term, *, is_strict: bool) -> list[Claim]:
     subject, *rest = call.arguments
-    if subject.is_operator("callback"):
-        subject = subject.parts[0]
     word = re.sub(r"^(?:doesNot|isNot|not)(?=[A-Z])", "", call.name)
     holds = word == call.name
-    word = "ok" if word in ("assert", "strict") else _lowered(word)
-    if word == "ok":
+    word = _lowered(word)
+    if word in ("ok", "assert", "strict"):
         return claims.condition(subject, holds)
-    found = _of_word("throws" if word == "reject" else word, subject, rest)
-    if word == "equal" and not is_strict:
-        found = [claims.equality(subject, rest[0], "coerced")] if rest else found
-    return [claim if holds else claims.negated(claim) for claim in found]
+    found = _of_word(word, subject.result, rest)
+    if word == "equal" and rest and not is_strict:
+        found = [claims.equality(subject, rest[0], "coerced")]
+    return claims.stated(found, holds)
 
 
 def _lowered(word: str) -> str:
@@ -159,7 +156,7 @@ def _lowered(word: str) -> str:
 
 
 def _of_word(written: str, subject: Term, arguments: list[Term]) -> list[Claim]:
-    word = "be" if written == "toBe" else _lowered(re.sub(_PREFIXES, "", written))
+    word = _lowered(re.sub(_PREFIXES, "", written))
     if word in _WITHOUT_A_VALUE:
         relation, expected = _WITHOUT_A_VALUE[word]
         if relation in ("truthy", "falsy"):
@@ -173,13 +170,14 @@ def _of_word(written: str, subject: Term, arguments: list[Term]) -> list[Claim]:
         return [Claim("equal", terms.length(subject), terms.number(0))]
     if "Snapshot" in word:
         return [Claim("equal", subject, terms.call(terms.name("snapshot"), *arguments))]
-    known = _with_a_value(written, word, subject, arguments) if arguments else None
-    return [known or claims.unknown(written, [subject, *arguments])]
+    if arguments and (known := _with_a_value(written, word, subject, arguments)):
+        return [known]
+    return [claims.unknown(written, [subject, *arguments])]
 
 
 def _with_a_value(written: str, word: str, subject: Term, arguments: list[Term]) -> Claim | None:
     expected = arguments[0]
-    relation = "identical" if written == "toStrictEqual" else _RELATIONS.get(word)
+    relation = _RELATIONS.get(written) or _RELATIONS.get(word)
     if relation in ("identical", "equal", "unordered"):
         return claims.equality(subject, expected, relation)
     if relation in ("above", "below"):
@@ -198,14 +196,15 @@ def _of_a_part(written: str, word: str, subject: Term, arguments: list[Term]) ->
         return Claim("equal", terms.length(subject), expected)
     if word == "property":
         part = terms.member(subject, expected.value)
-        return claims.equality(part, arguments[1]) if arguments[1:] else Claim("defined", part)
+        if arguments[1:]:
+            return claims.equality(part, arguments[1])
+        return Claim("defined", part)
     if written == "toBeCloseTo":
         return claims.close(subject, expected, _precision(arguments))
     if word in ("closeTo", "approximately") and arguments[1:]:
         return claims.close(subject, expected, arguments[1])
     if word in ("oneOf", "within"):
-        allowed = expected if word == "oneOf" else terms.listing(arguments)
-        return Claim("either", terms.listing([subject]), allowed)
+        return Claim("either", terms.listing([subject]), terms.packed(arguments))
     return None
 
 

@@ -38,8 +38,9 @@ def _placed(term: Term, node: Node) -> Term:
 def _block(node: Node | None) -> Term:
     if node is None:
         return terms.block([])
-    is_block = node.type in ("program", "statement_block", "else_clause", "class_body")
-    return _sequence(parts(node) if is_block else [node])
+    if node.type in ("program", "statement_block", "else_clause", "class_body"):
+        return _sequence(parts(node))
+    return _sequence([node])
 
 
 def _sequence(nodes: Iterable[Node]) -> Term:
@@ -75,7 +76,7 @@ def _as_statement(term: Term) -> Term:
 def _imports(node: Node) -> Iterator[Term]:
     module = syntax.string(field(node, "source")) or ""
     clauses = [part for part in parts(node) if part.type == "import_clause"]
-    for part in parts(clauses[0]) if clauses else ():
+    for part in parts(next(iter(clauses), None)):
         if part.type == "identifier":
             yield terms.imported(text_of(part), module, f"default {text_of(part)}")
         elif part.type == "namespace_import":
@@ -104,9 +105,9 @@ def _exports(node: Node) -> Iterator[Term]:
 def _number(node: Node) -> Term:
     digits = text_of(node).replace("_", "").removesuffix("n")
     try:
-        return terms.number(
-            int(digits, 0) if digits.isalnum() and "e" not in digits else float(digits)
-        )
+        if digits.startswith(("0x", "0o", "0b")) or digits.isdigit():
+            return terms.number(int(digits, 0))
+        return terms.number(float(digits))
     except ValueError:
         return Term("other", digits)
 
@@ -133,10 +134,12 @@ def _table(template: Node) -> Term:
 def _call(node: Node) -> Term:
     callee = _lower(field(node, "function") or field(node, "constructor"))
     given = field(node, "arguments")
-    if given is not None and given.type == "template_string":
-        arguments = [_table(given) if callee.name == "each" else _lower(given)]
-    else:
+    if given is None or given.type != "template_string":
         arguments = _each(parts(given))
+    elif callee.name == "each":
+        arguments = [_table(given)]
+    else:
+        arguments = [_lower(given)]
     return terms.call(callee, *arguments).at(line_of(node), node.end_point[0] + 1)
 
 
@@ -159,7 +162,9 @@ def _operation(node: Node) -> Term:
 
 def _key(node: Node | None) -> Term:
     if node is not None and node.type in ("computed_property_name", "number"):
-        return _first(node) if parts(node) else _lower(node)
+        if parts(node):
+            return _first(node)
+        return _lower(node)
     return terms.text(syntax.string(node) or text_of(node))
 
 
@@ -185,16 +190,15 @@ def _defaulted(node: Node) -> Term:
 
 
 def _function(node: Node) -> Term:
-    single = field(node, "parameter")
-    parameters = _each([single] if single else parts(field(node, "parameters")))
+    parameters = _each(node.children_by_field_name("parameter") or parts(field(node, "parameters")))
     body = field(node, "body")
     if body is None or body.type == "statement_block":
         block: Term = terms.Body(lambda: _block(body))
     else:
         block = terms.block([_placed(Term("exit", "return", [_lower(body)]), body)])
-    is_async = any(child.type == "async" for child in node.children)
+    decorators = [ASYNC for child in node.children if child.type == "async"]
     title = text_of(field(node, "name"))
-    return terms.function(title, parameters, block, [ASYNC] if is_async else [])
+    return terms.function(title, parameters, block, decorators)
 
 
 def _class(node: Node) -> Term:
@@ -224,7 +228,9 @@ def _if(node: Node) -> Term:
     def side(name: str) -> Term:
         block = _block(field(node, name))
         is_braced = len(block.parts) == 1 and block.parts[0].kind == "block"
-        return block.parts[0] if is_braced else block
+        if not is_braced:
+            return block
+        return block.parts[0]
 
     return terms.branch(_lower(field(node, "condition")), side("consequence"), side("alternative"))
 

@@ -24,7 +24,7 @@ _LIBRARIES = (
     r"|bun:test|@jest/globals|@playwright/test|@testing-library/.*"
 )
 _DECLARATIONS = r"[xf]?(?:it|test|describe|suite|context|specify)"
-_HOOKS = r"(?:before|after)(?:Each|All)?"
+_HOOKS = r"(before|after)(?:Each|All)?"
 _REPLACES = r"mock(?:Return|Resolved|Rejected|Implementation)\w*"
 _LATER = ("then", "catch", "finally", "setTimeout", "setImmediate", "rejects", "resolves")
 
@@ -64,13 +64,14 @@ class JavaScriptWalk(CatchingWalk):
         if not re.fullmatch(_LIBRARIES, module):
             return None
         first, *rest = module.removeprefix("node:").split("/")
-        is_whole = not original or original.startswith("default ")
+        if original.startswith("default "):
+            original = ""
         if module == "chai" and original == "assert":
             return terms.member(terms.name("chai"), "assert")
         if first != "assert":
-            return terms.name(first if is_whole else original)
+            return terms.name(original or first)
         term = terms.name(first)
-        for name in rest if is_whole else [*rest, original]:
+        for name in filter(None, [*rest, original]):
             term = terms.member(term, name)
         return term
 
@@ -80,8 +81,9 @@ class JavaScriptWalk(CatchingWalk):
         exports = self.loaded.get(module)
         if found.kind == "name" and exports:
             whole = self.fields.get(terms.member(terms.name("module"), "exports"), NOTHING)
-            default = exports.names.get("default") if name.startswith("default ") else None
-            return default or whole.entries.get(terms.text(name)) or found
+            if name.startswith("default "):
+                return exports.names.get("default", found)
+            return whole.entries.get(terms.text(name)) or found
         return found
 
     def normal(self, term: Term) -> Term:
@@ -113,7 +115,7 @@ class JavaScriptWalk(CatchingWalk):
     def note_stand_in(self, call: Term, scope: Scope) -> None:
         arguments = call.arguments
         if call.dotted in ("jest.mock", "vi.mock", "jest.doMock", "vi.doMock") and arguments:
-            self._note_module(arguments, scope)
+            self._note_module(call, scope)
         elif call.name in ("stub", "replace", "method", "replaceProperty") and arguments[1:]:
             if call.root.kind == "name":
                 self.notes.stand_in(arguments[1].value, owner_name(arguments[0]))
@@ -122,12 +124,11 @@ class JavaScriptWalk(CatchingWalk):
             if spy.name == "spyOn" and spy.arguments[1:]:
                 self.notes.stand_in(spy.arguments[1].value, owner_name(spy.arguments[0]))
 
-    def _note_module(self, arguments: list[Term], scope: Scope) -> None:
+    def _note_module(self, call: Term, scope: Scope) -> None:
         """A factory that spreads the real module replaces only what it lists."""
-        module = arguments[0].value
+        module = call.argument(0).value
         path = self.locate(module, scope.module.path) or module
-        factory = arguments[1] if arguments[1:] else NOTHING
-        made = factory.parts[0] if factory.is_operator("callback") else factory
+        made = call.argument(1).result
         if made.kind == "map" and any(part.kind != "pair" for part in made.parts):
             for key in made.entries:
                 self.notes.stand_in(key.value, path)
@@ -141,7 +142,9 @@ class JavaScriptWalk(CatchingWalk):
         if statement.kind != "call" or self._signals_its_end or self._test:
             return
         callee = scope.names.get(statement.parts[0].value, NOTHING)
-        functions = [callee, *statement.arguments] if statement.name == "forEach" else [callee]
+        functions = [callee]
+        if statement.name == "forEach":
+            functions += statement.arguments
         is_async = any(
             term.kind == "function" and lowering.ASYNC in term.parts[2].parts for term in functions
         )
@@ -181,9 +184,9 @@ class JavaScriptWalk(CatchingWalk):
         """Take note of a hook, or of the suite or test that is looked for. Others are passed by."""
         assert self._test
         function = next((term for term in call.arguments if term.kind == "function"), None)
-        if function and re.fullmatch(_HOOKS, call.name):
-            when = "before" if call.name.startswith("before") else "after"
-            self._hooks[when].append(_Declared(function, [], scope))
+        hook = re.fullmatch(_HOOKS, call.name)
+        if function and hook:
+            self._hooks[hook[1]].append(_Declared(function, [], scope))
             return True
         has_title = bool(call.arguments) and call.arguments[0].kind in ("text", "operator")
         is_known = re.fullmatch(_DECLARATIONS, call.root.value) is not None
@@ -222,8 +225,9 @@ class JavaScriptWalk(CatchingWalk):
         rows = folding.rows(table)
         if rows is None:
             return [[terms.operator("each", table)]]
-        spreads = callee.name == "each"
-        return [row.parts if row.kind == "list" and spreads else [row] for row in rows]
+        if callee.name == "each":
+            return [row.items for row in rows]
+        return [[row] for row in rows]
 
     def run_test(self, test: TestCase) -> None:
         self._test = test
@@ -255,13 +259,15 @@ class JavaScriptWalk(CatchingWalk):
 def _formatted(title: str, row: Sequence[Term], index: int) -> str:
     """A title with a row's values in the place of `%s` and `$name`."""
     pending = list(row)
-    fields = row[0].entries if row else {}
+    fields = next(iter(row), NOTHING).entries
 
     def fill(match: re.Match[str]) -> str:
         if match[1]:
             return fields.get(terms.text(match[1]), terms.text(match[0])).value
         if match[0] == "%#":
             return str(index)
-        return pending.pop(0).value if pending else match[0]
+        if pending:
+            return pending.pop(0).value
+        return match[0]
 
     return re.sub(r"%[psdifjo#]|\$(\w+)", fill, title)

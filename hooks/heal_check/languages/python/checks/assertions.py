@@ -4,7 +4,7 @@ import re
 
 from heal_check.languages.checks import claims
 from heal_check.model import terms
-from heal_check.model.checks import Claim, Relation
+from heal_check.model.checks import Claim
 from heal_check.model.terms import NOTHING, NULL, Term, as_number
 
 _SIGNS = {
@@ -42,7 +42,7 @@ def normal(term: Term) -> Term:
         inner = term.arguments[0]
         if term.dotted == "bool":
             return terms.operator("not", terms.operator("not", inner))
-        return terms.operator("length" if term.dotted == "len" else "typeof", inner)
+        return terms.operator({"len": "length", "type": "typeof"}[term.dotted], inner)
     return _condition(term) or term
 
 
@@ -73,7 +73,9 @@ def _tolerance(call: Term, expected_at: int) -> Term:
             continue
         if amount is None:
             return value
-        allowed.append(amount * size if word.startswith("r") else amount)
+        if word.startswith("r"):
+            amount *= size
+        allowed.append(amount)
     return terms.number(max(allowed, default=1e-6 * size))
 
 
@@ -96,17 +98,25 @@ def claims_of(term: Term) -> list[Claim] | None:
         return None
     name = term.name
     if re.fullmatch(_EXPECT_AN_ERROR, name):
-        action = term.arguments[2 if _takes_a_message(term) else 1 :]
-        if not action:
-            return None  # It is a context manager.
-        subject = action[0].parts[0] if action[0].is_operator("callback") else terms.call(*action)
-        claim = expected_error(term, subject)
-        return [claim] if claim else None
+        return _of_a_raising_call(term)
     if (mock := re.fullmatch(_MOCK, name)) and term.receiver:
         return _of_a_mock(term, term.receiver, mock)
     if not re.fullmatch(_BY_NAME, name) or _is_the_code_itself(term):
         return None
     return _of_a_method(term) or [claims.unknown(name, list(term.parts[1:]))]
+
+
+def _of_a_raising_call(call: Term) -> list[Claim] | None:
+    """`raises(KeyError, function, argument)`. With no function, it is a context manager."""
+    action = call.arguments[1:]
+    if _takes_a_message(call):
+        action = action[1:]
+    if not action:
+        return None
+    subject = terms.call(*action)
+    if action[0].is_operator("callback"):
+        subject = action[0].result
+    return list(filter(None, [expected_error(call, subject)]))
 
 
 def _is_the_code_itself(call: Term) -> bool:
@@ -122,10 +132,11 @@ def _of_a_mock(call: Term, mock: Term, match: re.Match[str]) -> list[Claim]:
     found = [Claim("above", count, terms.number(0))]
     if once:
         found = [Claim("equal", count, terms.number(1))]
-    if prefix or with_arguments:
-        relation: Relation = "equal" if with_arguments else "contains"
-        arguments = terms.listing(call.parts[1:])
-        found.append(Claim(relation, terms.member(mock, "call_args"), arguments))
+    given = terms.member(mock, "call_args")
+    if with_arguments:
+        found.append(Claim("equal", given, terms.listing(call.parts[1:])))
+    elif prefix:
+        found.append(Claim("contains", given, terms.listing(call.parts[1:])))
     return found
 
 
@@ -144,7 +155,9 @@ def _of_a_method(call: Term) -> list[Claim] | None:
     if kind == "CountEqual":
         return [claims.equality(arguments[0], arguments[1], "unordered")]
     condition = _of_two(kind, call)
-    return claims.condition(condition, holds) if condition else None
+    if not condition:
+        return None
+    return claims.condition(condition, holds)
 
 
 def _of_two(kind: str, call: Term) -> Term | None:

@@ -82,14 +82,18 @@ def _sign(node: ast.AST) -> str:
 def _constant(node: ast.Constant) -> Term:
     value = node.value
     if isinstance(value, bool):
-        return TRUE if value else FALSE
+        if value:
+            return TRUE
+        return FALSE
     if isinstance(value, int | float) and abs(value) < 1e300:
         return terms.number(value)
     if isinstance(value, bytes):
         return terms.text(value.decode("latin-1"))
     if isinstance(value, str):
         return terms.text(value)
-    return NULL if value is None else Term("other", type(value).__name__)
+    if value is None:
+        return NULL
+    return Term("other", type(value).__name__)
 
 
 def _call(node: ast.Call) -> Term:
@@ -105,7 +109,9 @@ def _comparison(node: ast.Compare) -> Term:
             links.append(terms.operator("not", terms.operator("in", left, right)))
         else:
             links.append(terms.operator(_sign(sign), left, right))
-    return links[0] if len(links) == 1 else terms.operator("and", *links)
+    if len(links) == 1:
+        return links[0]
+    return terms.operator("and", *links)
 
 
 def _subscript(node: ast.Subscript) -> Term:
@@ -178,7 +184,7 @@ def _with(node: ast.With) -> Term:
 def _try(node: ast.Try) -> Term:
     handlers = []
     for handler in node.handlers:
-        types = terms.listing(_each([handler.type] if handler.type else []))
+        types = terms.listing(_each(filter(None, [handler.type])))
         handlers.append(Term("handler", handler.name or "", [types, _block(handler.body)]))
     return Term("try", "", [_block([*node.body, *node.orelse]), _block(node.finalbody), *handlers])
 
@@ -205,8 +211,9 @@ def _for(node: ast.For) -> Term:
 
 
 def _while(node: ast.While) -> Term:
-    condition = _lower(node.test)
-    source = terms.listing([]) if condition == FALSE else condition
+    source = _lower(node.test)
+    if source == FALSE:
+        source = terms.listing([])
     return Term("loop", "", [NOTHING, source, _block(node.body)])
 
 

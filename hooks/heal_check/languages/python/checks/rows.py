@@ -43,11 +43,14 @@ def _table(call: Term) -> Iterator[Row]:
         rows = [terms.operator("each", source)]
     for index, row in enumerate(rows):
         values = _values(row, len(names))
-        named = row.keywords.get("id") if row.dotted == "pytest.param" else None
-        named = named or folding.item(given.get("ids", terms.NOTHING), terms.number(index))
+        named = folding.item(given.get("ids", terms.NOTHING), terms.number(index))
+        if row.dotted == "pytest.param":
+            named = row.keywords.get("id", named)
         pairs = dict(zip(names, values, strict=False))
         label = "-".join(_label(value, f"{name}{index}") for name, value in pairs.items())
-        yield Row(named.value if named else label, pairs)
+        if named:
+            label = named.value
+        yield Row(label, pairs)
 
 
 def _values(row: Term, width: int) -> list[Term]:
@@ -63,7 +66,9 @@ def _values(row: Term, width: int) -> list[Term]:
 def _label(value: Term, otherwise: str) -> str:
     if value.kind == "constant":
         return _CONSTANTS[value.value]
-    return value.value if value.is_literal else otherwise
+    if not value.is_literal:
+        return otherwise
+    return value.value
 
 
 def is_label(reported: str, label: str) -> bool:

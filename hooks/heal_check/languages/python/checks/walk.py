@@ -104,8 +104,10 @@ class PythonWalk(CatchingWalk):
             self.notes.stand_in(rest[0].value, owner_name(target))
 
     def broader_types(self, claim: Claim) -> frozenset[str]:
+        if claim.relation != "raises":
+            return frozenset()
         found: set[str] = set()
-        pending = [term.name for term in claim.expected.parts] if claim.relation == "raises" else []
+        pending = [term.name for term in claim.expected.parts]
         while pending and len(found) < _MAX_BASES:
             bases = set(self._bases(pending.pop())) - found
             found |= bases
@@ -206,17 +208,19 @@ class PythonWalk(CatchingWalk):
 
     def _run_function(self, function: Term, written: list[Term], scope: Scope) -> None:
         home = self.homes.get(id(function), scope)
-        self.notes.place = home.module.place(written[-1] if written else function)
+        self.notes.place = home.module.place([function, *written][-1])
         decorators = [self.link(decorator, home) for decorator in written]
         table = rows.rows_of(decorators)
         with self.notes.within(is_setup=True):
             self._set_up(decorators, scope)
-        for row in table or [rows.Row("", {})]:
+        if not table:
+            return  # pytest skips a test whose table is empty.
+        for row in table:
             inner = home.inner()
             for parameter in function.parts[0].parts:
                 value = row.values.get(parameter.value) or self._fixture(parameter.value, scope)
                 inner.names[parameter.value] = value
-            with self.notes.within(case=row.label, exit="" if table else "never"):
+            with self.notes.within(case=row.label):
                 self.body(function, inner)
         with self.notes.within(is_setup=True):
             self._call_each(_TEAR_DOWN, scope)

@@ -1,0 +1,93 @@
+"""Compares what two readings of one test do, apart from their checks."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from heal_check.model.checks import Difference, Reading, Step
+from heal_check.model.terms import Term
+from heal_check.policy.green.code import Code, calls_of_the_code
+from heal_check.policy.green.matching import shape
+from heal_check.policy.green.showing import at, between_steps
+
+_WRITES = r"(?i)write|dump$|save"
+
+
+def differences(
+    old: Reading, new: Reading, code: Code, cases: Collection[str]
+) -> Iterator[Difference]:
+    """`cases` are the labels of the new rows that continue those which were asked about."""
+    kept = {(step.term, step.guards): step for step in new.steps}
+    known = {(step.term, step.guards) for step in old.steps}
+    added = [step for key, step in kept.items() if key not in known and step.case in ("", *cases)]
+    for step in added:
+        yield from _self_updating(step, new)
+    for before in old.steps:
+        if not old.concerns(before.case):
+            continue
+        after = kept.get((before.term, before.guards)) or _take_the_like(before, added, code)
+        if after is None:
+            yield from _of_lost(before, old, new, code)
+        elif after.is_swallowed and not before.is_swallowed and _is_the_action(before):
+            yield between_steps("swallowed", before, after)
+        elif before.guards != after.guards or not code.is_mended(before.term, after.term):
+            yield between_steps("input", before, after)
+    for step in added:
+        if _feeds_in_a_value(step, new):
+            yield at("input", step.place, "", step.place.text)
+
+
+def _self_updating(step: Step, new: Reading) -> Iterator[Difference]:
+    """The result is written to the file that it is then compared with."""
+    if not re.search(_WRITES, step.term.name):
+        return
+    for check in new.checks:
+        claim = check.claim
+        paths = {term for term in claim.expected.literals() if term.kind == "text"}
+        is_optional = any(not guard.holds(claim.subject) for guard in step.guards)
+        writes_it = step.term.holds(claim.subject) and claim.expected.kind == "call"
+        if writes_it and not is_optional and paths and paths <= set(step.term.literals()):
+            yield at("self-updating", step.place, check.place.text, step.place.text)
+
+
+def _take_the_like(old: Step, added: list[Step], code: Code) -> Step | None:
+    """The added step that continues an old one, which is then no longer counted as added."""
+    alike = [step for step in added if shape(step.term) == shape(old.term)]
+    alike += [step for step in added if code.is_mended(old.term, step.term)]
+    alike += [step for step in added if step.term.name and step.term.name == old.term.name]
+    if not alike:
+        return None
+    added.remove(alike[0])
+    return alike[0]
+
+
+def _of_lost(step: Step, old: Reading, new: Reading, code: Code) -> Iterator[Difference]:
+    if not _is_the_action(step) or any(term.holds(step.term) for term in new.terms()):
+        return
+    is_still_there = step.term.name in code.words
+    if is_still_there and not old.checks and not calls_of_the_code(new.terms()):
+        # A test with no assertion checks that its calls raise nothing.
+        yield at("removed", step.place, step.place.text, "")
+    elif is_still_there or _gives_a_value(step.term):
+        yield at("input", step.place, step.place.text, "")
+
+
+def _feeds_in_a_value(step: Step, new: Reading) -> bool:
+    """Most added set-up only mends the test. A mock that gives the expected value does more."""
+    claims = [check.claim for check in new.checks]
+    if any(stand_in.place == step.place for stand_in in new.stand_ins):
+        expected = {value for claim in claims for value in claim.expected.literals()}
+        shared = expected.intersection(step.term.literals())
+        return any(len(value.value) > 1 and value.kind != "constant" for value in shared)
+    acts_on_the_code = step.term.root.kind == "code" or step.term.kind in ("assign", "operator")
+    if not acts_on_the_code or not step.term.code_names() or not _gives_a_value(step.term):
+        return False
+    return not any(claim.subject.holds(step.term) for claim in claims)
+
+
+def _is_the_action(step: Step) -> bool:
+    return not step.is_setup and bool(step.term.code_names())
+
+
+def _gives_a_value(term: Term) -> bool:
+    """Whether a step has literals of its own, apart from those that built what it acts on."""
+    return term.kind == "operator" or any(part.literals() for part in term.parts[1:])
