@@ -60,10 +60,10 @@ def judge(context: Context, scope: Scope, *, run: bool = False) -> list[Finding]
     findings += _about_the_tree(context, scope, findings)
     if scope.kind == "commit":
         findings += green.still_failing(context, scope.head, log.streaks, findings)
-    if has_errors(findings):
+    if has_errors(findings) and not _is_enforced(context, scope):
         from heal_check.commit import observing
 
-        findings = observing.as_enforced(context, scope, findings)
+        findings = observing.observe(context, scope, findings)
     if scope.kind == "commit" and log.failing and not has_errors(findings):
         _carry_streaks(context, pairs, log.failing)
     return findings
@@ -89,6 +89,12 @@ def is_replaying(context: Context) -> bool:
     # A clean revert leaves no file of its own until it fails, but it has written its message.
     message = system.read_file(f"{git_dir}/MERGE_MSG") or b""
     return message.startswith((b'Revert "', b'Reapply "'))
+
+
+def _is_enforced(context: Context, scope: Scope) -> bool:
+    # A history that is all new has no base, so what it has committed is all there is to go by.
+    deciding = scope.bases or [scope.head.root]
+    return any(context.config_of(Tree(context.objects, base)).enforce for base in deciding)
 
 
 def _read_log(context: Context) -> _Log:

@@ -1,11 +1,13 @@
-"""Gathers the facts of one change. Only changed files, and what depends on them, are parsed."""
+"""Gathers the facts of one change. Only changed files, and what depends on them, are parsed.
+
+A change seldom needs every kind of fact, so each kind's module is imported where it is needed.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from heal_check import languages
-from heal_check.commit import conditional_skips, record_changes, remains, text_markers
 from heal_check.context import Context
 from heal_check.git.tree import Tree
 from heal_check.languages import Unparsed
@@ -30,6 +32,8 @@ def gather(
     facts = compare(old, new, changed, failing)
     starts_disabled = any(test.disabled and test.id not in facts.pairs for test in facts.new)
     if starts_disabled or _touches_heal(changed):
+        from heal_check.commit import record_changes
+
         listings = record_changes.gather(context, old, new, changed, facts)
         facts = facts._replace(listings=listings)
     return facts._replace(
@@ -58,13 +62,18 @@ def compare(
     new = [_where_it_is(test, pairs.get(test.id), base, head) for test in scans.new]
     facts = Facts(scans.old, new, pairs, unreadable=scans.unreadable, failing=failing)
     facts = _without_vendored(facts)
-    left = remains.Remains(base, head, changed, facts)
-    return facts._replace(
-        commented_out=left.commented_out(),
-        shelved=left.shelved(),
-        never_run=conditional_skips.never_run(base, head, changed, facts, scans.sources),
-        removes_code=bool(failing) and any(_loses_code(base, head, path) for path in changed),
-    )
+    if len(facts.pairs) < len(facts.old) or any(test.marked("hidden") for test in facts.new):
+        from heal_check.commit.remains import Remains
+
+        remains = Remains(base, head, changed, facts)
+        facts = facts._replace(commented_out=remains.commented_out(), shelved=remains.shelved())
+    if any(test.marked("conditional") for test in facts.new):
+        from heal_check.commit.conditional_skips import never_run
+
+        facts = facts._replace(never_run=never_run(base, head, changed, facts, scans.sources))
+    if failing:
+        facts = facts._replace(removes_code=any(_loses_code(base, head, path) for path in changed))
+    return facts
 
 
 class _Scans:
@@ -95,6 +104,8 @@ class _Scans:
         except Unparsed as error:
             is_deleted = self._head.tree.blob(path) is None
             if not is_deleted and not is_vendored(path):
+                from heal_check.commit import text_markers
+
                 markers = text_markers.added(path, old or b"", new or b"", self._head.markers)
                 self.unreadable.append(Unreadable(path, error.line, str(error), markers))
 

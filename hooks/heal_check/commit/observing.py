@@ -8,19 +8,14 @@ from heal_check.commit import messages
 from heal_check.commit.scopes import Scope
 from heal_check.context import Context
 from heal_check.errors import HealError
-from heal_check.git.tree import Tree
 from heal_check.model.entries import Entry
 from heal_check.model.source import Finding
 
 _MAX_LOGGED = 50
 
 
-def as_enforced(context: Context, scope: Scope, findings: list[Finding]) -> list[Finding]:
-    """The findings, with errors as warnings if no base enforces the gate."""
-    # A history that is all new has no base, so what it has committed is all there is to go by.
-    deciding = scope.bases or [scope.head.root]
-    if any(context.config_of(Tree(context.objects, base)).enforce for base in deciding):
-        return findings
+def observe(context: Context, scope: Scope, findings: list[Finding]) -> list[Finding]:
+    """The findings, with each error as a warning that says what would have been."""
     if scope.kind in ("commit", "push"):
         _log(context, scope, [finding for finding in findings if finding.level == "error"])
     return [_observed(finding) for finding in findings]

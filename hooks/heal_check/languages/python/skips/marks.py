@@ -190,7 +190,11 @@ class _Reader:
         if not isinstance(function, syntax.Function):
             return []
         known = self._values.bound(call, function, is_method=False) if call else {}
-        rules = _Reader(home, known, self._depth)._decorator(function, is_returned=False)
+        reader = _Reader(home, known, self._depth)
+        rules = home.files.once(
+            ("decorator", function, repr(known), self._depth),
+            lambda: reader._decorator(function, is_returned=False),
+        )
         return [Rule(rule.kind, rule.when, name) for rule in rules]
 
     def _decorator(self, function: syntax.Function, *, is_returned: bool) -> list[Rule]:

@@ -61,7 +61,8 @@ class Walk:
         return ".nodeid" in self.known
 
     def function(self, node: syntax.Function) -> list[Mark]:
-        if self.known or self.module.files.machine:
+        # Following local names is slow, so it is kept for one case of a test, and a closer look.
+        if self.module.files.machine or (self.known and self._depth == 0):
             self._set_once = _set_once(node)
         local_names = [*syntax.parameters(node), *syntax.assigned_in(node)]
         self.known = dict.fromkeys(local_names, UNKNOWN) | self.known
