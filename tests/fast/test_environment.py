@@ -41,6 +41,8 @@ def test_setting_it_may_be_the_fix(name):
         {"DISPLAY": "/private/tmp/com.apple.launchd.AbC/org.xquartz:0"},
         {"PATH": f"/private{MAC_TEMPORARY}/shims-1:/usr/bin"},
         {"PATH": "/tmp/yarn--1700000000000-0.123:/tmp/xfs-0a1b2c3d:/usr/bin"},
+        {"PATH": "/project/node_modules/.bin:/node_modules/.bin:/npm/node-gyp-bin:/usr/bin"},
+        {"MISE_TASK_NAME": "test", "NX_TASK_HASH": "1", "POE_ACTIVE": "1", "npm_command": "test"},
         {"PATH": "/home/me/.codex/tmp/codex-arg0AbC:/usr/bin"},
     ],
     ids=lambda variables: next(iter(variables)),

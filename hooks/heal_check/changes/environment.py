@@ -33,6 +33,9 @@ _LAUNCHERS = """
     MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES MAKE_TERMERR MAKE_TERMOUT INIT_CWD NODE UV PRE_COMMIT
     PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTEST_ADDOPTS PYTEST_CURRENT_TEST PYTEST_VERSION
     GIT_EXEC_PATH GIT_EDITOR GIT_PAGER GIT_PREFIX GIT_INDEX_FILE GIT_DIR GIT_REFLOG_ACTION
+    MISE_CONFIG_ROOT MISE_ORIGINAL_CWD MISE_PID MISE_PROJECT_ROOT PROJECT_CWD
+    POE_ACTIVE POE_CONF_DIR POE_CWD POE_EXTRA_ARGS POE_PWD POE_ROOT POE_VERBOSITY
+    LERNA_PACKAGE_NAME LERNA_ROOT_PATH NX_INVOCATION_ROOT_PID NX_STREAM_OUTPUT NX_WORKSPACE_ROOT
 """
 _CI_JOBS = """
     GITHUB_ACTION GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY GITHUB_JOB
@@ -42,6 +45,7 @@ _VOLATILE = frozenset(f"{_SHELLS}{_TERMINALS}{_LOGINS}{_LAUNCHERS}{_CI_JOBS}".sp
 _OWNED_PREFIXES = """
     HEAL_ VSCODE_ ITERM_ WEZTERM_ XDG_SESSION_ BASH_FUNC_ ATUIN_ DIRENV_ __CF __MISE_ __fish_
     PRE_COMMIT_ PREK_ GIT_AUTHOR_ npm_ PNPM_ pnpm_ YARN_ BERRY_ COREPACK_ UV_RUN_ UV_INTERNAL_
+    MISE_TASK_ NODE_RUN_ NX_TASK_ NX_TERMINAL_
     GITHUB_RUN_ CI_JOB_ CI_PIPELINE_ CI_RUNNER_ CI_CONCURRENT_ BUILDKITE_
 """
 _VOLATILE_PREFIXES = tuple(_OWNED_PREFIXES.split())
@@ -51,8 +55,8 @@ _ON_GITHUB_ACTIONS = ("ACTIONS_", "RUNNER_", "GITHUB_TOKEN")
 _TEMPORARY_VARIABLES = ("TMPDIR", "TMP", "TEMP")
 _MACOS_TEMPORARY = ("/var/folders/", "/private/var/folders/")
 _MACOS_SESSION = ("/private/tmp/com.apple.launchd.", "/tmp/com.apple.launchd.")
-_YARN_SHIMS = r"/(?:yarn--\d+-[\d.]+|xfs-[0-9a-f]{8})$"
-"""The folder that Yarn makes for each script that it runs."""
+_SCRIPT_FOLDERS = r"/(?:node_modules/\.bin|node-gyp-bin|yarn--\d+-[\d.]+|xfs-[0-9a-f]{8})$"
+"""What npm, pnpm and Yarn put on the PATH for each script that they run."""
 
 
 def is_volatile(name: str, environ: Mapping[str, str]) -> bool:
@@ -85,13 +89,9 @@ def _lasting_path(path: str) -> str:
             # Each shell has its own link to a version of Node. It is the version that counts.
             if os.path.exists(folder):
                 folders.append(os.path.realpath(folder))
-        elif not folder.startswith(_MACOS_TEMPORARY) and not _is_yarn_shims(folder):
+        elif not folder.startswith(_MACOS_TEMPORARY) and not re.search(_SCRIPT_FOLDERS, folder):
             folders.append(folder)
     return ":".join(folders)
-
-
-def _is_yarn_shims(folder: str) -> bool:
-    return ("/yarn--" in folder or "/xfs-" in folder) and bool(re.search(_YARN_SHIMS, folder))
 
 
 def agent(environ: Mapping[str, str]) -> str | None:
