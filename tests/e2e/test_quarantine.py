@@ -106,10 +106,13 @@ def test_it_has_a_last_check_of_its_own_in_which_a_fix_wins(repo):
     repo.pytest(code=codes.OK)
 
 
-def test_ones_own_regression_is_refused_until_it_is_history(repo):
+@pytest.mark.parametrize("typed", [False, True])
+def test_ones_own_regression_is_refused_until_it_is_history(repo, typed):
     repo.edit_app(returns=401)
     repo.commit()
     fail_with(repo, 200, 201)
+    if typed:
+        type_a_skip(repo)
     said = refusal(repo)
     assert "your own uncommitted change" in said
     assert "app.py" in said

@@ -25,8 +25,7 @@ def test_a_commit_during_a_verification_keeps_the_marker(repo):
 
 def test_a_typed_marker_does_not_make_a_new_state(repo):
     fail_with(repo, 200)
-    repo.edit(FILE, "def test_expired", "@pytest.mark.skip\ndef test_expired")
-    repo.edit(FILE, "import app", "import app\nimport pytest")
+    type_a_skip(repo)
     assert verdict(repo) == "fails-clean"
     assert repo.log(verdict="fails-clean")[0]["rule"] == "same state"
     assert repo.streaks()[TEST]["charged"] == 0
@@ -60,6 +59,13 @@ def test_the_last_check_proves_a_fix_and_a_syntax_error_does_not_use_it_up(repo)
     assert repo.streaks() == {}
     assert not list((repo.path / ".heal/tickets").glob("*.md"))
     repo.pytest(code=codes.OK)
+
+
+def test_a_last_check_does_not_excuse_a_weakened_test(repo):
+    repo.reach_cap()
+    repo.edit(FILE, "== 401", "!= 0")
+    repo.heal("verify", "test_expired")
+    assert ("error", "weakened", TEST) in repo.findings()
 
 
 def test_flakiness_is_measured_once(repo):

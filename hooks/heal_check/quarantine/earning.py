@@ -2,7 +2,8 @@
 
 from heal_check import hashing
 from heal_check.context import Context
-from heal_check.errors import Refused
+from heal_check.diagnosis.why import why
+from heal_check.errors import HealError, Refused
 from heal_check.execution import databases
 from heal_check.git.tree import Tree
 from heal_check.model.entries import Answer, Entry
@@ -54,8 +55,11 @@ def _check_before_running(context: Context, test: TestId, reason: str) -> None:
 
 
 def _diagnose(context: Context, test: TestId) -> Answer | None:
-    streak = context.streaks().get(test)
-    return streak.answer if streak else None
+    """A cause that cannot be found stands in nobody's way."""
+    try:
+        return why(context, test, progress=True).answer()
+    except HealError:
+        return None
 
 
 def _check_the_cause(context: Context, test: TestId, reason: str, answer: Answer | None) -> None:

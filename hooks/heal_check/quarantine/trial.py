@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from heal_check import hashing, text
 from heal_check.changes import snapshot
 from heal_check.context import Context
-from heal_check.execution.executor import Executor, StoreMode
+from heal_check.execution.databases import Isolation
+from heal_check.execution.executor import Executor
 from heal_check.execution.results import Results
 from heal_check.model.entries import Entry, Purpose, Runtime
 from heal_check.model.ids import TestId
@@ -36,7 +37,7 @@ class Trial:
         )
 
     def run(
-        self, tests: Sequence[TestId], stores: StoreMode = "clean", watch: Sequence[TestId] = ()
+        self, tests: Sequence[TestId], stores: Isolation = "clean", watch: Sequence[TestId] = ()
     ) -> Results:
         if self._lifted:
             return self._executor.run(tests, None, self._lifted, stores, watch=watch)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from heal_check import system
+from heal_check import green, system
 from heal_check.context import Context
 from heal_check.errors import HealError, Refused
 from heal_check.execution import databases
@@ -113,6 +113,8 @@ def _after_clearing(context: Context, before: Streak, entry: Entry, purpose: Pur
     if purpose != "recheck":  # That ticket stays open until the marker is lifted.
         context.tickets.close_all([before.test], messages.PASSES)
         context.tickets.flush()
+    for note in green.after_run(context, [before], entry["tree"]):
+        system.say(note)
 
 
 class _Verifier:
