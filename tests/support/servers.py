@@ -24,7 +24,9 @@ _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def _listens(address):
-    family = socket.AF_UNIX if isinstance(address, str) else socket.AF_INET
+    family = socket.AF_INET
+    if isinstance(address, str):
+        family = socket.AF_UNIX
     with socket.socket(family) as probe:
         return probe.connect_ex(address) == 0
 
@@ -99,50 +101,6 @@ class Postgres:
         return {name for (name,) in self.sql("postgres", "SELECT datname FROM pg_database")}
 
 
-class MariaDB:
-    def __init__(self, folder, launch):
-        self.socket = f"{folder}/s.sock"
-        common = [
-            "--no-defaults",
-            f"--datadir={folder}/data",
-            *["--user=root"] * (os.geteuid() == 0),
-        ]
-        install = [
-            require("mariadb-install-db"),
-            *common,
-            "--auth-root-authentication-method=normal",
-            "--skip-test-db",
-        ]
-        subprocess.run(install, check=True, **_QUIET)
-        options = [
-            f"--socket={self.socket}",
-            f"--pid-file={folder}/pid",
-            "--skip-networking",
-            "--character-set-server=utf8mb4",
-        ]
-        launch(
-            [require("mariadbd"), *common, *options, "--innodb-flush-log-at-trx-commit=0"],
-            self.socket,
-        )
-
-    def url(self, database, user="root"):
-        return f"mysql+pymysql://{user}@localhost/{database}?unix_socket={self.socket}"
-
-    def sql(self, database, *statements):
-        import pymysql
-
-        with pymysql.connect(
-            unix_socket=self.socket, user="root", database=database, autocommit=True
-        ) as connection:
-            cursor = connection.cursor()
-            for statement in statements:
-                cursor.execute(statement)
-            return list(cursor.fetchall())
-
-    def databases(self):
-        return {name for (name,) in self.sql(None, "SHOW DATABASES")}
-
-
 class Servers(ExitStack):
     def __init__(self):
         super().__init__()
@@ -174,27 +132,19 @@ class Servers(ExitStack):
     def postgres(self):
         return self.postgres_of(None)
 
-    @cached_property
+    @property
     def mariadb(self):
-        return MariaDB(self.folder(), self.launch)
+        from support.stores import mysql_servers
+
+        return mysql_servers.mariadb(self)
 
     def new_redis(self):
         """The path of its socket."""
         folder = self.folder()
-        options = [
-            "--port",
-            "0",
-            "--unixsocket",
-            f"{folder}/s.sock",
-            "--dir",
-            folder,
-            "--save",
-            "",
-            "--appendonly",
-            "no",
-        ]
-        self.launch([require("redis-server"), *options], f"{folder}/s.sock")
-        return f"{folder}/s.sock"
+        path = f"{folder}/s.sock"
+        options = ["--port", "0", "--unixsocket", path, "--dir", folder, "--save", ""]
+        self.launch([require("redis-server"), *options], path)
+        return path
 
     @cached_property
     def moto(self):

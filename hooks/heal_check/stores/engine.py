@@ -8,7 +8,6 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
 
 from heal_check import system, text
 from heal_check.config.schema import Database
@@ -21,8 +20,6 @@ from heal_check.stores.comparing.fingerprints import Fingerprint
 from heal_check.stores.errors import Unfaithful
 from heal_check.stores.markers import Marker
 from heal_check.stores.reading import Reader
-from heal_check.stores.reading import Row as Row
-from heal_check.stores.reading import Table as Table
 from heal_check.stores.reports import Difference
 
 
@@ -264,13 +261,3 @@ class Engine(ABC):
     def drop_clone(self, name: str) -> None:
         """Drop a clone, with the test databases that a framework made for it."""
         self.drop(name)
-
-
-if TYPE_CHECKING:
-    ServerEngine: Any
-
-
-def __getattr__(name: str) -> object:
-    if name != "ServerEngine":
-        raise AttributeError(name)
-    return __import__("heal_check.stores.engines.server", fromlist=[name]).ServerEngine
