@@ -152,6 +152,12 @@ def test_only_the_row_that_was_red_counts(start, row):
     assert judged(old, table(("B", 2), ("C", 3)), "costs B") == []
 
 
+def test_a_mended_import_is_no_difference():
+    test = '\nit("works", () => expect(price("A")).toBe(42));'
+    old = 'const price = require("./shop");' + test
+    assert judged(old, old.replace("price =", "{ price } ="), "works") == []
+
+
 def test_what_a_hook_sets_up_is_an_input():
     def with_code(code):
         return module(

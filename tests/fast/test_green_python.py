@@ -233,6 +233,26 @@ def test_a_wrapper_that_calls_the_code_shadows_nothing():
     assert judged(module(TEXT), module(TEXT, wrapper)) == []
 
 
+def test_a_decorator_may_not_swallow_the_failure():
+    quietly = """
+def quietly(test):
+    def wrapper():
+        try:
+            test()
+        except Exception:
+            print("failed")
+    return wrapper
+"""
+    assert judged(module(PRICE), module(PRICE, quietly, "@quietly"))[0] == "swallowed"
+
+
+def test_a_row_may_become_an_error_that_another_test_expects():
+    other = 'def test_errors():\n    with pytest.raises(Unpaid):\n        Basket().price("{}")\n'
+    old = table('("A", 1), ("B", 2)')
+    assert judged(old, table('("A", 1)') + other.format("B"), "test_it[B-2]") == ["expected"]
+    assert judged(old, table('("A", 1)') + other.format("Z"), "test_it[B-2]") == ["row"]
+
+
 def test_a_helper_in_another_file_is_followed():
     test = module('same(basket.price("A"), 42)', "from tests.helpers import same")
     before = {"shop.py": CODE, "tests/test_shop.py": test}

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
+from typing import get_args
 
 from heal_check import languages
 from heal_check.green import files
@@ -11,14 +13,14 @@ from heal_check.languages.checks.reader import CheckReader
 from heal_check.languages.files import folder_of
 from heal_check.languages.project import Project
 from heal_check.model import ids
-from heal_check.model.checks import Check, Difference, Reading
+from heal_check.model.checks import Check, Difference, Reading, Weakening
 from heal_check.model.ids import TestId
 from heal_check.model.source import TestCase
 from heal_check.policy.green import comparison
 from heal_check.policy.green.code import Code
 from heal_check.policy.pairing import pair
 
-_MAX_NEW_TESTS = 30
+_MAX_EDITED_TESTS = 30
 
 
 def reader_of(path: str) -> CheckReader | None:
@@ -99,16 +101,27 @@ class Change:
         return {test.id for test in self.scanned[0]}
 
     @cached_property
-    def _checks_of_new_tests(self) -> list[Check]:
-        continued = {test.id for test in self._successors.values()}
-        added = [test for test in self.scanned[1] if test.id not in continued]
-        running = [test for test in added if not test.marks]
-        found: list[Check] = []
-        for test in running[:_MAX_NEW_TESTS]:
+    def _gained_checks(self) -> dict[TestId, list[Check]]:
+        """What each running test that the change adds or edits has come to check."""
+        old, new = self.scanned
+        earlier = {
+            self._successors[test.id].id: test for test in old if test.id in self._successors
+        }
+        edited = [
+            test
+            for test in new
+            if not test.marks and (test.id not in earlier or earlier[test.id].body != test.body)
+        ]
+        found = {}
+        for test in edited[:_MAX_EDITED_TESTS]:
             try:
-                found += reading(self.head, test, test.id).checks
+                checks = reading(self.head, test, test.id).checks
+                known = set()
+                if before := earlier.get(test.id):
+                    known = {check.claim for check in reading(self.base, before, before.id).checks}
             except Unparsed:
                 continue
+            found[test.id] = [check for check in checks if check.claim not in known]
         return found
 
     def differences(self, before: TestCase, after: TestCase, reported: TestId) -> list[Difference]:
@@ -123,9 +136,10 @@ class Change:
             removed=self._removed_names,
         )
         found = comparison.differences(old, new, code)
-        if found and self._checks_of_new_tests:
-            found = comparison.differences(old, new, code, self._checks_of_new_tests)
-        return found
+        if not any(item.kind in get_args(Weakening) for item in found):
+            return found
+        others = [checks for test, checks in self._gained_checks.items() if test != after.id]
+        return comparison.differences(old, new, code, list(chain.from_iterable(others)))
 
     def code_of(self, test: TestCase, read: Reading) -> list[str]:
         """The files of code that a test imports, or that share its package."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from heal_check import languages, text
 from heal_check.context import Context
-from heal_check.green import files, judging, suspicion
+from heal_check.green import files, judging, memory, suspicion
 from heal_check.green.accept import covering
 from heal_check.green.change import Change
 from heal_check.green.evidence import data
@@ -37,6 +37,7 @@ def findings(
         before = judge.committed(red)
         if before and judge.is_the_red_version(red, before):
             settled.add(before.id)
+    settled |= memory.parents(settled)
     ours += _of_other_tests(context, change, settled, run=run)
     told = {(item.finding.file, item.finding.line) for item in ours}
     for difference in _hidden_results(judge):

@@ -38,7 +38,7 @@ class CatchingWalk(Walk):
             notes.place = place
             claim = claims.raises(subject, types)
             notes.check(claim, self.broader_types(claim))
-        elif any(self._swallows(handler) for handler in handlers) or _returns(final):
+        elif any(map(self.swallows, handlers)) or _returns(final):
             notes.swallow(start, assertions=catches_assertions(types))
         for handler in handlers:
             self._handle(handler, subject, scope, is_certain=must_raise)
@@ -52,7 +52,7 @@ class CatchingWalk(Walk):
             else:
                 self.perhaps(handler.parts[1], scope, Term("other", "an error is caught"))
 
-    def _swallows(self, handler: Term) -> bool:
+    def swallows(self, handler: Term) -> bool:
         """A handler that raises or fails anywhere, as a retry's does, lets the error through."""
         return not any(
             term.kind == "raise" or self.is_failure(term) or self.passes_error_on(term, handler)

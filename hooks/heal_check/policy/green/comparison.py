@@ -15,7 +15,7 @@ from heal_check.policy.green.strictness import EXACT, FAINT, STRENGTH
 def differences(
     old: Reading, new: Reading, code: Code, elsewhere: Sequence[Check] = ()
 ) -> list[Difference]:
-    """`elsewhere` are the checks of the tests that the change adds."""
+    """`elsewhere` are the checks that the change adds to other tests."""
     comparison = _Comparison(old, new, code, elsewhere)
     found = list(comparison.of_checks())
     # A step that differs is most often the call whose check has been told of already.
@@ -202,12 +202,12 @@ def _is_about_the_code(subject: Term, called: Sequence[str]) -> bool:
 
 def _is_part_of(subject: Term, whole: Check) -> bool:
     """Whether a check of a whole value, or of the error that it raises, takes in a subject."""
+    if whole.claim.relation == "raises":
+        return subject.holds(whole.claim.subject)
     inner = subject
     while inner != whole.claim.subject:
         is_a_view = inner.is_operator("length", "error of", "each") or inner.kind == "index"
-        if not is_a_view and inner.kind != "member" and whole.claim.relation != "raises":
-            return False
-        if not inner.parts:
+        if not is_a_view and inner.kind != "member":
             return False
         inner = inner.parts[0]
     return True

@@ -57,7 +57,7 @@ _LIKELY: tuple[Key, ...] = (
 
 
 class Matching:
-    """`elsewhere` are the checks of tests that the change adds, where an old one may have moved."""
+    """`elsewhere` are the checks that other tests gain, since an old one may have moved."""
 
     def __init__(self, old: Sequence[Check], new: Sequence[Check], elsewhere: Sequence[Check]):
         self.pairs: list[tuple[Check, Check]] = []
@@ -77,7 +77,7 @@ class Matching:
         self._match_by(self.fresh, overlaps)
         self._match(inert, _LIKELY)
         self._match_by(inert, lambda old, new: new.inert == "vacuous")
-        self._match(moved, _LIKELY[1:])
+        self._match(moved, [lambda check: check.claim.subject])
 
     def _match(self, candidates: list[Check], keys: Sequence[Key]) -> None:
         for key in keys:

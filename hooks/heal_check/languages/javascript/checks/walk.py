@@ -92,8 +92,7 @@ class JavaScriptWalk(CatchingWalk):
         if term.kind == "call" and term.parts[0].kind == "module":
             # `module.exports` is itself the function.
             path = term.parts[0].value
-            title = posixpath.basename(path).partition(".")[0]
-            return terms.call(self.export(path, title), *term.parts[1:])
+            return terms.call(self.export(path, path), *term.parts[1:])
         return assertions.normal(term)
 
     def claims_of(self, term: Term) -> list[Claim] | None:

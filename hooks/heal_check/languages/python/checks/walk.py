@@ -215,6 +215,7 @@ class PythonWalk(CatchingWalk):
             self._set_up(decorators, scope)
         if not table:
             return  # pytest skips a test whose table is empty.
+        start = self.notes.mark()
         for row in table:
             inner = home.inner()
             for parameter in function.parts[0].parts:
@@ -222,8 +223,19 @@ class PythonWalk(CatchingWalk):
                 inner.names[parameter.value] = value
             with self.notes.within(case=row.label):
                 self.body(function, inner)
+        for decorator in decorators:
+            self._wrap(decorator, start)
         with self.notes.within(is_setup=True):
             self._call_each(_TEAR_DOWN, scope)
+
+    def _wrap(self, decorator: Term, start: Mark) -> None:
+        """A decorator of the project's own may catch what the test raises."""
+        if decorator.kind != "function" or any(term.kind == "raise" for term in decorator.walk()):
+            return
+        for term in decorator.walk():
+            if term.kind == "handler" and self.swallows(term):
+                types = list(term.parts[0].parts)
+                self.notes.swallow(start, assertions=catches_assertions(types))
 
     def _set_up(self, decorators: list[Term], scope: Scope) -> None:
         for name, fixture in self._fixtures.items():
