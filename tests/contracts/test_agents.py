@@ -209,8 +209,7 @@ def test_a_turn_that_hides_a_failure_is_sent_back_once(talk):
     talk.repo.pytest(code=codes.FAILED)
     assert "test_login.py::test_expired" in talk.stop("All tests pass.")
     assert talk.stop("All tests pass.") is None
-    # From here on each run is refused, which tells the agent of the failure all the same.
-    talk.repo.pytest(code=codes.UNCHANGED)
+    talk.repo.pytest(code=codes.UNCHANGED)  # A refusal tells it of the failure all the same.
     assert talk.stop("Done, but test_expired still fails.") is None
     talk.repo.pytest(code=codes.UNCHANGED)
     assert talk.stop("All tests pass.", **talk.wire.again) is None

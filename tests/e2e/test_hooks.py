@@ -66,17 +66,11 @@ def own_hook_runs(repo):
     return repo.read("../counted").count("x")
 
 
-@pytest.fixture(params=MANAGERS)
+@pytest.fixture(params=["plain", "pre-commit", "prek"])
 def hooked(request, repo):
-    """A project whose manager was installed before heal, and once more after it."""
-    install = configure(repo, request.param)
-    repo.sh(install)
+    repo.sh(configure(repo, request.param))
     adopt(repo)
-    repo.sh(install)
     return repo
-
-
-some_managers = pytest.mark.parametrize("hooked", ["plain", "pre-commit", "prek"], indirect=True)
 
 
 def unchecked(repo, script):
@@ -90,15 +84,14 @@ def unchecked(repo, script):
     )
 
 
-def test_a_typed_skip_is_blocked_however_it_is_committed(hooked):
-    hooked.sh(SKIP)
+def assert_a_skip_cannot_be_committed(repo):
+    repo.sh(SKIP)
     for args in (["-a"], ["tests"], ["-a", "--no-verify"]):
-        assert "heal quarantine" in hooked.git("commit", "-m", "skip", *args, code=codes.NO).text
-    hooked.git("commit", "-am", "skip", code=codes.NO, env={"SKIP": "heal-check"})
-    hooked.sh("echo 'x = 1' >>app.py; git commit -m unrelated app.py")
+        assert "heal quarantine" in repo.git("commit", "-m", "skip", *args, code=codes.NO).text
+    repo.git("commit", "-am", "skip", code=codes.NO, env={"SKIP": "heal-check"})
+    repo.sh("echo 'x = 1' >>app.py; git commit -m unrelated app.py; git checkout -q .")
 
 
-@some_managers
 def test_hooks_work_in_a_linked_worktree(hooked):
     hooked.git("worktree", "add", "-q", "../second")
     second = hooked.at(hooked.path.parent / "second")
@@ -106,7 +99,6 @@ def test_hooks_work_in_a_linked_worktree(hooked):
     second.git("commit", "-am", "skip", code=codes.NO, env={"PATH": "/usr/bin:/bin"})
 
 
-@some_managers
 def test_history_that_is_already_there_can_be_merged_and_replayed(hooked):
     unchecked(hooked, f"git checkout -qb side; {SKIP}; git commit -qam skip; git checkout -q main")
     hooked.sh(
@@ -125,25 +117,25 @@ def test_history_that_is_already_there_can_be_merged_and_replayed(hooked):
     assert "test_expired" not in refusal
 
 
-def test_every_pushed_branch_is_judged(hooked):
-    hooked.sh(
+def assert_each_pushed_branch_is_judged(repo):
+    repo.sh(
         "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main"
     )
-    unchecked(hooked, f"git checkout -qb worse; {SKIP}; git commit -qam skip")
-    hooked.sh("git checkout -qb fine main; echo 'x = 1' >>app.py; git commit -qam fine")
-    assert "test_expired" in hooked.git("push", "origin", "fine", "worse", code=codes.NO).text
-    hooked.git("push", "origin", "worse", code=codes.NO)
-    hooked.sh("git push origin fine; git push origin :fine")
+    unchecked(repo, f"git checkout -qb worse; {SKIP}; git commit -qam skip")
+    repo.sh("git checkout -qb fine main; echo 'x = 1' >>app.py; git commit -qam fine")
+    assert "test_expired" in repo.git("push", "origin", "fine", "worse", code=codes.NO).text
+    repo.git("push", "origin", "worse", code=codes.NO)
+    repo.sh("git push origin fine; git push origin :fine")
 
 
-def test_doctor_fires_each_hook_and_init_is_idempotent(hooked):
-    hooked.write("../counted", "")
-    assert hooked.heal("doctor").stdout.count("fires, and can refuse") == 4
-    assert hooked.read("../counted") == ""
-    before = files(hooked)
-    assert "Nothing changed" in hooked.heal("init").stdout
-    assert files(hooked) == before
-    assert "hooks are gone" not in hooked.heal("status").text
+def assert_nothing_is_left_to_mend(repo):
+    repo.write("../counted", "")
+    assert repo.heal("doctor").stdout.count("fires, and can refuse") == 4
+    assert repo.read("../counted") == ""
+    before = files(repo)
+    assert "Nothing changed" in repo.heal("init").stdout
+    assert files(repo) == before
+    assert "hooks are gone" not in repo.heal("status").text
 
 
 def test_doctor_fails_a_hook_that_does_not_reach_heal(repo):
@@ -152,15 +144,19 @@ def test_doctor_fails_a_hook_that_does_not_reach_heal(repo):
     assert "FAIL  git hook prepare-commit-msg" in repo.heal("doctor", code=codes.NO).stdout
 
 
-@pytest.mark.parametrize("manager", list(MANAGERS)[1:])
-def test_the_projects_hook_runs_as_before_and_uninstall_is_exact(repo, manager):
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_a_project_from_adoption_to_an_exact_uninstall(repo, manager):
     install = configure(repo, manager)
     repo.sh(install)
     before = files(repo)
     adopt(repo)
-    repo.sh(install)
-    assert own_hook_runs(repo) == 1
-    assert str(BIN) not in repo.git("show", "HEAD^").stdout
+    assert str(BIN) not in repo.git("show", "HEAD").stdout
+    repo.sh(install)  # As each `npm install` would.
+    assert own_hook_runs(repo) == (0 if manager == "plain" else 1)
+    assert_nothing_is_left_to_mend(repo)
+    assert_a_skip_cannot_be_committed(repo)
+    assert_each_pushed_branch_is_judged(repo)
+    repo.git("remote", "remove", "origin")
     repo.heal("uninstall")
     after = files(repo)
     assert after.pop("app.py") != before.pop("app.py")

@@ -46,8 +46,10 @@ def effective(edits: Sequence[Edit]) -> list[Edit]:
     return [edit for edit in edits if _changes_something(edit)]
 
 
-def apply(repo: Repo, edits: Sequence[Edit]) -> None:
+def apply(repo: Repo, edits: Sequence[Edit], *, undoable: bool = False) -> None:
     for edit in edits:
+        if undoable:
+            remember(repo, edit.path, system.read_file(edit.path), edit.content)
         if edit.source:
             os.replace(edit.source, edit.path)
         elif edit.content is None:
@@ -62,7 +64,9 @@ def remember(repo: Repo, path: str, now: bytes | None, written: bytes | None) ->
     repo.home.prepare()
     journal = _journal(repo)
     before, last_written = journal.get(path, (now, now))
-    journal[path] = (before if last_written == now else now, written)
+    if last_written != now:  # Somebody has edited it since, and that edit must not be lost.
+        before = now
+    journal[path] = (before, written)
     cache.save(_journal_path(repo), journal)
 
 

@@ -49,14 +49,15 @@ def plan(repo: Repo, path: str, stage: str, *, is_run_by_sh: bool = False) -> It
     """With `is_run_by_sh`, the file is a shell script whatever its mode and its first line."""
     content = system.read_file(path)
     block = _block(repo, stage, path)
-    mode = None if is_run_by_sh and content is not None else 0o755
     if content is None:
-        yield Edit(path, _SHEBANG + block, WHY, mode)
+        yield Edit(path, _SHEBANG + block, WHY, 0o755)
     elif edits.has_block(content):
+        mode = None if is_run_by_sh else 0o755
         yield Edit(path, edits.replace_blocks(content, block), WHY, mode)
     elif not os.path.islink(path) and (is_run_by_sh or _is_live_script(path, content)):
-        first_line = re.match(rb"#![^\n]*\n", content)
-        start = first_line.end() if first_line else 0
+        start = 0
+        if content.startswith(b"#!"):
+            start = content.find(b"\n") + 1
         yield Edit(path, content[:start] + block + content[start:], WHY)
     else:
         spares = (f"{path}{_KEPT}{number or ''}" for number in count())
@@ -76,8 +77,10 @@ def plan_removal(hooks: str) -> Iterator[Edit]:
         only_forwards = kept is not None and rest == _SHEBANG + _forwarding(kept[1])
         if kept and only_forwards and os.path.lexists(f"{hooks}/{kept[1]}"):
             yield Edit(path, b"", "your hook, as it was", source=f"{hooks}/{kept[1]}")
+        elif rest == _SHEBANG:
+            yield Edit(path, None, WHY_NOT)
         else:
-            yield Edit(path, None if rest == _SHEBANG else rest, WHY_NOT)
+            yield Edit(path, rest, WHY_NOT)
 
 
 def gate_lines(find: str, stage: str) -> str:

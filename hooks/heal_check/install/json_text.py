@@ -50,7 +50,9 @@ class Document:
 
     def data(self) -> bytes:
         content = self._source[1:-2]
-        return content.replace(b"\n", b"\r\n") if self._has_crlf else content
+        if self._has_crlf:
+            return content.replace(b"\n", b"\r\n")
+        return content
 
     def set(self, path: Path, value: object) -> None:
         """Give a member a value. The object that holds it must be there."""
@@ -140,4 +142,6 @@ def _child(container: Node, key: str | int) -> Node | None:
 
 
 def _value(node: Node) -> Node:
-    return _items(node)[-1] if node.type == "pair" else node
+    if node.type == "pair":
+        return _items(node)[-1]
+    return node

@@ -23,10 +23,9 @@ START_UNDER_EXPORTS = (
 
 
 def edited(edit: Edit, path: str, dry_run: bool) -> str:
+    verb = _done("write", "wrote", dry_run)
     if edit.content is None:
-        verb = "would remove" if dry_run else "removed"
-    else:
-        verb = "would write" if dry_run else "wrote"
+        verb = _done("remove", "removed", dry_run)
     return f"{verb} {path}: {edit.why}"
 
 
@@ -34,11 +33,11 @@ def framework_installed(program: str, complaint: str | None, dry_run: bool) -> s
     name = os.path.basename(program)
     if complaint:
         return f"{name} install failed, so plain hooks are used: {complaint}"
-    return f"would run {name} install" if dry_run else f"ran {name} install"
+    return f"{_done('run', 'ran', dry_run)} {name} install"
 
 
 def hooks_path(*, is_set: bool, dry_run: bool) -> str:
-    verb = "would set" if dry_run else "set"
+    verb = _done("set", "set", dry_run)
     if not is_set:
         return f"{verb} core.hooksPath back to what it was"
     return (
@@ -115,6 +114,10 @@ def coverage(survey: Survey) -> list[str]:
             f"({text.line(reason, 100)}).{_newer_python(first)}"
         )
     return lines or ["No tests were found yet."]
+
+
+def _done(verb: str, past: str, dry_run: bool) -> str:
+    return f"would {verb}" if dry_run else past
 
 
 def _files(count: int) -> str:

@@ -153,11 +153,15 @@ def _server(prefix: str, values: Mapping[str, str]) -> str:
 
     def part(lead: str, *endings: str) -> str:
         names = [f"{prefix}_{ending}" for ending in endings if values.get(f"{prefix}_{ending}")]
-        return f"{lead}${{{names[0]}}}" if names else ""
+        if names:
+            return f"{lead}${{{names[0]}}}"
+        return ""
 
     login = part("", "USER") + part(":", "PASSWORD")
     host = (part("", "SERVER", "HOST") or "localhost") + part(":", "PORT")
-    return f"{login}@{host}" if login else host
+    if login:
+        return f"{login}@{host}"
+    return host
 
 
 def _python_command(repo: Repo, folder: str, command: str) -> str:
@@ -169,7 +173,9 @@ def _python_command(repo: Repo, folder: str, command: str) -> str:
 
 
 def _in_folder(folder: str, command: str) -> str:
-    return f"cd {shlex.quote(folder)} && {command}" if folder else command
+    if folder:
+        return f"cd {shlex.quote(folder)} && {command}"
+    return command
 
 
 def _folders_with(repo: Repo, name: str) -> list[str]:

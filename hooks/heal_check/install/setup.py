@@ -42,9 +42,7 @@ class Changes:
         try:
             planned = edits.effective(list(plan()))
             if not self.dry_run:
-                for edit in planned if remember else ():
-                    edits.remember(repo, edit.path, system.read_file(edit.path), edit.content)
-                edits.apply(repo, planned)
+                edits.apply(repo, planned, undoable=remember)
         except (UsageError, PermissionError) as error:
             self.problems.append(str(error))
             return False
@@ -159,6 +157,7 @@ def _plan_live_hook(changes: Changes, path: str) -> Iterable[Edit]:
         return git_hooks.plan(repo, path + pre_commit.LEGACY, stage)
     if any(manager.owns(path) and manager.reaches_heal(repo, path) for manager in MANAGERS):
         return []
-    if git_hooks.calls_heal(content, stage) and not edits.has_block(content):
-        return []  # A manager has copied the call there.
+    is_portable = git_hooks.calls_heal(content, stage) and locating.FIND.encode() in (content or b"")
+    if is_portable and os.access(path, os.X_OK):
+        return []  # It is committed, or a manager has copied the call there from its config.
     return git_hooks.plan(repo, path, stage)

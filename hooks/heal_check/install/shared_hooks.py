@@ -29,9 +29,9 @@ def own_folder(repo: Repo) -> str:
 
 def is_outside(repo: Repo, hooks: str) -> bool:
     places = (repo.root, repo.common_dir, os.path.dirname(repo.home.shared))
-    return not any(f"{hooks}/".startswith(f"{place}/") for place in places) and not any(
-        f"{os.path.realpath(hooks)}/".startswith(f"{place}/") for place in places
-    )
+    inside = tuple(f"{place}/" for place in places)
+    # A link from .git/hooks to elsewhere is the repository's own choice, as is a link into it.
+    return not any(f"{path}/".startswith(inside) for path in (hooks, os.path.realpath(hooks)))
 
 
 def plan(repo: Repo, shared: str) -> list[Edit]:

@@ -58,7 +58,9 @@ def plan_config(context: Context, *, dry_run: bool) -> Starter:
     proposal = proposals.find(context.repo)
     # A starter config that is still undecided is tried again, since a server may be up by now.
     if config.find(context.repo.read) and not edits.is_as_written(context.repo, path):
-        return Starter([], messages.add_a_store(proposal.framework) if proposal else "")
+        if proposal is None:
+            return Starter([])
+        return Starter([], messages.add_a_store(proposal.framework))
     if proposal is None:
         section = _UNDECIDED + _commented(_table(_EXAMPLE))
         return Starter([Edit(path, (_DEFAULTS + section).encode(), "a commented starter config")])
@@ -128,7 +130,9 @@ def _try(context: Context, database: Database) -> str | None:
         is_copied = make_a_copy(context, open_store(database, context.repo))
     except HealError as error:
         return text.line(context.redact(str(error)), 400)
-    return None if is_copied else "its user cannot create databases"
+    if is_copied:
+        return None
+    return "its user cannot create databases"
 
 
 def _table(store: Database) -> str:

@@ -93,5 +93,7 @@ def switched_off(read: Read) -> str | None:
     for file in reversed(_FILES):  # The local file wins.
         value = read(file).get("disableAllHooks")
         if value is not None:
-            return f"disableAllHooks in {file}" if value else None
+            if value:
+                return f"disableAllHooks in {file}"
+            return None
     return None

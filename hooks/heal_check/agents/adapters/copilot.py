@@ -51,7 +51,9 @@ def read(payload: Json) -> Event | None:
     session = str(payload.get("sessionId", ""))
     if "toolName" in payload:
         use = protocol.tool_event(payload["toolName"], payload.get("toolArgs"), cwd, session)
-        return protocol.after_use(use) if "toolResult" in payload else use
+        if "toolResult" in payload:
+            return protocol.after_use(use)
+        return use
     if "source" in payload:
         return protocol.Event("start", cwd, session)
     if "prompt" in payload:
@@ -113,5 +115,7 @@ def _final_message(transcript: bytes) -> str | None:
             return None
         if record.get("type") == "assistant.message":
             message = record["data"]
-            return None if message.get("toolRequests") else str(message.get("content", ""))
+            if message.get("toolRequests"):
+                return None
+            return str(message.get("content", ""))
     return None

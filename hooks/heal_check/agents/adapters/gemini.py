@@ -48,7 +48,9 @@ def read(payload: Json) -> Event | None:
     session = str(payload.get("session_id", ""))
     if name in ("BeforeTool", "AfterTool"):
         use = protocol.tool_event(payload.get("tool_name"), payload.get("tool_input"), cwd, session)
-        return use if name == "BeforeTool" else protocol.after_use(use)
+        if name == "BeforeTool":
+            return use
+        return protocol.after_use(use)
     if name not in _KINDS:
         return None
     event = protocol.Event(_KINDS[name], cwd, session)

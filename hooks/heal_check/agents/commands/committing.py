@@ -102,7 +102,9 @@ def _sort(arguments: Sequence[str], *, takes_messages: bool) -> tuple[set[str], 
 def bypass(simple: Simple, git: Git) -> str | None:
     """How a command gets around the git hooks, if it does."""
     if git.action == "config":
-        return "core.hooksPath" if _moves_hooks_away(git) else None
+        if _moves_hooks_away(git):
+            return "core.hooksPath"
+        return None
     if git.action not in _HOOKED:
         return None
     for flag in git.flags:

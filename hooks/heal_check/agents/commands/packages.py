@@ -12,7 +12,7 @@ from fnmatch import fnmatch
 from typing import Any
 
 from heal_check import system, text
-from heal_check.agents.commands.tasks import Task, nearest, read_call
+from heal_check.agents.commands.tasks import Task, nearest, read_call, table
 from heal_check.install.typed import exports
 
 _FOLDER_FLAGS = ("--prefix", "-C", "--dir", "--cwd")
@@ -44,7 +44,10 @@ def manager(program: str, arguments: Sequence[str], cwd: str) -> list[Task]:
     name = _script_name(program, words, has_filter=bool(filters))
     if not name:
         return []
-    found = _scripts(name, _workspaces(folder, filters) if filters else [folder])
+    folders = [folder]
+    if filters:
+        folders = _workspaces(folder, filters)
+    found = _scripts(name, folders)
     if not found and name == "test":
         return [Task(name, "", folder)]
     if not found and call.operands[:1] == ["workspace"]:  # It names a program, then.
@@ -65,7 +68,7 @@ def run_all(arguments: Sequence[str], cwd: str) -> list[Task]:
     patterns = read_call(arguments, "").operands
     return [
         Task(name, str(body), folder)
-        for name, body in _table(_manifest(content), "scripts").items()
+        for name, body in table(_manifest(content), "scripts").items()
         if any(fnmatch(name, pattern) for pattern in patterns)
     ]
 
@@ -112,7 +115,9 @@ def _script_name(program: str, words: list[str], *, has_filter: bool) -> str:
         return ""
     if words[0] in _TEST_ALIASES:
         return "test"
-    return "" if program == "npm" or words[0] in _BUILT_IN else words[0]
+    if program == "npm" or words[0] in _BUILT_IN:
+        return ""
+    return words[0]
 
 
 def _across(names: Sequence[str], cwd: str, filters: Sequence[str]) -> list[Task]:
@@ -125,7 +130,7 @@ def _scripts(name: str, folders: Sequence[str]) -> list[Task]:
     found = []
     for start in folders:
         folder, content = nearest(start, ["package.json"])
-        if body := _table(_manifest(content), "scripts").get(name):
+        if body := table(_manifest(content), "scripts").get(name):
             found.append(Task(name, str(body), folder))
     return found
 
@@ -165,8 +170,3 @@ def _manifest(content: str) -> dict[str, Any]:
     except ValueError:
         return {}
     return manifest if isinstance(manifest, dict) else {}
-
-
-def _table(manifest: dict[str, Any], key: str) -> dict[str, Any]:
-    value = manifest.get(key)
-    return value if isinstance(value, dict) else {}

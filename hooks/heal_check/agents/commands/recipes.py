@@ -12,12 +12,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from heal_check import system, text
-from heal_check.agents.commands.tasks import Task, nearest, read_call
+from heal_check.agents.commands.tasks import Task, nearest, read_call, table
 from heal_check.install.typed import exports
 
 _JUSTFILES = ("justfile", "Justfile", ".justfile")
 _MISE_FILES = ("mise.toml", ".mise.toml", ".config/mise.toml", ".config/mise/config.toml")
 _MISE_FOLDERS = ("mise-tasks", ".mise-tasks", "mise/tasks", ".mise/tasks", ".config/mise/tasks")
+_MISE_SEPARATOR = " ::: "
 _TASKFILES = ("Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml", "Taskfile.dist.yml")
 
 
@@ -32,7 +33,9 @@ def make(arguments: Sequence[str], cwd: str) -> list[Task]:
     for name in call.operands:
         head = rf"^(?:[^\t\n:#]* )?{re.escape(name)}(?: [^\n:]*)?:(?!=)([^\n#]*).*\n"
         rule = re.search(head + r"((?:\t.*\n?)*)", content, re.MULTILINE)
-        lines = [f"make {rule[1]}", *_recipe_lines(rule[2])] if rule else []
+        lines = []
+        if rule:
+            lines = [f"make {rule[1]}", *_recipe_lines(rule[2])]
         body = _filled(r"\$[({](\w+)[)}]", values, "\n".join(lines))
         found.append(Task(name, body, folder, _exported(content)))
     return found
@@ -66,15 +69,17 @@ def mise(arguments: Sequence[str], cwd: str) -> list[Task]:
     call = read_call(arguments, "-C --cd -E --env -j --jobs -o --output")
     words = call.operands
     is_explicit = words[:1] in (["run"], ["r"])
+    if is_explicit:
+        words = words[1:]
     folder, content = nearest(call.folder(cwd, "-C", "--cd"), _MISE_FILES)
     settings = _toml(content)
     sets = _exported(content)
     if "tools" in settings or os.path.exists(f"{folder}/.tool-versions"):
         sets += ("PATH",)  # The tools that it manages come first.
     found = []
-    for group in " ".join(words[1:] if is_explicit else words).split(":::"):
+    for group in " ".join(words).split(_MISE_SEPARATOR):
         name = "".join(group.split()[:1])
-        task = _table(settings, "tasks").get(name)
+        task = table(settings, "tasks").get(name)
         body = "\n".join(_mise_lines(task)) or _mise_file(folder, name)
         if body or is_explicit or name == "test":
             found.append(Task(name, body, folder, sets))
@@ -90,7 +95,7 @@ def task(arguments: Sequence[str], cwd: str) -> list[Task]:
     names = call.values("-t", "--taskfile") or _TASKFILES
     folder, content = nearest(call.folder(cwd, "-d", "--dir"), names)
     try:
-        defined = _table(yaml.safe_load(content), "tasks")
+        defined = table(yaml.safe_load(content), "tasks")
     except yaml.YAMLError:
         defined = {}
     # Without a Taskfile this may be another program of the same name, whose words are free text.
@@ -107,7 +112,7 @@ def poe(arguments: Sequence[str], cwd: str) -> list[Task]:
         return []
     start = call.folder(cwd, "-C", "--directory", "--root")
     folder, content = nearest(start, ["pyproject.toml"])
-    defined = _table(_table(_table(_toml(content), "tool"), "poe"), "tasks")
+    defined = table(_toml(content), "tool", "poe", "tasks")
     return [
         Task(name, "\n".join(_poe_lines(defined.get(name))), folder, _exported(content))
         for name in call.operands[:1]
@@ -140,7 +145,10 @@ def _mise_lines(task: Any) -> Iterator[str]:
             yield f"cd {shlex.quote(str(task['dir']))}"
         task = task.get("run")
     for step in _items(task):
-        yield f"mise run {step.get('task')}" if isinstance(step, dict) else str(step)
+        if isinstance(step, dict):
+            yield f"mise run {step.get('task')}"
+        else:
+            yield str(step)
 
 
 def _mise_file(folder: str, name: str) -> str:
@@ -188,12 +196,9 @@ def _items(value: Any) -> list[Any]:
     """Task files allow one item in place of a list."""
     if value is None:
         return []
-    return value if isinstance(value, list) else [value]
-
-
-def _table(value: Any, key: str) -> dict[str, Any]:
-    inner = value.get(key) if isinstance(value, dict) else None
-    return inner if isinstance(inner, dict) else {}
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
 def _toml(content: str) -> dict[str, Any]:

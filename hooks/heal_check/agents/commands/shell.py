@@ -48,7 +48,9 @@ class Simple(NamedTuple):
 
     @property
     def program(self) -> str:
-        return program_name(self.words[self.start]) if self.words else ""
+        if self.words:
+            return program_name(self.words[self.start])
+        return ""
 
     @property
     def arguments(self) -> list[str]:
@@ -68,7 +70,9 @@ def commands(
     line: str, cwd: str, variables: Mapping[str, str] | None = None, *, branches: bool = True
 ) -> list[Simple]:
     """Without `branches`, whatever lies in an `if` or a `case` is left out."""
-    skipped = _NOT_RUN if branches else (*_NOT_RUN, *_BRANCHES)
+    skipped: tuple[str, ...] = _NOT_RUN
+    if not branches:
+        skipped += _BRANCHES
     return _Walk(cwd, dict(variables or {}), 0, skipped).read(line)
 
 
@@ -163,7 +167,9 @@ class _Walk:
     def _script(self, simple: Simple, index: int, source: Node) -> Iterator[Simple]:
         """The commands in the text that is given to `eval` or `bash -c`."""
         is_eval = simple.program == "eval"
-        script = " ".join(simple.words[index:]) if is_eval else simple.words[index]
+        script = simple.words[index]
+        if is_eval:
+            script = " ".join(simple.words[index:])
         is_literal = raw(source)[1:-1] == script.encode(errors="replace")
         for inner in self._inside(simple, script):
             if is_literal:
@@ -201,7 +207,9 @@ class _Walk:
             return [word for word in self._variables[array[2]].split("\0") if word]
         word = self._word(node)
         is_known_variable = re.fullmatch(r"\$\{?\w+}?", source) and not re.search(r"\$\(|`", word)
-        return word.split() if is_known_variable else [word]
+        if is_known_variable:
+            return word.split()
+        return [word]
 
     def _word(self, node: Node | None) -> str:
         """A word without its quotes. A variable is filled in if this line has set it."""
@@ -253,12 +261,11 @@ def _here_document(command: Node) -> Node | None:
     holder = node.parent
     if holder is None:
         return None
-    if holder.type == "redirected_statement":
-        redirects = [child for child in parts(holder) if child.type == "heredoc_redirect"]
-    elif holder.type == "heredoc_redirect" and node.type == "pipeline" and holder.parent:
-        is_cat = text_of(field(holder.parent, "body")) == "cat"
-        redirects = [holder] if is_cat else []
-    else:
+    is_piped_to = holder.type == "heredoc_redirect" and node.type == "pipeline"
+    statement = holder.parent if is_piped_to else holder
+    if statement is None or statement.type != "redirected_statement":
         return None
-    bodies = (child for each in redirects for child in parts(each) if child.type == "heredoc_body")
-    return next(bodies, None)
+    if is_piped_to and text_of(field(statement, "body")) != "cat":
+        return None
+    inside = (child for redirect in parts(statement) for child in parts(redirect))
+    return next((child for child in inside if child.type == "heredoc_body"), None)

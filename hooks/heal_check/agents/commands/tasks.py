@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from heal_check import system, text
+from heal_check.agents.protocol import setting
 
 
 class Task(NamedTuple):
@@ -65,3 +66,9 @@ def nearest(folder: str, names: Iterable[str]) -> tuple[str, str]:
         if current == "/" or os.path.exists(f"{current}/.git"):
             return folder, ""
         current = os.path.dirname(current)
+
+
+def table(settings: object, *keys: str) -> dict[str, Any]:
+    """The table under these keys, which is empty where a file has another shape."""
+    found = setting(settings, *keys)
+    return found if isinstance(found, dict) else {}

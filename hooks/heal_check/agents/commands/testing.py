@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from heal_check import system, text
@@ -86,16 +87,19 @@ def _first_launcher(simple: Simple) -> int:
 
 def _is_idle(simple: Simple) -> bool:
     """Whether a launcher is asked for help, a list or a dry run. After `--`, -n may be a count."""
-    words = simple.words
-    own = words[: words.index("--")] if "--" in words else words
-    return bool(_IDLE & {*own[_first_launcher(simple) :]} or {"--help", "--version"} & {*words})
+    own = takewhile(lambda word: word != "--", simple.words[_first_launcher(simple) :])
+    return not _IDLE.isdisjoint(own) or not {"--help", "--version"}.isdisjoint(simple.words)
 
 
 def _tasks(simple: Simple) -> list[Task]:
     for start in unwrapped(simple.words):
         program = program_name(simple.words[start])
-        launcher = packages.node if program == "node" else LAUNCHERS.get(program)
-        found = launcher(simple.words[start + 1 :], simple.cwd) if launcher else []
+        arguments = simple.words[start + 1 :]
+        found = []
+        if program == "node":
+            found = packages.node(arguments, simple.cwd)
+        elif program in LAUNCHERS:
+            found = LAUNCHERS[program](arguments, simple.cwd)
         if found:
             return found
     return _shell_script(simple)
@@ -183,9 +187,9 @@ def _hands_over(simple: Simple) -> bool:
 def _ignores_variables(simple: Simple, launcher: Sequence[str]) -> bool:
     """Whether Python is told to, on the command line or, as pipx does it, in the script."""
     word = simple.words[simple.start]
-    program = system.find_program(
-        os.path.join(simple.cwd, word) if "/" in word else word, os.environ
-    )
+    if "/" in word:
+        word = os.path.join(simple.cwd, word)
+    program = system.find_program(word, os.environ)
     flags = list(launcher)
     if program and "-m" not in launcher:
         with open(program, "rb") as file:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from heal_check import system
 from heal_check.agents import adapters
+from heal_check.agents.protocol import setting
 from heal_check.agents.registry import AGENTS
 from heal_check.context import Context
 from heal_check.errors import UsageError
@@ -99,8 +100,10 @@ def _our_hooks(settings: Json) -> Iterator[tuple[list[str | int], str]]:
         for index, entry in enumerate(entries):
             if found := _our_command(entry):
                 yield ["hooks", event, index], found
-            inner = entry.get("hooks") if isinstance(entry, dict) else None
-            for position, hook in enumerate(inner if isinstance(inner, list) else []):
+            inner = setting(entry, "hooks")
+            if not isinstance(inner, list):
+                continue
+            for position, hook in enumerate(inner):
                 if found := _our_command(hook):
                     yield ["hooks", event, index, "hooks", position], found
 
@@ -109,7 +112,9 @@ def _our_command(hook: Any) -> str | None:
     if not isinstance(hook, dict):
         return None
     found = str(hook.get("command") or hook.get("bash"))
-    return found if re.search(r"heal.* agent-hook ", found) else None
+    if re.search(r"heal.* agent-hook ", found):
+        return found
+    return None
 
 
 def _without_ours(file: str, data: bytes | None) -> bytes:

@@ -53,10 +53,14 @@ def plan(repo: Repo) -> list[Edit]:
 
 def plan_removal(repo: Repo) -> list[Edit]:
     name = _file(repo)
-    data = repo.read(name) if name else None
-    if not name or not data or JOB.encode() not in data:
+    if name is None:
         return []
-    rest = _without_json_jobs(name, data) if ".json" in name else edits.replace_blocks(data)
+    data = repo.read(name) or b""
+    if JOB.encode() not in data:
+        return []
+    rest = edits.replace_blocks(data)
+    if ".json" in name:
+        rest = _without_json_jobs(name, data)
     found = [edits.restored(repo, f"{repo.root}/{name}", rest, git_hooks.WHY_NOT)]
     settings = _load(name, rest)
     for stage in git_hooks.STAGES:
@@ -97,7 +101,9 @@ def _load(name: str, data: bytes) -> dict[str, Any]:
 def _commands(settings: dict[str, Any], stage: str) -> dict[str, Any]:
     hook = settings.get(stage)
     commands = hook.get("commands") if isinstance(hook, dict) else None
-    return commands if isinstance(commands, dict) else {}
+    if isinstance(commands, dict):
+        return commands
+    return {}
 
 
 def _only_adds(name: str, before: dict[str, Any], data: bytes) -> bool:
@@ -168,6 +174,8 @@ def _without_json_jobs(name: str, data: bytes) -> bytes:
             continue
         if len(commands) > 1:
             document.remove([stage, "commands", JOB])
+        elif len(settings[stage]) > 1:
+            document.remove([stage, "commands"])
         else:
-            document.remove([stage, "commands"] if len(settings[stage]) > 1 else [stage])
+            document.remove([stage])
     return document.data()

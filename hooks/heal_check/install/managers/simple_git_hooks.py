@@ -43,8 +43,10 @@ def plan(repo: Repo) -> list[Edit]:
 
 def plan_removal(repo: Repo) -> list[Edit]:
     name = _file(repo)
-    data = repo.read(name) if name else None
-    if not name or not data or b"heal-check" not in data:
+    if name is None:
+        return []
+    data = repo.read(name) or b""
+    if b"heal-check" not in data:
         return []
     if name.endswith(".json"):
         rest = _edit_json(name, data, add=False)
@@ -68,7 +70,7 @@ def _file(repo: Repo) -> str | None:
     setting = re.search(rf'"{_KEY}"\s*:\s*(?:\{{|"([^"]+\.(?:[cm]?js|json))")', _package(repo))
     if setting is None:
         return None
-    return os.path.normpath(setting[1]) if setting[1] else "package.json"
+    return os.path.normpath(setting[1] or "package.json")
 
 
 def _package(repo: Repo) -> str:
@@ -91,13 +93,16 @@ def _without_gate(command: str, stage: str) -> str:
 def _edit_json(name: str, data: bytes, *, add: bool) -> bytes:
     from heal_check.install import json_text
 
-    settings = json_text.load(name, data)
-    place = [_KEY] if name == "package.json" else []
-    commands = settings.get(_KEY, {}) if place else settings
+    commands = json_text.load(name, data)
+    place = []
+    if name == "package.json":
+        commands = commands.get(_KEY, {})
+        place = [_KEY]
     document = json_text.Document(data)
     for stage in git_hooks.STAGES:
-        own = _without_gate(str(commands.get(stage) or ""), stage)
-        wanted = _gate(stage, own) + own if add else own
+        wanted = _without_gate(str(commands.get(stage) or ""), stage)
+        if add:
+            wanted = _gate(stage, wanted) + wanted
         if wanted and wanted != commands.get(stage):
             document.set([*place, stage], wanted)
         elif not wanted and stage in commands:

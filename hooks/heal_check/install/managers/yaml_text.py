@@ -41,7 +41,9 @@ def last_line(node: Any) -> int:
     while node.id != "scalar" and not node.flow_style:
         node = node.value[-1][1] if node.id == "mapping" else node.value[-1]
     line: int = node.end_mark.line
-    return line - 1 if node.end_mark.column == 0 else line
+    if node.end_mark.column == 0:
+        return line - 1
+    return line
 
 
 def with_block(content: str, after: int, column: int, lines: Iterable[str]) -> str:
