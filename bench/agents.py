@@ -28,7 +28,9 @@ def hooks(bench: Bench) -> None:
         ("the end of a turn with nothing failing", {"hook_event_name": "Stop"}, 3),
     ):
         hook = Command(folder, f"sh: {installed}", data=json.dumps(payload).encode())
-        bench.compare(f"The agent hook as installed, {what}", hook, BARE, bench.python, goal, _ROUNDS)
+        bench.compare(
+            f"The agent hook as installed, {what}", hook, BARE, bench.python, goal, _ROUNDS
+        )
 
 
 def typed(bench: Bench) -> None:

@@ -83,6 +83,7 @@ BARE = [
     "@go -C web test ./...; @gotestsum",
     "@python manage.py test",
     "env CI=1 @cargo test",
+    "@cargo nextest run",
     "@node --test",
     "@bun test",
     "@./mvnw test; @./gradlew check; @dotnet test; @bundle exec rspec; @mix test",

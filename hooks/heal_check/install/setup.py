@@ -157,7 +157,9 @@ def _plan_live_hook(changes: Changes, path: str) -> Iterable[Edit]:
         return git_hooks.plan(repo, path + pre_commit.LEGACY, stage)
     if any(manager.owns(path) and manager.reaches_heal(repo, path) for manager in MANAGERS):
         return []
-    is_portable = git_hooks.calls_heal(content, stage) and locating.FIND.encode() in (content or b"")
+    is_portable = git_hooks.calls_heal(content, stage) and locating.FIND.encode() in (
+        content or b""
+    )
     if is_portable and os.access(path, os.X_OK):
         return []  # It is committed, or a manager has copied the call there from its config.
     return git_hooks.plan(repo, path, stage)
