@@ -91,7 +91,8 @@ def test_a_failure_has_its_reach_its_frame_and_its_position(project):
     project.repo.write("dist/code", "1")
     project.write_test(
         'fs.readFileSync("dist/code"); fs.existsSync("dist/gone"); fs.writeFileSync("out", ""); '
-        f'await new Promise((done) => require("net").connect({port}, "127.0.0.1").on("error", done))'
+        f'const socket = require("net").connect({port}, "127.0.0.1"); '
+        'await new Promise((done) => socket.on("error", done))'
     )
     run = project.run()
     assert sorted(run.results.values()) == ["failed", "passed", "passed", "passed"]

@@ -61,11 +61,18 @@ def test_a_first_failure_has_its_files_its_frame_and_its_position(project):
 
 
 @pytest.mark.parametrize(
-    "command", ["pytest", "pytest -n2", "coverage run -m pytest", "python3.8 -m pytest"]
+    "command",
+    [
+        "pytest",
+        "pytest -n2",
+        "coverage run -m pytest",
+        "python3.8 -m pytest",
+        "python3.14 -m pytest",
+    ],
 )
 def test_a_watched_test_has_its_functions(project, command):
     program, *args = command.split()
-    if program == "python3.8":
+    if program.startswith("python3."):
         program = require(program)
     reach = probe(project, program, *args, watch=[TEST]).outcomes[TEST].reach
     assert reach.functions == {
@@ -158,6 +165,19 @@ def test_a_wider_fixture_that_ran_for_an_earlier_test_is_within_reach(project):
     reach = reach_of(project, "pass", watch=[TEST])
     assert reach.functions["app.py"] == {"status"}
     assert "data" in reach.files
+
+
+def test_a_template_that_a_library_keeps_is_within_reach(project):
+    project.write("page.html", "old")
+    project.write("app.py", "from django.template import Engine\nengine = Engine(dirs=['.'])\n")
+    body = "app.engine.get_template('page.html')"
+    project.write("test_a_feature.py", f"import app\ndef test_first(): {body}\n")
+    assert "page.html" in reach_of(project, body, "import app").files
+
+
+def test_what_ran_in_an_earlier_tests_late_import_is_within_reach(project):
+    project.write("test_a_feature.py", "def test_first(): import app\n")
+    assert reach_of(project, "import app", watch=[TEST]).functions["helper.py"] == {"at_import"}
 
 
 def test_failures_with_one_reach_share_it(project):

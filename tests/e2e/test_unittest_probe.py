@@ -59,10 +59,10 @@ def shop(empty):
     return empty
 
 
-@pytest.mark.parametrize("command", [*COMMANDS, "python3.8 -m unittest"])
+@pytest.mark.parametrize("command", [*COMMANDS, "python3.8 -m unittest", "python3.14 -m unittest"])
 def test_results_and_reach(shop, command):
     program, *args = command.split()
-    if program == "python3.8":
+    if program.startswith("python3."):
         program = require(program)
     run = probe(shop, program, *args, watch=[TEST])
     assert sorted(run.results.values()) == ["failed", "passed", "passed", "skipped"]
@@ -70,7 +70,7 @@ def test_results_and_reach(shop, command):
     assert outcome.message == "AssertionError: 200 != 401"
     assert outcome.position == (2,)
     assert "data" in outcome.reach.files
-    if program == "python":  # Python 3.8 does not say which module it was asked to run.
+    if not program.endswith("3.8"):  # Python 3.8 does not say which module it was asked to run.
         assert outcome.reach.functions["app.py"] == {"status"}
         assert "feature.py" not in {*outcome.reach.files, *outcome.reach.functions}
 

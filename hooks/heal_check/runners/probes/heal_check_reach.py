@@ -40,7 +40,7 @@ class Reaches:
         files, absent = self._closure(frozenset(starts), ran)
         everything = Touched()
         everything.add(touched)
-        everything.paths |= absent
+        everything.paths |= absent | (watcher.read_by_libraries - watcher.written)
         if ran is not None:
             ran |= {function for function in watcher.ran_at_import or () if function[0] in files}
             self._add_remembered(ran, files)

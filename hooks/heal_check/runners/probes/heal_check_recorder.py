@@ -47,6 +47,7 @@ class Recorder:
     def pause(self) -> None:
         """The runner is about to format a failure, for which it reads much that no test needs."""
         self._stop_tracing()
+        self.watcher.end_import()
         self.watcher.paused = True
 
     def resume(self) -> None:
@@ -82,6 +83,8 @@ class Recorder:
             current.ran = None
         else:
             current.ran |= ran
+            if current.modules and self.watcher.ran_at_import is not None:
+                self.watcher.ran_at_import |= ran  # Some of it ran as those modules loaded.
 
     def reach(self, parts: Iterable[Touched], roots: Iterable[str], whole: bool = True) -> str:
         """Send the reach of a test, made of its own part and its set-up's. Returns its id."""

@@ -21,10 +21,26 @@ _HERE = os.path.dirname(__file__)
 _WRITES = os.O_WRONLY | os.O_RDWR
 _NOT_THE_PROJECTS = ("/site-packages/", "/dist-packages/", "/__pycache__/", "/.heal/", "/.git/")
 _IMPORT_MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "_pytest.assertion.rewrite")
+_PATH_HELPERS = ("pathlib", "genericpath", "posixpath", "codecs")
 _SPAWNS = (
     *("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn"),
     *("os.fork", "os.forkpty"),
 )
+
+
+def _caller(frame: Any) -> dict[str, Any]:
+    """The globals of the module that asked about a path, past any helpers that did it."""
+    while frame.f_globals.get("__name__", "").startswith(_PATH_HELPERS):
+        frame = frame.f_back
+    namespace: dict[str, Any] = frame.f_globals
+    return namespace
+
+
+def _is_a_library(frame: Any) -> bool:
+    """Whether an installed package, other than the runner, is doing this."""
+    caller = _caller(frame)
+    is_installed = "-packages/" in str(caller.get("__file__"))
+    return is_installed and not caller["__name__"].startswith(("_pytest.", "coverage."))
 
 
 class OffLimits(PermissionError):
@@ -80,6 +96,8 @@ class Watcher:
         """Modules that no import statement of the project's loaded, such as Django's apps."""
         self.by_function: dict[str, dict[str, Touched]] = {}
         self.ran_at_import: set[tuple[str, str]] | None = set()
+        self.read_by_libraries: set[str] = set()
+        """A library may keep these for later tests, as template engines do."""
         self.written: set[str] = set()
         self.listens = False
         self.current: Touched | None = None
@@ -205,9 +223,11 @@ class Watcher:
 
     def on_stat(self, path: Any) -> None:
         try:
+            if self.paused or _caller(sys._getframe(2)).get("__name__", "").startswith("_pytest."):
+                return
             file = self.relative(path)
-            # Tracebacks and `inspect` look at every source file, and pytest at every folder.
-            if file is not None and not self.paused and file not in self.modules:
+            # Tracebacks and `inspect` look at every source file.
+            if file is not None and file not in self.modules:
                 self._touch(file)
         except Exception:  # Such as a working folder that was deleted.
             pass
@@ -226,6 +246,9 @@ class Watcher:
             self.written.add(file)
         if not flags & os.O_WRONLY:
             self._touch(file)
+        if not flags & _WRITES and not self.paused and not file.endswith(".py"):
+            if _is_a_library(sys._getframe(2)):
+                self.read_by_libraries.add(file)
 
     def _on_rename(self, args: tuple[Any, ...]) -> None:
         file = self.relative(args[1])
@@ -283,7 +306,8 @@ class Watcher:
         self.modules[file] = Module(code)
         if self.current is not None:
             self.current.modules.add(file)
-        elif self.traces_imports and self._import_tracer is None:
+        is_traced = self.current is not None and self.current.ran is not None
+        if self.traces_imports and not is_traced and self._import_tracer is None:
             self._import_tracer = self.tracer()
         if not self._is_imported_by_statement():
             self.loaded_by_name.add(file)
