@@ -295,3 +295,15 @@ def test_the_cases_of_one_function_run_alone_together(repo):
     repo.pytest(code=FAILED)
     assert "fails alone too" in repo.pytest(TEST, code=FAILED).stderr
     repo.pytest(TEST, code=UNCHANGED)
+
+
+def test_where_reach_is_unknown_a_rebuild_is_a_change_and_a_log_is_not(empty):
+    empty.write(".gitignore", "dist\n*.log\n")
+    empty.write("web/dist/cli.sh", "exit 1\n")
+    command = ("run", "--", "sh", "web/dist/cli.sh")
+    empty.heal(*command, code=FAILED)
+    empty.write("server.log", "started\n")
+    empty.write("web/dist/cli.sh", "exit 1\n")
+    empty.heal(*command, code=UNCHANGED)
+    empty.write("web/dist/cli.sh", "exit 0\n")
+    assert "(web/dist/)" in empty.heal(*command, code=OK).stderr

@@ -132,6 +132,7 @@ def test_a_case_that_looks_like_a_credential_is_gated_and_a_real_one_is_hidden(e
         f"import os, pytest\n@pytest.mark.parametrize('v', {cases})\n"
         "def test_a(v):\n    assert v * 9 == ''\n",
     )
+    empty.write("test_b.py", "def test_b():\n    pass\n")
     empty.env["API_TOKEN"] = "zq81-" + "long-secret-" * 4
     empty.pytest(code=FAILED)
     assert "fails alone too" in empty.pytest("-k", "host", code=FAILED).stderr

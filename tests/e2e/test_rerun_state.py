@@ -64,7 +64,7 @@ def test_installing_a_package_is_a_fix(repo, tmp_path):
         ["python", "-m", "pytest"],
         ["make", "test"],
         ["uv", "run", "--no-project", "--offline", "pytest"],
-        ["sh", "-c", "pytest -x"],
+        ["sh", "-c", "pytest -ra"],
     ],
     ids=" ".join,
 )

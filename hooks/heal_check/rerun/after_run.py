@@ -25,7 +25,7 @@ def conclude(gate: Gate, decisions: Sequence[Decision], logged: Logged) -> list[
     context.tickets.flush()
     return [
         *_about_the_start(gate, decisions),
-        *_about_passes(gate, decisions, logged),
+        *_about_passes(gate, logged),
         *_about_old_failures(gate, decisions, logged),
         *_about_failures(gate, logged),
     ]
@@ -64,7 +64,7 @@ def _what_changed(gate: Gate, decision: Decision) -> dict[str, Sequence[str]]:
     return changed
 
 
-def _about_passes(gate: Gate, decisions: Sequence[Decision], logged: Logged) -> list[str]:
+def _about_passes(gate: Gate, logged: Logged) -> list[str]:
     context = gate.context
     passes = logged.recorded.passes
     notes = []
@@ -75,11 +75,10 @@ def _about_passes(gate: Gate, decisions: Sequence[Decision], logged: Logged) -> 
             notes.append(messages.passed(entry, why))
     notes = notes[:_SHOWN]
 
-    judged = {decision.streak.test for decision in decisions}
     for outcome in logged.outcomes:
         streak = logged.streaks.get(outcome.test)
-        if outcome.result in ("skipped", "flaky") and outcome.test in judged:
-            if streak and streak.failing_in(context.worktree):
+        if outcome.result in ("skipped", "flaky") and streak:
+            if streak.failing_in(context.worktree):
                 notes.append(messages.still_failing(outcome.test, outcome.result))
 
     cleared = [logged.recorded.before[entry["test"]] for entry in passes if entry["clears"]]
