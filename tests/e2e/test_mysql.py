@@ -6,7 +6,7 @@ import pytest
 
 from support.codes import FAILED, NO, OK, UNREACHABLE
 from support.repo import wait_for
-from support.shop import status
+from support.stores.in_process import reset, status
 from support.stores.mysql import MariaDB, MySQL
 
 SCHEMA = [
@@ -87,9 +87,9 @@ def test_verify_copies_a_dirty_database_without_writing_to_it(mariadb):
 
 def test_a_reset_rewrites_only_the_dirty_tables(mariadb):
     repo = mariadb.configure()
-    repo.heal("db", "reset")
+    reset(repo)
     mariadb.sql("DELETE FROM orders", "SET GLOBAL log_output = 'TABLE', general_log = 1")
-    repo.heal("db", "reset")
+    reset(repo)
     written = mariadb.sql(
         "SET GLOBAL general_log = 0",
         "SELECT CONVERT(argument, CHAR) FROM mysql.general_log "
@@ -115,9 +115,9 @@ DIRT = [
 def test_status_names_what_differs(either):
     repo = either.configure()
     for statements, state, differences in DIRT:
-        repo.heal("db", "reset")
+        reset(repo)
         either.sql(*statements)
-        assert status(repo, NO if state == "dirty" else OK) == (state, differences), statements
+        assert status(repo) == (state, differences), statements
 
 
 def test_a_row_that_is_longer_than_a_packet_is_compared(mariadb):
@@ -128,16 +128,16 @@ def test_a_row_that_is_longer_than_a_packet_is_compared(mariadb):
             f"INSERT INTO files VALUES ({half}, {half})",
         ]
     )
-    repo.heal("db", "reset")
+    reset(repo)
     mariadb.sql("UPDATE files SET b = CONCAT(b, 'y')")
-    assert status(repo, NO) == ("dirty", {("leftover", "files"), ("missing", "files")})
+    assert status(repo) == ("dirty", {("leftover", "files"), ("missing", "files")})
 
 
 def test_a_foreign_database_and_an_open_transaction_lose_nothing(mariadb):
     mariadb.sample.create_empty()
     mariadb.sample.soil(SCHEMA)
     repo = mariadb.configure()
-    assert status(repo, OK) == ("clean", set())
+    assert status(repo) == ("clean", set())
     mariadb.sql("DELETE FROM orders")
     before = mariadb.server.dump(mariadb.name)
     repo.heal("db", "reset", code=NO)
@@ -147,20 +147,20 @@ def test_a_foreign_database_and_an_open_transaction_lose_nothing(mariadb):
         connection.cursor().execute("SELECT * FROM orders")
         repo.heal("db", "reset", code=UNREACHABLE)
     assert mariadb.server.dump(mariadb.name) == before
-    repo.heal("db", "reset")
-    assert status(repo, OK) == ("clean", set())
+    reset(repo)
+    assert status(repo) == ("clean", set())
 
 
 def test_a_view_that_cannot_be_made_again_stops_a_reset(either):
     repo = either.configure()
-    repo.heal("db", "reset")
+    reset(repo)
     either.sql("DROP TABLE orders", "UPDATE users SET a = 'precious'")
-    assert ("schema", "table orders") in status(repo, NO)[1]
+    assert ("schema", "table orders") in status(repo)[1]
     assert "view totals" in repo.heal("db", "reset", code=UNREACHABLE).stderr
     assert either.sql("SELECT a FROM users") == [("precious",)]
 
     repo.as_person("db", "reset", "--accept-loss")
-    assert status(repo, OK) == ("clean", set())
+    assert status(repo) == ("clean", set())
 
 
 def test_events_run_in_the_shared_database_but_not_in_its_seed(either):
@@ -170,7 +170,7 @@ def test_events_run_in_the_shared_database_but_not_in_its_seed(either):
     def ticks(database):
         return either.server.sql(database, "SELECT count(*) FROM ticks")[0][0]
 
-    repo.heal("db", "reset")
+    reset(repo)
     (seed,) = either.scratch_databases()
     at_first = ticks(seed)
     wait_for(lambda: ticks(either.name) >= at_first + 2)
@@ -182,8 +182,8 @@ def test_a_sequence_drifts_and_is_set_back(mariadb):
     repo = mariadb.configure(
         ["CREATE SEQUENCE numbers", "CREATE TABLE invoices (id int DEFAULT nextval(numbers))"]
     )
-    repo.heal("db", "reset")
+    reset(repo)
     mariadb.sql("SELECT nextval(numbers)")
-    assert status(repo, OK) == ("drifted", {("sequence", "numbers")})
-    repo.heal("db", "reset")
+    assert status(repo) == ("drifted", {("sequence", "numbers")})
+    reset(repo)
     assert mariadb.sql("INSERT INTO invoices () VALUES ()", "SELECT id FROM invoices") == [(1,)]

@@ -3,7 +3,7 @@
 import pytest
 
 from support.codes import NO, OK, UNREACHABLE
-from support.shop import status
+from support.stores.in_process import reset, status
 from support.stores.redis import Redis, Valkey
 
 TESTS = """import os, redis
@@ -30,10 +30,10 @@ def index(empty, servers):
 
 
 def test_keys_are_compared_by_meaning(empty, index):
-    empty.heal("db", "reset")
+    reset(empty)
     index().delete("user")
     index().hset("user", mapping={"b": 2, "a": 1})
-    assert status(empty, OK) == ("clean", set())
+    assert status(empty) == ("clean", set())
 
     index().set("left", 1)
     index().set(b"\xfe", 1)
@@ -44,29 +44,29 @@ def test_keys_are_compared_by_meaning(empty, index):
 
 def test_nothing_expires_in_a_seed_or_an_undo(empty, servers):
     index = configured(empty, Valkey(empty, servers))
-    empty.heal("db", "reset")
+    reset(empty)
     index().set("left", 1, ex=500)
-    empty.heal("db", "reset")
+    reset(empty)
     kept = [index(number) for number in range(9, 16) if index(number).dbsize()]
     assert [db.ttl("session") for db in kept] == [-1, -1]
     assert [db.execute_command("HTTL", "user", "FIELDS", 1, "b") for db in kept] == [[-1], [-1]]
 
-    empty.heal("db", "reset", "--undo")
+    reset(empty, undo=True)
     assert 0 < index().ttl("left") <= 500
 
 
 def test_keys_that_expire_during_a_reset_do_not_stop_it(empty, index):
-    empty.heal("db", "reset")
+    reset(empty)
     writes = index().pipeline(transaction=False)
     for number in range(1, 10_000):
         writes.set(f"brief {number}", 1, px=3 * number)
     writes.execute()
-    empty.heal("db", "reset")
-    assert status(empty, OK) == ("clean", set())
+    reset(empty)
+    assert status(empty) == ("clean", set())
 
 
 def test_no_copy_is_made_that_would_evict_keys(empty, index):
-    empty.heal("db", "reset")
+    reset(empty)
     index().set("large", b"x" * 20_000_000)
     index().config_set("maxmemory-policy", "allkeys-lru")
     index().config_set("maxmemory", 35_000_000)
@@ -75,7 +75,7 @@ def test_no_copy_is_made_that_would_evict_keys(empty, index):
     assert index().info("stats")["evicted_keys"] == 0
 
     index().config_set("maxmemory", 100_000_000)
-    empty.heal("db", "reset")
+    reset(empty)
 
 
 def test_copies_use_only_free_indexes_that_are_set_aside(empty, index):

@@ -5,11 +5,13 @@ from botocore.exceptions import ClientError
 
 from heal_check.stores.engines.s3 import overwriting, reader
 from heal_check.stores.engines.s3.bucket import Bucket
-from support.codes import NO, OK, USAGE
+from support.codes import NO, USAGE
 from support.killing import at_each_step
 from support.servers import AWS_KEYS
-from support.shop import status
+from support.stores.in_process import reset, status
 from support.stores.s3 import S3
+
+KILL_STEPS = ("_start_afresh", "_create_bucket", "seal")
 
 
 @pytest.fixture
@@ -17,7 +19,7 @@ def sample(empty, servers):
     return S3(empty, servers)
 
 
-def configure(repo, sample, setup=""):
+def configure(repo, sample, setup="true"):
     repo.configure(
         f'[databases.main]\nurl = "{sample.url}"\nenv = ["STORE_URL"]\n'
         f'setup = "{setup}"\n{sample.settings}'
@@ -53,7 +55,7 @@ def test_each_run_gets_a_bucket_that_goes_away_even_if_its_tags_are_replaced(emp
 
 def test_the_lifecycle_of_a_seed_is_paused(empty, sample):
     configure(empty, sample, sample.setup)
-    empty.heal("db", "reset")
+    reset(empty)
     names = [bucket["Name"] for bucket in sample.client.list_buckets()["Buckets"]]
     statuses = [
         sample.client.get_bucket_lifecycle_configuration(Bucket=name)["Rules"][0]["Status"]
@@ -65,29 +67,27 @@ def test_the_lifecycle_of_a_seed_is_paused(empty, sample):
 
 def test_a_reset_takes_versioning_away_again_even_if_it_is_killed(empty, sample):
     bucket = configure(empty, sample)
-    empty.heal("db", "reset")
+    reset(empty)
     clean = sample.judge(sample.url)
     bucket.call("put_object", Key="a", Body=b"1")
     bucket.set_versioning("Enabled")
     bucket.call("put_object", Key="a", Body=b"2")
     dirty = sample.judge(sample.url)
 
-    steps = [
-        f"heal_check.stores.engines.s3.engine.S3.{name}" for name in ("_create_bucket", "mark")
-    ]
+    steps = [f"heal_check.stores.engines.s3.engine.S3.{name}" for name in KILL_STEPS]
     for _ in at_each_step(empty, steps, "db", "reset"):
-        empty.heal("db", "reset")
+        reset(empty)
         assert sample.judge(sample.url) == clean
-        empty.heal("db", "reset", "--undo")
+        reset(empty, undo=True)
         assert sample.judge(sample.url) == dirty
 
 
 def test_a_foreign_bucket_is_compared_and_spared(empty, sample):
     bucket = configure(empty, sample)
     sample.create_empty()
-    assert status(empty, OK) == ("clean", set())
+    assert status(empty) == ("clean", set())
     bucket.call("put_object", Key="precious")
-    assert status(empty, NO) == ("dirty", {("leftover", "objects")})
+    assert status(empty) == ("dirty", {("leftover", "objects")})
     empty.heal("db", "reset", code=NO)
     assert bucket.call("list_objects_v2")["KeyCount"] == 1
 

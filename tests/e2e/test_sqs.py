@@ -8,9 +8,9 @@ from botocore.exceptions import ClientError
 
 from heal_check.stores.engines.sqs import moving
 from heal_check.stores.engines.sqs.queue import Queue
-from support.codes import NO, OK, UNREACHABLE
+from support.codes import UNREACHABLE
 from support.killing import at_each_step
-from support.shop import status
+from support.stores.in_process import reset, status
 from support.stores.sqs import Sqs
 
 BODIES = [f"job {number}" for number in range(25)]
@@ -28,12 +28,12 @@ class Fifo(Sqs):
     suffix = ".fifo"
 
 
-def created(repo, sample, setup=""):
+def created(repo, sample, setup="true"):
     repo.configure(
         f'[databases.main]\nurl = "{sample.url}"\nenv = ["STORE_URL"]\n'
         f'setup = "{setup}"\n{sample.settings}'
     )
-    repo.heal("db", "reset")
+    reset(repo)
     return Queue(sample.client, sample.name)
 
 
@@ -55,22 +55,23 @@ def test_an_undo_brings_a_whole_group_back_in_order_even_after_a_kill(empty, ser
             order = {"MessageGroupId": "g", "MessageDeduplicationId": next(identifiers)}
             queue.call("send_message", MessageBody=body, **order)
 
-    steps = [f"heal_check.stores.engines.sqs.queue.Queue.{name}" for name in ("receive", "delete")]
-    for _ in at_each_step(empty, steps, "db", "reset", prepare=fill, stride=3):
-        empty.heal("db", "reset")
+    # The first kill leaves a batch in flight, and the second comes after two are deleted.
+    steps = ["heal_check.stores.engines.sqs.queue.Queue.delete"]
+    for _ in at_each_step(empty, steps, "db", "reset", prepare=fill, stride=2):
+        reset(empty)
         assert consume(queue) == []
-        empty.heal("db", "reset", "--undo")
+        reset(empty, undo=True)
         assert consume(queue) == BODIES
-    empty.heal("db", "reset", "--undo")
+    reset(empty, undo=True)
     assert consume(queue) == BODIES
 
 
 def test_a_long_group_is_seeded_whole_and_its_state_is_unknown(empty, servers):
     empty.write("send.py", SEND_BODIES)
     queue = created(empty, Fifo(empty, servers), f"python send.py {servers.moto}")
-    assert status(empty, UNREACHABLE) == ("unknown", set())
+    assert "unknown" in empty.heal("db", "status", code=UNREACHABLE).text
     assert consume(queue) == BODIES
-    assert status(empty, NO) == ("dirty", {("missing", "visible messages")})
+    assert status(empty) == ("dirty", {("missing", "visible messages")})
 
 
 def test_no_message_is_sent_to_the_dead_letter_queue(empty, servers):
@@ -84,10 +85,10 @@ def test_no_message_is_sent_to_the_dead_letter_queue(empty, servers):
     queue.call("receive_message", VisibilityTimeout=0)
 
     found = {("leftover", "visible messages"), ("schema", "setting RedrivePolicy")}
-    assert status(empty, NO) == ("dirty", found)
-    empty.heal("db", "reset")
-    assert status(empty, OK) == ("clean", set())
-    empty.heal("db", "reset", "--undo")
+    assert status(empty) == ("dirty", found)
+    reset(empty)
+    assert status(empty) == ("clean", set())
+    reset(empty, undo=True)
     assert json.loads(queue.attributes()["RedrivePolicy"]) == policy
     assert consume(queue) == ["tried once"]
     assert consume(dead) == []
@@ -97,26 +98,26 @@ def test_a_message_in_flight_stops_a_reset_until_it_is_visible(empty, servers):
     queue = created(empty, Sqs(empty, servers))
     queue.call("send_message", MessageBody="busy")
     (message,) = queue.call("receive_message", VisibilityTimeout=600)["Messages"]
-    assert status(empty, NO) == ("dirty", {("leftover", "in-flight messages")})
+    assert status(empty) == ("dirty", {("leftover", "in-flight messages")})
     assert "1 in-flight message" in empty.heal("db", "reset", code=UNREACHABLE).stderr
 
     handle = message["ReceiptHandle"]
     queue.call("change_message_visibility", ReceiptHandle=handle, VisibilityTimeout=0)
-    empty.heal("db", "reset")
+    reset(empty)
 
 
 def test_an_undo_outlasts_the_expiry_of_its_queues_messages(empty, servers):
     sample = Sqs(empty, servers)
     queue = created(empty, sample)
     queue.call("send_message", MessageBody="precious")
-    empty.heal("db", "reset")
+    reset(empty)
     (undo,) = [
         url
         for url in sample.client.list_queues(QueueNamePrefix=f"{sample.name}-heal-")["QueueUrls"]
         if url.rpartition("-")[2].startswith("u")
     ]
     assert consume(Queue(sample.client, undo.rpartition("/")[2])) == ["precious"]
-    empty.heal("db", "reset", "--undo")
+    reset(empty, undo=True)
     assert consume(queue) == ["precious"]
 
 

@@ -19,6 +19,9 @@ _OPTIONS = {
     "schema_comment": "COMMENT",
 }
 
+Digests = dict[str, tuple[int, str]]
+"""For each table whose rows have been read, their number and the sum of their hashes."""
+
 
 class Column(NamedTuple):
     type: str
@@ -51,13 +54,14 @@ def database_options(session: Session, database: str) -> dict[str, str]:
 class Catalog:
     """Each part is read once, when it is first asked for."""
 
-    def __init__(self, session: Session, name: str, *, is_scratch: bool) -> None:
+    def __init__(self, session: Session, name: str, digests: Digests, *, is_scratch: bool) -> None:
         self.session = session
         self.name = name
+        self.digests = digests
         self.is_scratch = is_scratch
 
     def again(self) -> Catalog:
-        return Catalog(self.session, self.name, is_scratch=self.is_scratch)
+        return Catalog(self.session, self.name, self.digests, is_scratch=self.is_scratch)
 
     @cached_property
     def options(self) -> dict[str, str]:

@@ -8,9 +8,11 @@ from functools import cached_property
 
 import pymysql
 
+from heal_check.config.schema import Database
+from heal_check.git.repo import Repo
 from heal_check.stores import markers
 from heal_check.stores.engines.mysql import definitions, making
-from heal_check.stores.engines.mysql.catalog import Catalog, database_options
+from heal_check.stores.engines.mysql.catalog import Catalog, Digests, database_options
 from heal_check.stores.engines.mysql.definitions import MARKER_TABLE, PAUSED_TABLE
 from heal_check.stores.engines.mysql.overwriting import Overwrite
 from heal_check.stores.engines.mysql.reader import Reader
@@ -29,6 +31,19 @@ class MySQL(ServerEngine):
 
     errors = (pymysql.MySQLError,)
 
+    def __init__(self, database: Database, repo: Repo) -> None:
+        super().__init__(database, repo)
+        self._digests: dict[str, Digests] = {}
+        """Of the databases of a reset, which compares each of their tables three times."""
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            with super().locked():
+                yield
+        finally:
+            self._digests = {}
+
     @cached_property
     def _admin(self) -> Session:
         return Session(self.address, None)
@@ -36,7 +51,9 @@ class MySQL(ServerEngine):
     @contextmanager
     def _catalog(self, name: str) -> Iterator[Catalog]:
         with Session(self.address, name) as session:
-            yield Catalog(session, name, is_scratch=self.prefix in name)
+            yield Catalog(
+                session, name, self._digests.get(name, {}), is_scratch=self.prefix in name
+            )
 
     @cached_property
     def _may_create(self) -> bool:
@@ -95,6 +112,10 @@ class MySQL(ServerEngine):
         with self._catalog(source) as wanted, self._catalog(target) as present:
             rejected = Overwrite(wanted, present).run()
         self.require_whole(rejected)
+
+    def replace(self, source: str, target: str, keep: str, marker: Marker) -> None:
+        self._digests = {source: {}, target: {}}
+        super().replace(source, target, keep, marker)
 
     def seal(self, name: str) -> None:
         """Disable its events, which would go on changing it. Its copies get them enabled."""

@@ -39,7 +39,10 @@ class Overwrite:
 
     def run(self) -> list[str]:
         """Returns what the server would not make again, such as a view that has lost its table."""
-        self._wait_for_transactions()
+        changing = {key.name for key in self._redone} | set(self._refilled)
+        self._wait_for_transactions(changing)
+        for name in changing:
+            self._target.digests.pop(name, None)
         for key in reversed(self._in_order(self._redone & self._present.keys())):
             self._session.run(f"DROP {key.kind} IF EXISTS {quoted(key.name)}")
         for keyword, value in self._source.options.items():
@@ -83,9 +86,8 @@ class Overwrite:
             keys, key=lambda key: (_KINDS_IN_ORDER.index(key.kind), definitions[key].position, key)
         )
 
-    def _wait_for_transactions(self) -> None:
+    def _wait_for_transactions(self, names: set[str]) -> None:
         """Meet another connection's open transaction now, before anything has changed."""
-        names = {key.name for key in self._redone} | set(self._refilled)
         tables = [name for name in self._target.rows if name in names]
         if tables:
             locks = ", ".join(f"{quoted(name)} WRITE" for name in tables)

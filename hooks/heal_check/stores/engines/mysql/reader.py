@@ -43,6 +43,13 @@ class Reader:
         return None
 
     def digest(self, name: str, columns: Sequence[str]) -> tuple[int, str]:
+        if list(columns) != list(self._catalog.rows[name].columns):
+            return self._read_digest(name, columns)
+        if name not in self._catalog.digests:
+            self._catalog.digests[name] = self._read_digest(name, columns)
+        return self._catalog.digests[name]
+
+    def _read_digest(self, name: str, columns: Sequence[str]) -> tuple[int, str]:
         number = f"CAST(CONV({self._hash(name, columns)}, 16, 10) AS UNSIGNED)"
         query = f"SELECT COUNT(*), SUM({number}) FROM {self._all_rows(name)}"
         ((count, total),) = self._catalog.session.run(query)

@@ -107,16 +107,8 @@ class Overwrite:
             )
         if details.tags:
             self._target.call("put_object_tagging", Key=version.key, Tagging=tag_set(details.tags))
-        if not _is_private(details):
+        if details.acl:
             self._target.call("put_object_acl", Key=version.key, AccessControlPolicy=details.acl)
-
-
-def _is_private(details: Details) -> bool:
-    """Whether it has the ACL of a new object, which a bucket without ACLs refuses to be given."""
-    if not details.acl:
-        return True
-    grants = [(grant["Grantee"].get("ID"), grant["Permission"]) for grant in details.acl["Grants"]]
-    return grants == [(details.acl.get("Owner", {}).get("ID") or None, "FULL_CONTROL")]
 
 
 def _abort_uploads(bucket: Bucket) -> None:

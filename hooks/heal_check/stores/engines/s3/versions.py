@@ -7,6 +7,9 @@ from hashlib import md5
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
+from botocore.exceptions import ClientError
+
+from heal_check.stores.engines.aws import error_code
 from heal_check.stores.engines.s3.bucket import Bucket
 
 _ARCHIVES = ("GLACIER", "DEEP_ARCHIVE")
@@ -37,6 +40,10 @@ class Version(NamedTuple):
     def is_null(self) -> bool:
         """Whether it was written while versioning was off, so that the next such write ends it."""
         return self.id == "null"
+
+    @property
+    def is_from_parts(self) -> bool:
+        return "-" in self.etag
 
     @property
     def is_archived(self) -> bool:
@@ -121,14 +128,13 @@ def details(bucket: Bucket, version: Version) -> Details:
     headers = {name: head[name] for name in _HEADERS if head.get(name)}
     headers["StorageClass"] = version.storage_class
     tags = bucket.ask("get_object_tagging", **version.address).get("TagSet", ())
-    acl = bucket.ask("get_object_acl", **version.address)
     return Details(
         size=version.size,
         md5=_md5(bucket, version, headers),
         is_null=version.is_null,
         headers=headers,
         tags={tag["Key"]: tag.get("Value", "") for tag in tags},
-        acl={name: acl[name] for name in ("Owner", "Grants") if name in acl},
+        acl=_acl(bucket, version),
     )
 
 
@@ -141,9 +147,27 @@ def _head(bucket: Bucket, version: Version) -> dict[str, Any]:
     return answer
 
 
+def _acl(bucket: Bucket, version: Version) -> dict[str, Any]:
+    """Empty for a new object's private ACL, which a bucket without ACLs refuses to be given."""
+    try:
+        answer = bucket.ask("get_object_acl", **version.address)
+    except ClientError as error:
+        # moto crashes on an object that was uploaded in parts and never given an ACL. S3's own
+        # failures have a name for a code.
+        if error_code(error) == "500" and version.is_from_parts:
+            return {}
+        raise
+    owner = answer.get("Owner", {})
+    grants = answer.get("Grants", [])
+    granted = [(grant["Grantee"].get("ID") or "", grant["Permission"]) for grant in grants]
+    if not answer or granted == [(owner.get("ID") or "", "FULL_CONTROL")]:
+        return {}
+    return {"Owner": owner, "Grants": grants}
+
+
 def _md5(bucket: Bucket, version: Version, headers: dict[str, Any]) -> str:
     """The ETag is not the content's MD5 after an upload in parts, or under a KMS key."""
-    if "-" not in version.etag and "kms" not in headers.get("ServerSideEncryption", ""):
+    if not version.is_from_parts and "kms" not in headers.get("ServerSideEncryption", ""):
         return version.etag
     digest = md5(usedforsecurity=False)
     for chunk in bucket.call("get_object", **version.address)["Body"].iter_chunks(1 << 20):
