@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from heal_check import text
+from heal_check.credentials import hide_credentials
 from heal_check.errors import Unreachable
-from heal_check.redact import hide_credentials
 from heal_check.tickets.ticket import Settings
 
 _PATIENCE = 30
