@@ -23,13 +23,13 @@ def take(repo: Repo) -> snapshot.Snapshot:
     found = config.find(repo.read)
     if found is None:
         return snapshot.take(repo)
-    file = f"{repo.home.cache}/snapshot-settings"
+    file = f"{repo.home.cache}/snapshot-config"
     settings = cache.load(file, found)
-    if settings is None or not _variables_are_as(repo, settings[2]):
+    if settings is None or not _is_current(repo, *settings[2:]):
         settings = _settings(repo, found)
         repo.home.prepare()
         cache.save(file, settings, found)
-    watch, skip, _ = settings
+    watch, skip = settings[:2]
     return snapshot.take(repo, watch, skip)
 
 
@@ -60,36 +60,51 @@ class Early:
 
 def _settings(
     repo: Repo, found: tuple[str, bytes]
-) -> tuple[tuple[str, ...], list[str], dict[str, str]]:
-    """What to watch, what to skip, and the variables that this answer depends on.
+) -> tuple[tuple[str, ...], list[str], dict[str, str], dict[str, object]]:
+    """What to watch, what to skip, and the variables and `.env` files that this depends on.
 
     The files of SQLite stores are skipped, since their state is judged by their rows.
     """
     import re
 
+    from heal_check import env_files
     from heal_check.config import schema
     from heal_check.stores import urls
+    from heal_check.stores.project import dotenv
 
     settings = schema.parse(found)
     skip = []
     variables = {}
+    stamps = {}
     for database in settings.databases:
-        url = schema.expand(database.url, repo.env)[0]
+        url, unset = schema.expand(database.url, repo.env)
+        if unset:
+            stamps = {path: _stamp(repo, path) for path in (".env", *env_files.find(repo.root))}
+            url, _ = schema.expand(database.url, dotenv.variables(repo) | repo.env)
         if urls.kind_of(url) == "sqlite":
             path = os.path.relpath(urls.FileUrl.parse(url, repo.root).path, repo.root)
             skip += [path + suffix for suffix in _SQLITE_COMPANIONS]
         for name in re.findall(r"\$\{(\w+)", database.url):
-            variables[name] = _file_named_by(repo, name)
-    return settings.watch, skip, variables
+            variables[name] = _harmless_value(repo, name)
+    return settings.watch, skip, variables, stamps
 
 
-def _variables_are_as(repo: Repo, earlier: dict[str, str]) -> bool:
-    return all(_file_named_by(repo, name) == value for name, value in earlier.items())
+def _is_current(repo: Repo, variables: dict[str, str], stamps: dict[str, object]) -> bool:
+    if any(_harmless_value(repo, name) != value for name, value in variables.items()):
+        return False
+    return all(_stamp(repo, path) == stamp for path, stamp in stamps.items())
 
 
-def _file_named_by(repo: Repo, variable: str) -> str:
+def _harmless_value(repo: Repo, variable: str) -> str:
     """A variable's value if it names a file. Any other value may hold a password."""
     value = repo.env.get(variable, "")
-    if value.startswith(("sqlite", "file:", "/", ".")) or value.endswith(DATA_FILES):
+    if not value or value.startswith(("sqlite", "file:", "/", ".")) or value.endswith(DATA_FILES):
         return value
-    return ""
+    return "something else"
+
+
+def _stamp(repo: Repo, path: str) -> object:
+    try:
+        return system.file_stamp(os.stat(f"{repo.root}/{path}"))
+    except OSError:
+        return None

@@ -153,6 +153,15 @@ def test_ignored_output_is_no_change(repo):
     assert repo.heal("hash").stdout == before
 
 
+def test_a_sqlite_store_that_only_an_env_file_names_is_no_change(repo):
+    repo.configure('[databases.main]\nurl = "${SHOP_URL}"\nenv = ["SHOP_URL"]\nsetup = "true"\n')
+    for name in ("first.db", "second.db"):
+        repo.write(".env", f"SHOP_URL=sqlite:///{name}\n")
+        before = repo.heal("hash").stdout
+        repo.write(name, "rows")
+        assert repo.heal("hash").stdout == before
+
+
 def test_caches_are_safe_to_delete_or_damage(repo):
     repo.sh("echo 1 >>app.py")
     before = repo.heal("hash").stdout

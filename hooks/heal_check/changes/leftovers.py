@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     Known = dict[str, tuple[TreeEntry | None, TreeEntry | None]]
     """For each path: what a run wrote there, and what was there before any run did."""
 
-_SOURCE_WITHOUT_A_SCANNER = (".c", ".java", ".rb", ".rs", ".sh")
+_SOURCE_WITHOUT_A_SCANNER = (".c", ".java", ".rb", ".sh")
 _BUILD_FOLDERS = {
     ".cache",
     "build",

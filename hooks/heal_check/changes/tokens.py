@@ -12,7 +12,6 @@ LEXERS = {
     ".hpp": "cpp",
     ".cs": "csharp",
     ".java": "java",
-    ".rs": "rust",
     ".sql": "sql",
     ".css": "css",
     ".proto": "protobuf",
@@ -31,7 +30,6 @@ _OPAQUE = {
     "cpp": r"__LINE__|\\\r?\n|#[ \t]*define[^\n]*\)[^\n]*#|R\"",
     "csharp": r'"""|\$@?"|@\$"',
     "java": r'\\u|"""',
-    "rust": r"line!|column!|stringify!",
 }
 _TIGHT = frozenset("(){}[],;")
 
@@ -74,8 +72,8 @@ def _pieces(language: str, content: str) -> Iterator[str | None]:
 
 def _comment(language: str, value: str) -> str:
     """What counts of a token that the lexer calls a comment, as it also calls code in `#if 0`."""
-    # Where block comments nest, they come in several tokens.
-    is_comment = value.lstrip().startswith(("//", "/*", "--")) or language in ("sql", "rust")
+    # In SQL block comments nest, so they come in several tokens.
+    is_comment = value.lstrip().startswith(("//", "/*", "--")) or language == "sql"
     if is_comment and not re.search(_DIRECTIVE, value):
         return ""
     return value.strip()
