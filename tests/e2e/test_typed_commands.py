@@ -47,6 +47,22 @@ def test_a_runner_inside_coverage_hands_itself_over(repo):
     assert_is_gated(adopt(repo), "coverage run -m pytest -q")
 
 
+def test_unittest_hands_itself_over(empty):
+    empty.write(
+        "test_a.py",
+        """
+        import os, pathlib, unittest
+
+        class A(unittest.TestCase):
+            def test_a(self):
+                with pathlib.Path(os.environ["COUNTER"]).open("a") as file:
+                    file.write("x")
+                self.fail()
+        """,
+    )
+    assert_is_gated(adopt(empty), "python -m unittest")
+
+
 def test_an_old_python_hands_itself_over(repo):
     python = require("python3.8", TOOLS / "python3.8/bin")
     assert_is_gated(adopt(repo), f"{python} -m pytest -q")
@@ -56,12 +72,16 @@ def test_an_old_python_hands_itself_over(repo):
     ("command", "head"),
     [
         ("npm test --silent", 'import fs from "node:fs"; import { test } from "vitest";'),
+        ("node --test", 'const fs = require("node:fs"), { test } = require("node:test");'),
+        ("bun test", 'import fs from "node:fs"; import { test } from "bun:test";'),
         ("jest", 'const fs = require("node:fs");'),
         ("mocha --ui tdd a.test.js", 'const fs = require("node:fs");'),
         ("playwright test", 'import fs from "node:fs"; import { test } from "@playwright/test";'),
     ],
 )
-def test_a_node_runner_hands_itself_over(node, command, head):
+def test_a_javascript_runner_hands_itself_over(node, command, head):
+    if command == "bun test":
+        node.env["PATH"] += f":{os.path.dirname(require('bun'))}"
     node.write("package.json", '{"scripts": {"test": "vitest run"}}')
     node.write("a.test.js", COUNTING_TEST % head)
     assert_is_gated(adopt(node), command)

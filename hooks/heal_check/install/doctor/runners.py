@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from heal_check import text
+from heal_check import runners, text
 from heal_check.context import Context
 from heal_check.errors import HealError
 from heal_check.execution.executor import Executor
@@ -26,7 +26,8 @@ _SECONDS = 300
 
 def diagnose(context: Context) -> Iterator[Diagnosis]:
     project = context.project()
-    for name, files in survey.by_runner(context, project).items():
+    by_runner = survey.by_runner(context, project)
+    for name, files in by_runner.items():
         tests = _candidates(project, files)
         if not tests:
             continue
@@ -34,15 +35,23 @@ def diagnose(context: Context) -> Iterator[Diagnosis]:
             detail = f"no runner with a probe was found for {text.some(files)}"
             yield Diagnosis("probe", None, detail, "install it, or set test_command")
             continue
-        subject = f"probe {name or 'test_command'}"
-        try:
-            with Executor(context, _last_run(context, name)) as executor:
-                if risk := _risk(context, project):
-                    yield _start_only(executor, subject, tests[0], risk)
-                else:
-                    yield _run_one(context, executor, subject, tests)
-        except HealError as error:
-            yield Diagnosis(subject, False, str(error), "mend that, then try again")
+        diagnosis = _try(context, project, name, tests)
+        # A stray file may look like the test of a runner that the project does not use.
+        rivals = [by_runner.get(other, []) for other in runners.serving(files[0])]
+        if diagnosis.ok is False and any(len(theirs) > len(files) for theirs in rivals):
+            diagnosis = diagnosis._replace(ok=None)
+        yield diagnosis
+
+
+def _try(context: Context, project: Project, runner: str, tests: Sequence[TestId]) -> Diagnosis:
+    subject = f"probe {runner or 'test_command'}"
+    try:
+        with Executor(context, _last_run(context, runner)) as executor:
+            if risk := _risk(context, project):
+                return _start_only(executor, subject, tests[0], risk)
+            return _run_one(context, executor, subject, tests)
+    except HealError as error:
+        return Diagnosis(subject, False, str(error), "mend that, then try again")
 
 
 def _candidates(project: Project, files: Sequence[str]) -> list[TestId]:

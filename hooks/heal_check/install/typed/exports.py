@@ -1,11 +1,13 @@
-"""The variables that `heal env` sets, and how they are taken out again."""
+"""The variables that `heal env` sets, and how they are taken out again.
+
+Under the exports each command of heal's loads this first, so it imports nothing.
+"""
 
 from __future__ import annotations
 
-import json
-import re
-import shlex
-from collections.abc import MutableMapping
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import MutableMapping
 
 SWITCH = "HEAL_TYPED"
 """Names the folder of the stubs. While it is empty or unset, they do nothing."""
@@ -13,11 +15,13 @@ VARIABLES = {"python": "PYTHONPATH", "node": "NODE_OPTIONS", "native": "PATH"}
 """The variable that carries the stub into each kind of runner."""
 FOLDER_NAME = "heal-check/typed-"
 
-_PRELOAD = rf'--require "[^"]*/{FOLDER_NAME}[^"]*" ?'
+_REQUIRE = '--require "'
 
 
 def script(folder: str) -> str:
     """Shell code that puts the stubs before whatever each variable holds."""
+    import shlex
+
     lines = [f"export {SWITCH}={shlex.quote(folder)}"]
     for name, value, separator in _additions(folder):
         lines.append(f'export {name}={shlex.quote(value)}"${{{name}:+{separator}${name}}}"')
@@ -36,18 +40,28 @@ def remove_from(environ: MutableMapping[str, str]) -> None:
         if FOLDER_NAME not in value:
             continue
         if name == VARIABLES["node"]:
-            environ[name] = re.sub(_PRELOAD, "", value).strip()
+            environ[name] = _without_preload(value)
         else:
             environ[name] = ":".join(part for part in value.split(":") if FOLDER_NAME not in part)
         if not environ[name]:
             del environ[name]
 
 
+def _without_preload(options: str) -> str:
+    kept, *required = options.split(_REQUIRE)
+    for piece in required:
+        path, _, rest = piece.partition('"')
+        if FOLDER_NAME in path:
+            kept += rest.removeprefix(" ")
+        else:
+            kept += _REQUIRE + piece
+    return kept.strip()
+
+
 def _additions(folder: str) -> list[tuple[str, str, str]]:
     """Each variable, what is put first in it, and what separates its parts."""
-    preload = json.dumps(f"{folder}/preload.cjs", ensure_ascii=False)
     return [
         (VARIABLES["python"], f"{folder}/python", ":"),
-        (VARIABLES["node"], f"--require {preload}", " "),
+        (VARIABLES["node"], f'{_REQUIRE}{folder}/preload.cjs"', " "),
         (VARIABLES["native"], f"{folder}/bin", ":"),
     ]

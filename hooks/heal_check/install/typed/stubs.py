@@ -25,6 +25,8 @@ def install(repo: Repo | None) -> str:
     files = _files()
     data_folder = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
     folder = f"{os.path.abspath(data_folder)}/{exports.FOLDER_NAME}{text.digest(files, size=10)}"
+    if set(folder) & set(':"\\'):  # PATH and NODE_OPTIONS would read these as syntax.
+        raise Unreachable(f"{folder} cannot be named in PATH. Set XDG_DATA_HOME to another folder.")
     try:
         for name, content in files.items():
             _write(f"{folder}/{name}", content)
