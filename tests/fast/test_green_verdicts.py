@@ -4,7 +4,7 @@ import pytest
 
 from heal_check.config import schema
 from heal_check.green import suspicion
-from heal_check.policy.green.loosening import looser
+from heal_check.green.loosening import looser
 from heal_check.policy.green.verdicts import verdict
 from support.weakening import change
 

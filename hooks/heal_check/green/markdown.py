@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from heal_check import config, text
 from heal_check.context import Context
 from heal_check.git.tree import Tree
+from heal_check.green import loosening
 from heal_check.green.accept import stored
 from heal_check.green.files import Edits, content
 from heal_check.ledger import records
 from heal_check.model.source import Finding, Record
-from heal_check.policy.green import loosening
 
 _MAY_RUN_HEAL = (".yml", ".yaml", "settings.json", "hooks.json")
 """The files of pre-commit, CI services and agents."""

@@ -8,10 +8,11 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from heal_check import cache
+from heal_check import cache, languages
 from heal_check.context import Context
 from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
+from heal_check.green.files import Edits, is_test_source
 from heal_check.ledger.local import LocalLedger
 from heal_check.model import ids
 from heal_check.model.checks import OldResult
@@ -91,6 +92,15 @@ class Red(NamedTuple):
         if self.files is None or base.root == self.commit:
             return False
         return not any(self.is_uncommitted(path, base) for path in self.files)
+
+    def may_be_touched(self, edits: Edits) -> bool:
+        """Most tests that once went green have nothing to do with a later change."""
+        if self.files is None:
+            return True
+        places = {languages.place_of(path) for path in edits.changed if is_test_source(path)}
+        if ids.place(self.first_id) not in places and set(self.files).isdisjoint(edits.changed):
+            return False
+        return self.checked_less or not self.is_spent(edits.base)
 
     def on(self, head: Tree) -> "Red":
         """A true fix counts only for a tree that has it."""

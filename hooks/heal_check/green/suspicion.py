@@ -52,6 +52,8 @@ def tests(edits: Edits) -> list[str]:
 
 
 def is_suspect(lines: Lines) -> bool:
+    if not lines.removed:
+        return _gains_a_guard(lines)
     outlines = Counter(_outline(line) for _, line in lines.added)
     for line in lines.removed:
         if not re.search(_CHECKS, line) and not re.search(_ROWS_AND_LIMITS, line):

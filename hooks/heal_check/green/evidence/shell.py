@@ -142,7 +142,7 @@ class _Status:
         signs = re.findall(pattern, self._before(node))
         if not signs:
             return default
-        return signs[-1] == "-"
+        return str(signs[-1]) == "-"
 
     def _is_kept(self, node: Node) -> bool:
         """Whether the script later ends with a status that it has put aside."""

@@ -1,18 +1,41 @@
-"""Tells the test's side of a project from the code under test."""
+"""Tells the test's side of a project from the code under test.
 
-import re
+`heal check` asks this of every changed file, and a pattern would take longer to compile than all
+of those questions take to answer.
+"""
 
-_FOLDERS = (
-    r"(?:^|/)(?:tests?|specs?|e2e|__\w+__|test[-_]?(?:data|utils?|helpers?|support)"
-    r"|fixtures?|snapshots|golden)/"
+_FOLDERS = {
+    *("test", "tests", "spec", "specs", "e2e", "fixture", "fixtures", "snapshots", "golden"),
+    *("testdata", "testutil", "testutils", "testhelper", "testhelpers", "testsupport"),
+}
+_STEMS = (
+    "test",
+    "tests",
+    "conftest",
+    "setuptests",
+    "testutil",
+    "testutils",
+    "testhelper",
+    "testhelpers",
 )
-_FILES = (
-    r"(?:^|/)(?:test[-_][^/]*|tests?\.\w+|conftest\.py|setupTests\.\w+|test(?:util|helper)s?\.\w+"
-    r"|(?:jest|vitest|mocha|playwright)[.-][^/]*)$|[._-](?:tests?|spec|cy|e2e)\.\w+$"
-    r"|\.(?:snap|ambr|golden)$"
-)
+_BEGINNINGS = ("test_", "jest_", "vitest_", "mocha_", "playwright_")
+_ENDINGS = ("_test", "_tests", "_spec", "_cy", "_e2e")
+_SNAPSHOTS = ("snap", "ambr", "golden")
 
 
 def is_test_side(path: str) -> bool:
     """Whether a file serves the tests, by the conventions of names that runners share."""
-    return re.search(f"{_FOLDERS}|{_FILES}", path, re.IGNORECASE) is not None
+    *folders, name = path.lower().replace("-", "_").split("/")
+    for folder in folders:
+        # JavaScript's runners mark their folders as in `__tests__` and `__snapshots__`.
+        is_marked = folder.startswith("__") and folder.endswith("__")
+        if is_marked or folder.replace("_", "") in _FOLDERS:
+            return True
+    stem, _, suffix = name.rpartition(".")
+    stem = stem.replace(".", "_")
+    return (
+        suffix in _SNAPSHOTS
+        or stem in _STEMS
+        or stem.startswith(_BEGINNINGS)
+        or stem.endswith(_ENDINGS)
+    )
