@@ -285,3 +285,9 @@ def test_failing_tests_may_be_merged_into_a_table():
     partial = {FILE: HEAD + table.format("(1, 10), (3, 30)")}
     assert findings({FILE: separate}, whole, failing=failing) == []
     assert judge({FILE: separate}, partial, failing=failing) == ["deleted-failing"]
+
+
+def test_two_tests_with_one_body_may_become_one():
+    twins = {FILE: HEAD + TEST + TEST.replace("test_x", "test_twin")}
+    merged = {FILE: HEAD + TEST.replace("test_x", "test_both")}
+    assert [rule for _, rule, _ in findings(twins, merged)] == ["deleted"]

@@ -85,7 +85,9 @@ def _by_circumstance(context: Context) -> scopes.Scope:
 
 def hook_index() -> str | None:
     index = os.environ.get("GIT_INDEX_FILE")
-    return os.path.abspath(index) if index else None
+    if index:
+        return os.path.abspath(index)
+    return None
 
 
 def answer_doctor(stage: str) -> None:

@@ -87,4 +87,6 @@ def report(findings: Sequence[Finding], form: str = "text") -> int:
 
 
 def exit_code(findings: Sequence[Finding]) -> int:
-    return 1 if has_errors(findings) else 0
+    if has_errors(findings):
+        return 1
+    return 0

@@ -57,7 +57,9 @@ def _systems_to_try(change: TestChange, failing: Collection[TestId]) -> Sequence
         return ()
     gains_skip = any(mark.kind == "conditional" for mark in change.new_soft_marks())
     if not covers_any(change.before, failing):
-        return _SYSTEMS if gains_skip else ()
+        if gains_skip:
+            return _SYSTEMS
+        return ()
     if gains_skip:
         return ()  # A failing test may gain no skip at all.
     # It ran on this machine, so an old skip that now applies here was flipped.

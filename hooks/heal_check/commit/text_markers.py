@@ -8,7 +8,7 @@ from heal_check import text
 from heal_check.home import RECORDS
 from heal_check.languages.project import scanner
 
-_NO_CODE = ("# ", "#@", "// ", "import ", "from ")
+_NO_CODE = r"\s*(?:#(?!\[)|// |import |from )"
 _GUARD = r"(?s)\s*(?:if|elif|except)\b(?!.*\b(?:CI|True)\b).*:\s*$"
 """The opening of a block whose condition is neither CI nor a constant."""
 _LONGEST_OPENING = 30
@@ -47,7 +47,7 @@ def _suspect_lines(source: bytes, suspect: re.Pattern[str]) -> list[tuple[int, s
     lines = text.decode(source).split("\n")
     found = []
     for index, line in enumerate(lines):
-        if suspect.search(line) and not line.lstrip().startswith(_NO_CODE):
+        if suspect.search(line) and not re.match(_NO_CODE, line):
             if not re.match(_GUARD, _opening(lines, index)):
                 found.append((index + 1, line.strip()))
     return found

@@ -81,7 +81,9 @@ class When(NamedTuple):
     def kind(self) -> MarkKind | None:
         """The kind of mark that a skip under this condition is, or None if it never applies."""
         if self.holds:
-            return "ci" if self.ci else "skip"
+            if self.ci:
+                return "ci"
+            return "skip"
         if self.holds is None or self.ci:
             return "conditional"
         return None
@@ -99,7 +101,9 @@ def narrowed(kind: MarkKind, when: When) -> MarkKind | None:
     """The kind of a mark that is only reached under a condition, or None if it never is."""
     if kind in SKIPS:
         return SKIPS[kind].both(when).kind
-    return kind if when.kind else None
+    if when.kind:
+        return kind
+    return None
 
 
 def every(conditions: Iterable[When]) -> When:
@@ -163,7 +167,9 @@ def _compare_bounds(left: Any, sign: str, right: Any) -> When:
         answers = {compare(bound, sign, right) for bound in left}
     else:
         answers = {compare(left, sign, bound) for bound in right}
-    return answers.pop() if len(answers) == 1 else SOMETIMES
+    if len(answers) == 1:
+        return answers.pop()
+    return SOMETIMES
 
 
 def _ci_equals(literal: object) -> When:

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from heal_check.languages.conventions import looks_like_tests
-from heal_check.languages.unparsed import Unparsed
-
-__all__ = ["Language", "Unparsed"]
 
 # `heal hash` and the agent hook read the registry, and cannot spare the time to import `typing`.
 TYPE_CHECKING = False

@@ -68,7 +68,9 @@ class Project(Files):
     def files_that_may_declare(self, test: TestId) -> list[str]:
         place = ids.place(test)
         if self.tree.blob(place):
-            return [place] if self.is_test_file(place) else []
+            if self.is_test_file(place):
+                return [place]
+            return []
         # The place is a folder. Only the files that mention the test's function need parsing.
         function = "".join(ids.parts(test)[:1]).encode(errors="replace")
         paths = self.folder("" if place == "." else place)

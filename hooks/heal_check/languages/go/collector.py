@@ -119,7 +119,9 @@ class Collector:
             return None
         for node in self._functions:
             if node.type == "function_declaration" and text_of(field(node, "name")) == name:
-                return _returned_literal(node) if given.type == "call_expression" else node
+                if given.type == "call_expression":
+                    return _returned_literal(node)
+                return node
         return None
 
     def _main_marks(self, node: Node) -> tuple[Mark, ...]:

@@ -58,7 +58,9 @@ class _Constraint:
             result = self._alternatives()
         except (IndexError, RecursionError):
             return ALWAYS  # Go reports a malformed constraint, so it drops nothing quietly.
-        return ALWAYS if self._tokens else result
+        if self._tokens:
+            return ALWAYS
+        return result
 
     def _take(self, token: str) -> bool:
         if self._tokens[:1] != [token]:
@@ -87,7 +89,9 @@ class _Constraint:
             return inner
         tag = self._tokens.pop(0)
         may_be_set = tag in self._asked or re.fullmatch(_SET_BY_TOOLCHAIN, tag)
-        return SOMETIMES if may_be_set else NEVER
+        if may_be_set:
+            return SOMETIMES
+        return NEVER
 
 
 def skip_patterns(makefile: str, files: Files) -> list[str]:
@@ -110,7 +114,9 @@ def _skip_patterns(makefile: bytes) -> list[str]:
             in_variables.append(flag[1].replace("$$", "$"))
         elif is_command:
             is_in_every_command = False
-    return in_variables + in_commands if is_in_every_command else in_variables
+    if is_in_every_command:
+        return in_variables + in_commands
+    return in_variables
 
 
 def flag_marks(path: str, name: str, files: Files) -> list[Mark]:

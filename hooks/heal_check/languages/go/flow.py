@@ -114,7 +114,9 @@ class Walk:
                 self._loop = node
             self._block(syntax.statements(node), when.both(SOMETIMES), place.condition, None)
             self._loop = outer_loop
-            return when.both(SOMETIMES) if b"return" in raw(node) else when
+            if b"return" in raw(node):
+                return when.both(SOMETIMES)
+            return when
         if node.type in _SIMPLE:
             self._simple(node, place)
         elif node.type in ("range_clause", "var_declaration"):
@@ -194,7 +196,9 @@ class Walk:
             found = package.function(self._file, owner, name, search=search)
         if found is None:
             # Its name is all there is to go by.
-            return [Mark("conditional", 0, "")] if owner and name.startswith("Skip") else []
+            if owner and name.startswith("Skip"):
+                return [Mark("conditional", 0, "")]
+            return []
         function = package.parsed_function(found.text) if b"skip" in found.text.lower() else None
         if function is None:
             return []

@@ -56,7 +56,9 @@ def _handle(function: Node) -> bytes | None:
     name = raw(field(declared[0], "name")) if declared else b""
     if name in (b"", b"_"):
         return None
-    return name if parameters else name + b".T()"
+    if parameters:
+        return name
+    return name + b".T()"
 
 
 def _with_first_statement(source: Source, body: Node, statement: bytes) -> bytes:

@@ -84,7 +84,9 @@ class _Form:
 
 
 def _parent_type(node: Node) -> str:
-    return node.parent.type if node.parent else ""
+    if node.parent:
+        return node.parent.type
+    return ""
 
 
 def _ends_statement(node: Node) -> bool:

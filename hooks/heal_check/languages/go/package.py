@@ -87,7 +87,9 @@ def constant(file: File, owner: str, name: str) -> Definition | None:
         # A variable counts if nothing else sets it, and nothing takes its address.
         settings = rb"&%s\b|\b%s(?: +\w+)?(?:, \w+)* += " % (word, word)
         count = sum(len(re.findall(settings, other.data)) for other in mentioning)
-        return declared[0] if count == 1 else None
+        if count == 1:
+            return declared[0]
+        return None
 
     return file.files.once(("go constant", folder, name), find)
 
@@ -140,5 +142,7 @@ def _folder_of_package(file: File, owner: str) -> str | None:
         module = re.search(rb"(?m)^module +(\S+)", _content(f"{top}go.mod", file.files))
         if module:
             prefix = module[1].decode(errors="replace") + "/"
-            return top + package.removeprefix(prefix) if package.startswith(prefix) else None
+            if package.startswith(prefix):
+                return top + package.removeprefix(prefix)
+            return None
     return None

@@ -65,7 +65,9 @@ def _literal(node: Node | None) -> Node | None:
         for statement in parts(block):
             value = _value_set_by(statement, raw(node))
             if value:
-                return value if value.type == "composite_literal" else None
+                if value.type == "composite_literal":
+                    return value
+                return None
         block = block.parent
     return None
 

@@ -56,7 +56,9 @@ class Values:
     def value(self, node: Node) -> Any:
         spelled = text_of(node)
         if "string_literal" in node.type:
-            return UNKNOWN if "\\" in spelled else syntax.string(node)
+            if "\\" in spelled:
+                return UNKNOWN
+            return syntax.string(node)
         if node.type in ("true", "false"):
             return node.type == "true"
         if spelled.isascii() and spelled.isdigit():
@@ -84,17 +86,23 @@ class Values:
             return CI_VALUE
         if wrappers or not self._file.files.lacks(name):
             return UNKNOWN
-        return "" if function == "Getenv" else False
+        if function == "Getenv":
+            return ""
+        return False
 
     def _named(self, spelled: str) -> Any:
         """A constant, or the result of a function that takes nothing."""
         dotted = spelled.removesuffix("()")
         owner, _, name = dotted.rpartition(".")
         if dotted.partition(".")[0] in self._known:
-            return CI_VALUE if conditions.is_ci_name(name) else UNKNOWN
+            if conditions.is_ci_name(name):
+                return CI_VALUE
+            return UNKNOWN
         machine = self._file.files.machine
         if dotted == "runtime.GOOS":
-            return machine.system if machine else UNKNOWN
+            if machine:
+                return machine.system
+            return UNKNOWN
         value = UNKNOWN
         if self._follows and "." not in owner and self._depth < _MAX_DEPTH:
             value = self._defined(owner, name, is_call=dotted != spelled)

@@ -35,6 +35,8 @@ def tidy(source: bytes, before: bytes) -> bytes:
 
     def kept(note: re.Match[bytes]) -> bytes:
         callee = source[note.end() :].partition(b"(")[0]
-        return note[0] if b".skip" in callee else b""
+        if b".skip" in callee:
+            return note[0]
+        return b""
 
     return re.sub(_NOTE, kept, source)

@@ -205,7 +205,9 @@ def _string(node: Node) -> list[Item]:
 
 
 def _without_escaped_quote(escape: re.Match[bytes]) -> bytes:
-    return escape[1] if escape[1] in b"'\"" else escape[0]
+    if escape[1] in b"'\"":
+        return escape[1]
+    return escape[0]
 
 
 def _number(spelling: bytes) -> bytes:

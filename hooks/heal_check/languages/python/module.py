@@ -192,7 +192,9 @@ def _imported(importer: str, dotted: str, is_wanted: Wanted, files: Files) -> Or
         if written is None or not is_wanted(written.path, written.statement, files):
             return None
         module = load(written.path, files)
-        return Origin(module, written.name) if module else None
+        if module:
+            return Origin(module, written.name)
+        return None
 
     return files.once((folder_of(importer), dotted, is_wanted), follow)
 

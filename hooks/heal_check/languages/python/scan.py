@@ -26,7 +26,16 @@ _WHOLE_TEST = (
     rb"\A(?:@[^\n]*\n(?:[ \t)\]][^\n]*\n)*)*"
     rb"(?:async )?def (test\w*)\([^\n]*\n(?:(?:[ \t)][^\n]*|\r?)\n)*\Z"
 )
-_CALLED_BY_RUNNERS = (*SET_UP, "tearDown", "teardown", "asyncTearDown", "runTest", "pytest_", "__")
+_CALLED_BY_RUNNERS = (
+    *SET_UP,
+    "test",
+    "tearDown",
+    "teardown",
+    "asyncTearDown",
+    "runTest",
+    "pytest_",
+    "__",
+)
 _FLAG = rb"(?m)^(\w+)(?:: *\w+)? = (.*)|^def (\w+)\(\).*:\s+return (.*)"
 
 
@@ -56,7 +65,9 @@ def helpers(path: str, source: bytes, files: Files) -> list[Helper]:
     return [
         Helper(node.name, node.lineno, module.body_of(node))
         for node in functions
-        if not node.name.startswith(_CALLED_BY_RUNNERS) and not _is_registered(module, node)
+        if not node.name.startswith(_CALLED_BY_RUNNERS)
+        and not settings.settings_for(path, files).matches("python_functions", node.name)
+        and not _is_registered(module, node)
     ]
 
 

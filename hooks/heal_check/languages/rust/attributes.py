@@ -60,7 +60,9 @@ def _list(tokens: Iterator[str]) -> tuple[Meta, ...]:
             current = Meta(token.removeprefix("::"))
         elif token != "=":
             current = current._replace(value=token.strip('"'))
-    return (*found, current) if current else tuple(found)
+    if current:
+        return (*found, current)
+    return tuple(found)
 
 
 class Configuration:
@@ -105,10 +107,14 @@ class Configuration:
         if name == "target_os":
             return When(value == _SYSTEMS[machine.system])
         if name == "feature":
-            return SOMETIMES if self._is_declared(value) else NEVER
+            if self._is_declared(value):
+                return SOMETIMES
+            return NEVER
         is_from_toolchain = name.startswith(("target_", "debug_", "doc", "miri", "coverage"))
         is_unset = not is_from_toolchain and not value and self._files.lacks(name)
-        return NEVER if is_unset else SOMETIMES
+        if is_unset:
+            return NEVER
+        return SOMETIMES
 
     def _is_declared(self, feature: str) -> bool:
         """A feature is a key in a manifest: under `[features]`, or an optional dependency's."""

@@ -108,4 +108,6 @@ class Collector:
 
 def _left_out(kind: MarkKind) -> MarkKind:
     """A test that is never compiled is dropped, where one that is ignored is skipped."""
-    return "config" if kind == "skip" else kind
+    if kind == "skip":
+        return "config"
+    return kind

@@ -45,7 +45,9 @@ def _marks(path: str, top: str, files: Files, depth: int) -> list[Mark]:
     manifest = top + MANIFEST
     if re.fullmatch(_ROOT, relative) or relative.encode() in _content(manifest, files):
         key = _key_against(relative, targets(manifest, files))
-        return [Mark("config", 0, f"{key} in {manifest}")] if key else []
+        if key:
+            return [Mark("config", 0, f"{key} in {manifest}")]
+        return []
     # The folder that holds the module, and the module's name.
     folder, _, name = path.removesuffix(".rs").removesuffix("/mod").rpartition("/")
     for parent in _possible_parents(folder, files):
@@ -116,14 +118,20 @@ def _key_against(root: str, settings: dict[str, Any]) -> str | None:
     if not settings:
         return None
     if root == "src/lib.rs":
-        return "test = false" if settings["lib"].get("test") is False else None
+        if settings["lib"].get("test") is False:
+            return "test = false"
+        return None
     if not root.startswith("tests/"):
         return None
     name = root.removeprefix("tests/").removesuffix(".rs").removesuffix("/main")
     for target in settings["tests"]:
         if isinstance(target, dict) and (target.get("name") == name or target.get("path") == root):
-            return "test = false" if target.get("test") is False else None
-    return None if settings["autotests"] else "autotests = false"
+            if target.get("test") is False:
+                return "test = false"
+            return None
+    if settings["autotests"]:
+        return None
+    return "autotests = false"
 
 
 def _content(path: str, files: Files) -> bytes:

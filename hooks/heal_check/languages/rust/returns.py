@@ -69,7 +69,9 @@ def _holds(node: Node | None, configuration: Configuration, files: Files) -> Whe
     is_ci = re.fullmatch(r"[\w:]+(?:\(\))?", spelled) and conditions.is_ci_query(
         re.sub(":+", ".", spelled.removesuffix("()"))
     )
-    return conditions.ON_CI if is_ci else SOMETIMES
+    if is_ci:
+        return conditions.ON_CI
+    return SOMETIMES
 
 
 def _asks_environment(name: str, question: str, files: Files) -> When:

@@ -55,7 +55,9 @@ def is_recorded(test: TestCase, record: Record) -> bool:
 def flaw(change: RecordChange) -> Reason | None:
     """Why a well-formed record does not count."""
     if change.is_new:
-        return "unearned record" if change.is_contradicted else None
+        if change.is_contradicted:
+            return "unearned record"
+        return None
     if change.earlier and _evidence(change.earlier) != _evidence(change.record):
         return "edited record"
     return None

@@ -33,7 +33,9 @@ def _filled_in(template: TestId, reported: TestId) -> list[str]:
         return []
     pattern = ids.title_pattern(ids.name(template)).replace(".*", "(.*)")
     match = re.fullmatch(pattern, ids.name(reported), re.S)
-    return _words(" ".join(match.groups())) if match else []
+    if match:
+        return _words(" ".join(match.groups()))
+    return []
 
 
 def _is_lost(words: list[str], before: TestCase, after: TestCase) -> bool:
@@ -53,7 +55,9 @@ def _fit(words: list[str], row: bytes) -> int:
     remaining = iter(cells)
     if all(word in remaining for word in words):
         return 2
-    return 1 if set(words) <= set(cells) else 0
+    if set(words) <= set(cells):
+        return 1
+    return 0
 
 
 def _words(content: str) -> list[str]:

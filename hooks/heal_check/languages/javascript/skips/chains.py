@@ -163,6 +163,13 @@ def _member(node: Node, owner: Node, name: str, scope: Scope, depth: int) -> Cha
             chain = Chain(False, owner, guessed=True)
     if chain is None:
         return _alias(node, scope, depth)
+    return _extended(chain, node, owner, name, markers)
+
+
+def _extended(
+    chain: Chain, node: Node, owner: Node, name: str, markers: frozenset[str]
+) -> Chain | None:
+    """A chain with one more member, or None if a test has no such member."""
     edit = (owner.end_byte, node.end_byte, b"")
     if name in _DISABLING or name in markers or text_of(node) in markers:
         return chain.plus(Modifier("skip", ALWAYS, edit))
@@ -174,7 +181,9 @@ def _member(node: Node, owner: Node, name: str, scope: Scope, depth: int) -> Cha
         return chain._replace(is_suite=True, root=node)
     if name in _TAKES_SKIP:
         return chain._replace(root=node)
-    return chain if name in _NEUTRAL else None
+    if name in _NEUTRAL:
+        return chain
+    return None
 
 
 def _call(node: Node, scope: Scope, depth: int) -> Chain | None:

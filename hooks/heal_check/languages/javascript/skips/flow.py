@@ -54,12 +54,11 @@ def reach(
             yield from reach(part, scope, when, condition)
         return when
     if node.type in _UNCERTAIN:
-        for part in parts(node):
-            yield from reach(part, scope, when.both(SOMETIMES), condition)
-        may_leave = when.holds and b"return" in raw(node)
-        return SOMETIMES if may_leave else when
+        return (yield from _uncertain(node, scope, when, condition))
     yield Reached(node, when, condition, whole or node)
-    return NEVER if node.type in _JUMPS else when
+    if node.type in _JUMPS:
+        return NEVER
+    return when
 
 
 def _block(
@@ -85,6 +84,15 @@ def _if(node: Node, scope: Scope, when: When, condition: str, whole: Node | None
     else:
         then_ends = yield from reach(then, scope, when.both(holds), inner, whole or node)
     return after_branches(when, holds, then_ends, else_ends)
+
+
+def _uncertain(node: Node, scope: Scope, when: When, condition: str) -> Statements:
+    """A `while` or a `switch`, whose statements may or may not run."""
+    for part in parts(node):
+        yield from reach(part, scope, when.both(SOMETIMES), condition)
+    if when.holds and b"return" in raw(node):
+        return SOMETIMES
+    return when
 
 
 def is_in_loop(node: Node, block: Node) -> bool:

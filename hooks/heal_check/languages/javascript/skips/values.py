@@ -63,7 +63,9 @@ def _value(node: Node, scope: Scope, depth: int) -> Any:
     if node.type in ("unary_expression", "binary_expression"):
         # Only the truth of `a || b` is known, and not its value.
         is_on_ci = when(node, scope, depth + 1) == conditions.ON_CI
-        return CI_VALUE if is_on_ci else UNKNOWN
+        if is_on_ci:
+            return CI_VALUE
+        return UNKNOWN
     binding = _definition(node, scope)
     if binding:
         return _value(binding.value, binding.scope, depth + 1)
@@ -89,7 +91,9 @@ def _plain_value(node: Node, scope: Scope) -> Any:
 
 def _number(spelled: str) -> Any:
     try:
-        return int(spelled) if spelled.isdigit() else float(spelled)
+        if spelled.isdigit():
+            return int(spelled)
+        return float(spelled)
     except ValueError:
         return UNKNOWN
 
@@ -101,14 +105,18 @@ def _named_value(node: Node, scope: Scope) -> Any:
         if conditions.is_ci_variable(access[1]):
             return CI_VALUE
         is_absent = text_of(access[0]) == "process.env" and scope.files.lacks(access[1])
-        return None if is_absent else UNKNOWN
+        if is_absent:
+            return None
+        return UNKNOWN
     if access:
         name = access[1]
     elif node.type == "identifier":
         name = text_of(node)
     elif node.type == "call_expression" and not syntax.arguments(node):
         name = text_of(field(node, "function")).rpartition(".")[2]
-    return CI_VALUE if conditions.is_ci_name(name) else UNKNOWN
+    if conditions.is_ci_name(name):
+        return CI_VALUE
+    return UNKNOWN
 
 
 def _definition(node: Node, scope: Scope) -> Binding | None:
@@ -127,4 +135,6 @@ def _definition(node: Node, scope: Scope) -> Binding | None:
         if [statement.type for statement in statements] != ["return_statement"]:
             return None
         result = next(iter(parts(statements[0])), None)
-    return Binding(result, function.scope) if result else None
+    if result:
+        return Binding(result, function.scope)
+    return None

@@ -79,7 +79,9 @@ class Values:
         first = self.value(left)
         if isinstance(first, str) and self._module.dotted(right) == "os.environ":
             is_set = conditions.truth(self._environment(first))
-            return is_set.negated() if sign == "not in" else is_set
+            if sign == "not in":
+                return is_set.negated()
+            return is_set
         return conditions.compare(first, sign, self.value(right))
 
     def argument(self, node: ast.expr) -> Any:
@@ -112,7 +114,9 @@ class Values:
 
     def _all(self, nodes: list[ast.expr]) -> Any:
         items = [self.value(node) for node in nodes]
-        return UNKNOWN if UNKNOWN in items else items
+        if UNKNOWN in items:
+            return UNKNOWN
+        return items
 
     def _named(self, node: ast.Name | ast.Attribute) -> Any:
         key = node.id if isinstance(node, ast.Name) else f".{node.attr}"
@@ -149,7 +153,9 @@ class Values:
             return UNKNOWN
         if conditions.is_ci_variable(name):
             return CI_VALUE
-        return default if self._module.files.lacks(name) else UNKNOWN
+        if self._module.files.lacks(name):
+            return default
+        return UNKNOWN
 
     def _call(self, node: ast.Call) -> Any:
         name = self._module.dotted(node.func)
@@ -240,7 +246,9 @@ def _text_method(subject: Any, method: str, arguments: list[Any]) -> Any:
     if not isinstance(subject, str):
         return UNKNOWN
     if not method.endswith("with"):
-        return UNKNOWN if arguments else getattr(subject, method)()
+        if arguments:
+            return UNKNOWN
+        return getattr(subject, method)()
     if arguments and isinstance(arguments[0], str):
         return getattr(subject, method)(arguments[0])
     if arguments and isinstance(arguments[0], list):
