@@ -192,6 +192,13 @@ def test_a_test_that_needs_another_to_have_run_is_not_called_old():
     assert (cause, details["polluters"], details["needs_them"]) == ("order-dependent", ["b"], True)
 
 
+def test_other_files_run_only_before_a_failure_is_called_old():
+    facts = LOGGED._replace(whole_suite_before=list("abcd"))
+    assert "order" not in ask(facts=facts)[1]["tried"]
+    _, details, _ = ask(lambda files, trial: PASSED if "b" in trial.before else FAILED, facts=facts)
+    assert details["polluters"] == ["b"]
+
+
 def test_a_test_that_needs_one_test_and_is_polluted_by_another():
     def behaviour(files, trial):
         if "a" not in trial.before:

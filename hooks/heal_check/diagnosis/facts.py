@@ -1,6 +1,7 @@
 """Gathers what the log, the source and the stores say about a failure, before any trial."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from heal_check import languages
 from heal_check.context import Context
@@ -9,6 +10,7 @@ from heal_check.diagnosis.reasoning.inquiry import Facts
 from heal_check.execution import databases, order
 from heal_check.execution.recipes import Recipe
 from heal_check.languages import Unparsed
+from heal_check.languages.project import Project
 from heal_check.model import ids
 from heal_check.model.entries import Entry, is_failure
 from heal_check.model.ids import TestId
@@ -73,10 +75,12 @@ def gather(
     if not can_order:
         return facts
     others = [*preceded_by, *beside]
+    declared = _declared_before(context, test, others, _ran_without_failing(same_runs))
     return facts._replace(
         preceded_by=preceded_by,
         beside=beside,
-        usually_after=_usually_after(context, test, others, _ran_without_failing(same_runs)),
+        usually_after=declared.likely,
+        whole_suite_before=declared.whole_suite,
         order_is_lost=is_wide and not others,
     )
 
@@ -137,31 +141,52 @@ def _separate_from(test: TestId, others: Sequence[TestId]) -> list[TestId]:
     ]
 
 
-def _usually_after(
-    context: Context, test: TestId, in_its_run: Sequence[TestId], look_widely: bool
-) -> list[TestId]:
-    """The tests that the source declares before this one: in its file, and in earlier files if
-    they were in its run, or there are few, or a wider run may have passed."""
+class _Declared(NamedTuple):
+    likely: Sequence[TestId] = ()
+    whole_suite: Sequence[TestId] = ()
+
+
+def _declared_before(
+    context: Context, test: TestId, in_its_run: Sequence[TestId], may_have_passed: bool
+) -> _Declared:
+    """The tests that the source declares before this one.
+
+    The likely ones are in its own file and in the files of its run. If a wider run on this code
+    `may_have_passed`, all are likely.
+    """
     project = context.project()
     try:
-        declared = project.declarations(test)
+        declarations = project.declarations(test)
     except Unparsed:
-        return []
-    if not declared:
-        return []
-    own_file = declared[0].file
+        return _Declared()
+    if not declarations:
+        return _Declared()
+    own_file = declarations[0].file
     files = [path for path in project.test_files() if languages.of(path) is languages.of(own_file)]
-    if not look_widely and len(files) > _SMALL_SUITE_FILES:
-        places = {ids.place(other) for other in (test, *in_its_run)}
-        files = [path for path in files if languages.place_of(path) in places]
-    earlier = []
-    for path in (each for each in files if each <= own_file):
+    is_small = len(files) <= _SMALL_SUITE_FILES
+    files = [path for path in files if path <= own_file]
+    if may_have_passed:
+        return _Declared(likely=_tests_up_to(project, files, test))
+    places = {ids.place(other) for other in (test, *in_its_run)}
+    near = [path for path in files if languages.place_of(path) in places]
+    likely = _tests_up_to(project, near, test)
+    if not is_small:
+        return _Declared(likely)
+    return _Declared(likely, _tests_up_to(project, files, test))
+
+
+def _tests_up_to(project: Project, files: Sequence[str], test: TestId) -> list[TestId]:
+    earlier: list[TestId] = []
+    for path in files:
         try:
-            earlier += [case.id for case in project.tests(path)]
+            cases = project.tests(path)
         except Unparsed:
             continue
-    own = [place for place, other in enumerate(earlier) if ids.covers(other, test)]
-    return _separate_from(test, earlier[: min(own, default=0)])
+        for case in cases:
+            if ids.covers(case.id, test):
+                return _separate_from(test, earlier)
+            earlier.append(case.id)
+    return []
 
 
 def _last_run_on_clean_stores(entries: Sequence[Entry]) -> dict[str, str] | None:

@@ -1,6 +1,6 @@
 """`heal why`: finds the cause of a failure by experiment, or reuses the answer that it has."""
 
-from heal_check import hashing, system, text
+from heal_check import hashing, languages, system, text
 from heal_check.changes import snapshot
 from heal_check.context import Context
 from heal_check.diagnosis import facts, journal, messages
@@ -36,7 +36,7 @@ def why(
     """`name` is a test's id, or any unambiguous end of it. The budget is for this call alone."""
     context.ledger.connect()
     recover(context)
-    test = naming.resolve(context, name)
+    test = _resolve(context, name)
     context.home.prepare()
     lock = journal.lock(context, test)
     if not lock.acquire(block=False):
@@ -49,6 +49,14 @@ def why(
     finally:
         shown.end()
         lock.release()
+
+
+def _resolve(context: Context, name: str) -> TestId:
+    """The name of a function whose cases fail means the first of them."""
+    found = naming.in_source(context, name)
+    if len({languages.function_of(test) for test in found}) == 1:
+        return found[0]
+    return naming.resolve(context, name)
 
 
 class _Case:

@@ -18,8 +18,6 @@ from heal_check.model import ids
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
 
-StoreMode = Isolation
-
 
 class Executor:
     """Use it in a `with` block. Its runs share one run folder and one scratch folder."""

@@ -16,6 +16,8 @@ from heal_check.model.ids import TestId
 RATE_RUNS = 10
 """How often a test is run to measure how flaky it is."""
 _PASSING_RUNS = 3
+_FAILING_RUNS = 4
+"""How many runs an answer rests on when the test passes in none of them."""
 
 
 class Facts(NamedTuple):
@@ -43,6 +45,8 @@ class Facts(NamedTuple):
     """That run's other tests: those of other workers, and later ones."""
     usually_after: Sequence[TestId] = ()
     """The tests that come before it when nothing is shuffled, split or left out."""
+    whole_suite_before: Sequence[TestId] = ()
+    """In a small suite, the same with every earlier file, though nothing points to those."""
     order_is_lost: bool = False
     """Other tests ran with it, and there is no record of which."""
     left_out: Sequence[LeftOut] = ()
@@ -117,16 +121,28 @@ class Inquiry:
     def _fails_alone(self, alone: Observation) -> Finding:
         if finding := self._stale_build(alone) or self._fails_otherwise_in_order(alone):
             return finding
-        usual = tuple(self._facts.usually_after)
-        is_untried = not set(usual) <= set(self._facts.preceded_by) or not self._facts.same_state
-        if usual and is_untried and alone.reason != "broken":
-            if self._after(usual).passed:
-                return self._order_dependent(usual, lambda seen: seen.passed)
-        else:
-            self._lab.confirm_up_to(2, self._alone)
+        if finding := self._needs_another(self._facts.usually_after, alone):
+            return finding
+        self._lab.confirm_up_to(2, self._alone)
         if self._facts.passed_on_this_state:
             self._repeat(self._alone, RATE_RUNS // 2)
-        return self._look_back(self._alone, alone)
+        finding = self._look_back(self._alone, alone)
+        if finding.cause not in ("old", "new"):
+            return finding
+        # Running other files is slow and seldom helps, so it gets only a run that is left over.
+        if self._lab.steps.total() < _FAILING_RUNS:
+            finding = self._needs_another(self._facts.whole_suite_before, alone) or finding
+        self._lab.confirm_up_to(_FAILING_RUNS, self._alone)
+        return finding
+
+    def _needs_another(self, earlier: Sequence[TestId], alone: Observation) -> Finding | None:
+        facts = self._facts
+        failed_after_them = facts.same_state and set(earlier) <= set(facts.preceded_by)
+        if not earlier or failed_after_them or alone.reason == "broken":
+            return None
+        if not self._after(earlier).passed:
+            return None
+        return self._order_dependent(earlier, lambda seen: seen.passed)
 
     def _stale_build(self, alone: Observation) -> Finding | None:
         if not alone.stale or self._alone.tree is None:
@@ -187,7 +203,7 @@ class Inquiry:
         # Another worker's test, or a later file as it is imported, can leave something behind too.
         orders = [facts.preceded_by, [*facts.beside, *facts.preceded_by]]
         if facts.signature is None or facts.order_is_lost:
-            orders = [facts.usually_after]
+            orders = [facts.whole_suite_before or facts.usually_after]
         for order in filter(None, orders):
             failure = self._after(order)
             if failure.failed:

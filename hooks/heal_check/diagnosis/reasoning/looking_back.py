@@ -6,7 +6,6 @@ from heal_check.diagnosis.reasoning import environment
 from heal_check.diagnosis.reasoning.lab import Lab, Observation, Step, Trial
 from heal_check.diagnosis.reasoning.regression import Regression, within_reach
 
-_LEAST_RUNS = 4
 _ABSENT = Observation("none", reason="absent")
 
 
@@ -70,10 +69,8 @@ class LookBack:
         base = history.commits[0]
         details: Details = {"base": base.name, "base_name": history.base.name}
         if on_base.fails_like(self._failure.signature):
-            self._lab.confirm_up_to(_LEAST_RUNS, self._failing._replace(tree=base.tree))
             return Finding("old", details | {"base_error": on_base.error}, old=True)
         if on_base.reason == "absent":
-            self._lab.confirm_up_to(_LEAST_RUNS, self._failing)
             changed = history.changed(base.tree, history.tree)
             return Finding("new", details | {"files": within_reach(changed, self._failure.reach)})
         if on_base.failed:

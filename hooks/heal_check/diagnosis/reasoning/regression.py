@@ -79,7 +79,8 @@ class Regression:
         between = [each for each in self._history.snapshots if good.place < each.place < bad.place]
         line = [good, *between, bad]
         last_good, first_bad = search.boundary(line, self._is_good)
-        if line[first_bad] != bad:
+        has_narrowed = line[first_bad].tree != bad.tree or line[last_good].tree != good.tree
+        if has_narrowed and line[first_bad] != bad:
             self._details["snapshot"] = line[first_bad].name
             self._details["snapshot_time"] = line[first_bad].note
         if line[last_good].tree != good.tree:

@@ -37,6 +37,7 @@ class Scratch:
         self._witness_folder = f"{self._top}/witness"
         self.differing: set[str] = set()
         """The paths in which the tree on show differs from the working tree."""
+        self._is_used = False
         self._overridden: list[str] = []
         self._moves = {repo.root: self.root}
         self._environment = repo.env.get("VIRTUAL_ENV") or environment
@@ -55,9 +56,9 @@ class Scratch:
             files.remove(f"{self.root}/{path}")
         self._overridden = []
         self.differing = self._checkout.switch(tree or self._working)
-        for path in self._checkout.untracked():
-            if not self.borrowed.needs(path):
-                files.remove(f"{self.root}/{path}")
+        if self._is_used:
+            self._remove_leftovers()
+        self._is_used = True
         self._checkout.copy_unstored()
         self.borrowed.lend(self._checkout.has_alone)
         for path, content in overrides.items():
@@ -90,6 +91,11 @@ class Scratch:
 
     def forget_reads(self) -> None:
         system.write_file(f"{self._witness_folder}/read", b"")
+
+    def _remove_leftovers(self) -> None:
+        for path in self._checkout.untracked():
+            if not self.borrowed.needs(path):
+                files.remove(f"{self.root}/{path}")
 
     def _override(self, path: str, content: bytes | None) -> None:
         target = f"{self.root}/{path}"
