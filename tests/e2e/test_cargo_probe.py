@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support import require
-from support.codes import FAILED, OK
+from support.codes import OK, UNCHANGED
 from support.probes import SAVED_ERROR, probe
 
 TEST = "shop/src/cart.rs::tests::adds"
@@ -29,9 +29,13 @@ mod tests {
 
     #[test]
     #[ignore]
-    fn later() {}
+    fn later() {
+        panic!();
+    }
 }
 """
+CARGO_FAILED = 101
+NEXTEST_FAILED = 100
 both = pytest.mark.parametrize("command", ["cargo test", "cargo nextest run"])
 
 
@@ -76,7 +80,7 @@ def test_results_reach_holding_back_and_planning(shop, command):
 
     os.remove(shop.env["COUNTER"])
     run = probe(shop, *words, hold=[TEST])
-    assert run.code in (100, 101)  # The codes of nextest and of cargo for a failed test.
+    assert run.code == (NEXTEST_FAILED if "nextest" in command else CARGO_FAILED)
     assert SAVED_ERROR in run.output
     assert "1 failed" in run.output
     assert (ran(run), shop.executions) == (OTHERS, 0)
@@ -87,8 +91,17 @@ def test_results_reach_holding_back_and_planning(shop, command):
     assert (run.code, run.results) == (OK, {"tax/src/lib.rs::taxes": "passed"})
 
 
-def test_the_logged_command_verifies_one_test(shop):
+def test_the_whole_job(shop):
+    command = "run", "--", "cargo", "test", "-q", "--", "--test-threads=1"
     shop.commit()
-    shop.heal("run", "--", "cargo", "test", "-q", "--", "--test-threads=1", code=101)
+    shop.heal(*command, code=CARGO_FAILED)
     assert list(shop.streaks()) == [TEST]
-    assert shop.heal("verify", TEST, "--json", code=FAILED).json()["verdict"] == "fails-clean"
+    shop.edit("price/src/lib.rs", "= 1;", "= 1; // Again.")
+    shop.heal(*command, code=UNCHANGED)
+    shop.edit("price/src/lib.rs", "= 1;", "= 2;")
+    shop.heal(*command, code=CARGO_FAILED)
+    shop.heal("quarantine", "adds", "--reason", "prices are wrong")
+    shop.heal(*command, code=OK)
+    shop.edit("price/src/lib.rs", "= 2;", "= 9;")
+    shop.heal("recheck", "--lift")
+    assert shop.read("shop/src/cart.rs") == CART.lstrip()

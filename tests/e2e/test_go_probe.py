@@ -66,7 +66,7 @@ def test_held_tests_fail_in_the_text_and_in_the_json(cart):
     assert f"    --- FAIL: TestTotal/one_item (0.00s)\n        {SAVED_ERROR}" in run.output
     assert "FAIL\texample.com/shop/tax" in run.output
     assert run.results == {"cart::TestTotal::no_items": "passed", "cart::TestOther": "passed"}
-    lines = probe(cart, "go", "test", "-json", "./...", hold=held).output.splitlines()
+    lines = probe(cart, "go", "test", "-json", "-v", "./...", hold=held).output.splitlines()
     failed = {event.get("Test") for event in map(json.loads, lines) if event["Action"] == "fail"}
     assert failed == {"TestTotal/one_item", "TestTotal", "TestTax", None}
     assert cart.executions == 0

@@ -77,7 +77,7 @@ def test_the_console_reads_as_usual(cart, args):
 
 
 def test_hold_back_through_make_spares_a_namesake_in_another_package(cart):
-    run(cart, code=FAILED)
+    run(cart, "-v", "./...", code=FAILED)
     cart.heal("run", "--", "make", "test", code=UNCHANGED)
     assert (
         "--- PASS: TestTotal/one_item" in run(cart, "-v", "./cart", "./tax", code=UNCHANGED).stdout
@@ -126,7 +126,7 @@ def test_a_compile_error_belongs_to_the_package(cart):
     assert "undefined: y" in run(cart, code=FAILED).text
     assert list(cart.streaks()) == ["cart"]
     assert "never started" in cart.heal("verify", TEST, code=UNREACHABLE).stderr
-    cart.sh("rm cart/broken.go")
+    cart.edit("cart/broken.go", "= y", "= 1")
     run(cart, code=FAILED)
     assert list(cart.streaks()) == [TEST]
 

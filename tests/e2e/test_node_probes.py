@@ -179,6 +179,21 @@ def test_a_subprocess_leaves_the_reach_incomplete_and_heal_hears_after_each_test
     assert run.afters[:4] == ["", "cart.test.js::Cart::opens", "", TEST]
 
 
+@among("node", "bun", "vitest1")
+def test_a_quarantine_is_earned_and_lifted(project):
+    repo = project.repo
+    repo.commit()
+    original = repo.read("cart.test.js")
+    repo.heal("run", "--", *project.command, code=FAILED)
+    repo.edit("price.js", "1", "2")
+    repo.heal("run", "--", *project.command, code=FAILED)
+    repo.heal("quarantine", "adds", "--reason", "prices are wrong")
+    repo.heal("run", "--", *project.command, code=OK)
+    repo.edit("cart.js", "throw ", "")
+    repo.heal("recheck", "--lift")
+    assert repo.read("cart.test.js") == original
+
+
 @among("jest")
 @pytest.mark.parametrize("launcher", ["turbo run test", "nx run-many -t test"])
 def test_the_probe_and_the_databases_get_through_task_runners(project, launcher):

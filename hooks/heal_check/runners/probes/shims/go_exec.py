@@ -44,7 +44,9 @@ def main(words: list[str]) -> int:
         command.insert(1, "-test.skip=" + "|".join(filter(None, skips)))
     if not held:
         os.execv(binary, command)
-    return _run_with_failures(command, held)
+    # With -v, go asks for plain verbose output, which has no marks.
+    rest = [word for word in command[1:] if not word.startswith("-test.v=")]
+    return _run_with_failures([binary, "-test.v=test2json", *rest], held)
 
 
 def _declared(folder: str, run: str) -> list[str]:
