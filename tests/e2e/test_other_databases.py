@@ -154,8 +154,9 @@ def test_a_neighbour_that_setup_reaches_all_the_same_was_saved_first(pg):
 
 def test_a_database_on_another_server_is_blocked_and_other_files_set_nothing(pg, tmp_path):
     elsewhere = f"postgresql:///production?host={tmp_path}"
-    pg.repo.write(".env", f"REPORTS_URL={elsewhere}\n")
+    pg.repo.write(".env", f"REPORTS_URL={elsewhere}\nBASE_URL=postgresql://?host={tmp_path}\n")
     pg.repo.write(".env.production", f"REPLICA_URL={elsewhere}\n")
     shown = pg.repo.heal("db", "exec", "--", "env").stdout
     assert "REPORTS_URL=postgresql:///blocked_by_heal" in shown
     assert "REPLICA_URL" not in shown
+    assert "\nBASE_URL" not in shown

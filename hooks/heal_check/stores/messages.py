@@ -87,7 +87,10 @@ def finishing_reset(store: str, rescued: str) -> str:
 
 
 def nothing_to_undo(store: str) -> str:
-    return f"no reset of {store} was made from this checkout, so there is nothing to bring back."
+    return (
+        f"no reset of {store} was made from this checkout, or its undo was dropped, "
+        "so there is nothing to bring back."
+    )
 
 
 def setup_not_run(store: str, hazard: str) -> str:

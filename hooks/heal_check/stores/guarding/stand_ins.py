@@ -126,7 +126,8 @@ class StandIns:
         return None
 
     def _is_to_be_blocked(self, value: str) -> bool:
-        if not urls.is_on_sql_server(value):
+        # A URL without a database is a base, to which the application adds a name.
+        if not urls.is_on_sql_server(value) or not urls.ServerUrl.parse(value).database:
             return False
         if self._run is None:
             return any(wiring.is_sql for wiring in self._wirings)
