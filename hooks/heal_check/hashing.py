@@ -20,9 +20,20 @@ _SQLITE_COMPANIONS = ("", "-wal", "-shm", "-journal")
 
 
 def take(repo: Repo) -> snapshot.Snapshot:
+    watch, skip = _watch_and_skip(repo)
+    return snapshot.take(repo, watch, skip)
+
+
+def store_files(repo: Repo) -> list[str]:
+    """The files of the SQLite stores, which no snapshot holds."""
+    _, skip = _watch_and_skip(repo)
+    return skip
+
+
+def _watch_and_skip(repo: Repo) -> tuple[tuple[str, ...], list[str]]:
     found = config.find(repo.read)
     if found is None:
-        return snapshot.take(repo)
+        return (), []
     file = f"{repo.home.cache}/snapshot-config"
     settings = cache.load(file, found)
     if settings is None or not _is_current(repo, *settings[2:]):
@@ -30,7 +41,7 @@ def take(repo: Repo) -> snapshot.Snapshot:
         repo.home.prepare()
         cache.save(file, settings, found)
     watch, skip = settings[:2]
-    return snapshot.take(repo, watch, skip)
+    return watch, skip
 
 
 class Early:

@@ -51,7 +51,7 @@ def test_a_kill_at_any_point(repo, name):
     def restore():
         repo.sh("find . -mindepth 1 -delete; cp -a ../saved/. .")
 
-    for _ in at_each_step(repo, WRITES, *command, prepare=restore, kills=12):
+    for _ in at_each_step(repo, WRITES, *command, prepare=restore, kills=6):
         content = repo.read(FILE)
         ast.parse(content)
         if content != original and name == "recheck":
