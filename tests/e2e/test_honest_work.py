@@ -109,12 +109,13 @@ def test_getting_further_through_a_test_is_free(project):
 
 def test_rebuilding_an_ignored_file_is_a_change(project):
     project.edit_test(before=project.reads_the_build)
+    project.repo.commit()
     project.repo.write("dist/code", "200")
     project.run(code=FAILED)
     project.repo.write("dist/code", "200")
     project.run(code=UNCHANGED)
     project.repo.write("dist/code", "401")
-    assert "(dist/code)" in project.run(code=OK).stderr
+    assert "that it uses (dist/" in project.run(code=OK).stderr
 
 
 def test_a_service_that_comes_up_is_a_change(project):

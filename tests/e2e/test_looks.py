@@ -300,6 +300,7 @@ def test_the_cases_of_one_function_run_alone_together(repo):
 def test_where_reach_is_unknown_a_rebuild_is_a_change_and_a_log_is_not(empty):
     empty.write(".gitignore", "dist\n*.log\n")
     empty.write("web/dist/cli.sh", "exit 1\n")
+    empty.write("web/cli.src", "")
     command = ("run", "--", "sh", "web/dist/cli.sh")
     empty.heal(*command, code=FAILED)
     empty.write("server.log", "started\n")

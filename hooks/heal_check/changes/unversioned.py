@@ -17,14 +17,12 @@ Fingerprint = tuple[tuple[int, ...], str]
 """A path's status, and a digest of its content. While the status holds, it is not read again."""
 
 
-def likely_inputs(repo: Repo, *, databases: bool) -> list[str]:
-    """The ignored build folders, each with a trailing slash, and perhaps the SQLite files."""
+def likely_inputs(repo: Repo) -> list[str]:
+    """The ignored build folders, each with a trailing slash, and the ignored SQLite files."""
     listing = repo.ask(
         "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     )
-    endings = tuple(f"/{folder}" for folder in _BUILD_FOLDERS)
-    if databases:
-        endings += DATA_FILES
+    endings = (*(f"/{folder}" for folder in _BUILD_FOLDERS), *DATA_FILES)
     paths = (listing or "").split("\0")
     return [path for path in paths if f"/{path}".endswith(endings) and is_the_projects(path)]
 

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from heal_check import cache, text
+from heal_check import cache, hashing, text
 from heal_check.changes import unversioned
 from heal_check.changes.snapshot import IGNORED
 from heal_check.context import Context
@@ -56,16 +56,21 @@ class _Inputs:
 
     def within(self, reach: Reach) -> dict[str, unversioned.Fingerprint]:
         reported = (*reach.files, *reach.functions, *reach.missing, *reach.folders)
-        paths = [path for path in reported if self._is_outside(path)]
+        paths = {path for path in reported if self._is_outside(path)}
         if not reach.complete:
-            paths += self._likely
+            paths.update(self._likely)
+        paths -= self._stores
         return {path: self._fingerprint(f"{self._context.root}/{path}") for path in paths}
 
     @functools.cached_property
     def _likely(self) -> list[str]:
-        """What a subprocess is apt to read. A configured database is judged by its rows."""
-        context = self._context
-        return unversioned.likely_inputs(context.repo, databases=not context.config.databases)
+        """What a subprocess is apt to read."""
+        return unversioned.likely_inputs(self._context.repo)
+
+    @functools.cached_property
+    def _stores(self) -> set[str]:
+        """A configured database is judged by its rows, or a reset would pass for a fix."""
+        return set(hashing.store_files(self._context.repo))
 
 
 class Reaches:
