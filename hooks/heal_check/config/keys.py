@@ -123,7 +123,7 @@ class Place(NamedTuple):
                 raise self._unknown(key, keys)
             expected, accepts = keys[key]
             if not accepts(value):
-                from heal_check.redact import hide_credentials
+                from heal_check.credentials import hide_credentials
 
                 shown = text.line(hide_credentials(repr(value)), 60)
                 raise self.error(key, f"must be {expected}, not {shown}.")
