@@ -57,7 +57,7 @@ class Bench:
         packages = [
             "--reinstall-package",
             "heal-check",
-            f"{ROOT}[postgres]",
+            f"{ROOT}[postgres,mysql]",
             "pytest",
             "tamperguard==0.2.0",
         ]
