@@ -139,6 +139,23 @@ def test_a_regression_is_narrowed_to_the_hunks_that_must_both_be_undone():
     assert added == ["+++ b/app.py", "+bug a", "+bug b"]
 
 
+def test_a_refactoring_that_builds_only_as_a_whole_does_not_hide_the_hunk():
+    old = "".join(f"old_name({number})\nkeep{number}\n" for number in range(40))
+    new = old.replace("old_name", "new_name")
+    old = old.replace("keep17\n", "keep17\nrate = 'ok'\nspacer\n")
+    new = new.replace("keep17\n", "keep17\nrate = 'bug'\nspacer\n")
+
+    def behaviour(files, trial):
+        if "old_name" in files["app.py"] and "new_name" in files["app.py"]:
+            return BROKEN
+        return by_the_code(files, trial)
+
+    _, details, runs = ask(behaviour, Versions([GOOD | {"app.py": old}], BAD | {"app.py": new}))
+    added = [line for line in details["diff"].splitlines() if line.startswith("+")]
+    assert added == ["+++ b/app.py", "+rate = 'bug'"]
+    assert runs <= 8
+
+
 def test_a_test_that_passed_only_in_a_snapshot_is_a_regression_and_not_new():
     snapshots = [GOOD, GOOD | {"a": ""}, BAD | {"a": ""}]
     versions = Versions([{"app.py": ""}], BAD | {"a": "", "b": ""}, snapshots, passed=0)

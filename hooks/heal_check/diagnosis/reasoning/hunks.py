@@ -1,10 +1,13 @@
 """The hunks of a change to one text file, and the file with some of them undone."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from heal_check import text
+
+_STRINGS_AND_COMMENTS = rb"""(?m)"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?://|#|^\s*/?\*).*"""
 
 
 class Hunk(NamedTuple):
@@ -27,6 +30,37 @@ def undo(old: bytes, new: bytes, hunks: Iterable[Hunk]) -> bytes:
     for hunk in sorted(hunks, reverse=True):
         lines[hunk.new_start : hunk.new_end] = old_lines[hunk.old_start : hunk.old_end]
     return b"".join(lines)
+
+
+def one_sided_names(old: bytes, new: bytes, hunks: Iterable[Hunk]) -> list[set[bytes]]:
+    """For each hunk, its names that only one version of the file has.
+
+    Hunks that share such a name, as a definition and its use do, seldom build without each other.
+    """
+    one_sided = _names(old) ^ _names(new)
+    old_lines = old.splitlines(True)
+    new_lines = new.splitlines(True)
+    found = []
+    for hunk in hunks:
+        lines = old_lines[hunk.old_start : hunk.old_end] + new_lines[hunk.new_start : hunk.new_end]
+        found.append(_names(b"".join(lines)) & one_sided)
+    return found
+
+
+def tied(names: Sequence[set[bytes]]) -> list[list[int]]:
+    """The places in a list of hunks' names, grouped so that no two groups share a name."""
+    groups: list[tuple[set[bytes], list[int]]] = []
+    for place, own in enumerate(names):
+        joined = [group for group in groups if group[0] & own]
+        groups = [group for group in groups if not group[0] & own]
+        all_names = own.union(*(their_names for their_names, _ in joined))
+        places = [other for _, their_places in joined for other in their_places]
+        groups.append((all_names, sorted([*places, place])))
+    return [places for _, places in groups]
+
+
+def _names(source: bytes) -> set[bytes]:
+    return set(re.findall(rb"[A-Za-z_]\w*", re.sub(_STRINGS_AND_COMMENTS, b"", source)))
 
 
 def unified(path: str, old: bytes | None, new: bytes | None) -> str:

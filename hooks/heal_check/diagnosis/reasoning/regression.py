@@ -94,9 +94,6 @@ class Regression:
         def mends_files(paths: list[str]) -> bool:
             return self._passes(history.undo_files(good, bad, paths), "files")
 
-        def mends_pieces(pieces: list[_Piece]) -> bool:
-            return self._passes(self._undo(good, bad, pieces), "hunks")
-
         paths = history.changed(good, bad)
         likely = within_reach(paths, self._failure.reach)
         if 0 < len(likely) <= len(paths) / 2 and mends_files(likely):
@@ -105,22 +102,46 @@ class Regression:
         paths.sort(key=lambda path: not history.is_test_file(path))
         paths = search.fewest(paths, mends_files)
         self._report(history.undo_files(good, bad, paths), bad)
-        pieces = search.fewest(self._pieces(good, bad, paths), mends_pieces)
+        pieces = self._among_hunks(good, bad, paths)
         mended = self._undo(good, bad, pieces)
         self._report(mended, bad)
         return mended
 
-    def _pieces(self, good: str, bad: str, paths: list[str]) -> list[_Piece]:
+    def _among_hunks(self, good: str, bad: str, paths: list[str]) -> list[_Piece]:
+        """Half of a refactoring does not build, so hunks that belong together move together."""
+
+        def mends(pieces: list[_Piece]) -> bool:
+            return self._passes(self._undo(good, bad, pieces), "hunks")
+
+        def mends_groups(groups: list[list[_Piece]]) -> bool:
+            return mends([piece for group in groups for piece in group])
+
+        groups = self._groups(good, bad, paths)
+        # Hunks of the code that stand alone are the safest to undo, and most faults are one.
+        loose = [
+            group
+            for group in groups
+            if len(group) == 1 and not self._history.is_test_file(group[0][0])
+        ]
+        if 0 < len(loose) < len(groups) and mends_groups(loose):
+            groups = loose
+        chosen = search.fewest(groups, mends_groups)
+        return search.fewest([piece for group in chosen for piece in group], mends)
+
+    def _groups(self, good: str, bad: str, paths: list[str]) -> list[list[_Piece]]:
         pieces: list[_Piece] = []
+        names: list[set[bytes]] = []
         for path in paths:
-            old = self._history.text(good, path)
-            new = self._history.text(bad, path)
-            found = hunks.between(old, new) if old is not None and new is not None else []
+            old = self._history.text(good, path) or b""
+            new = self._history.text(bad, path) or b""
+            found = hunks.between(old, new)
             if len(found) > 1:
                 pieces += [(path, hunk) for hunk in found]
+                names += hunks.one_sided_names(old, new, found)
             else:
                 pieces.append((path, None))
-        return pieces
+                names.append(set())
+        return [[pieces[place] for place in places] for places in hunks.tied(names)]
 
     def _undo(self, good: str, bad: str, pieces: list[_Piece]) -> str:
         history = self._history
