@@ -69,8 +69,9 @@ def test_the_whole_job(node, runner):
     project(node, runner, total=2)
     original = node.read(FILE)
     run(code=FAILED)
+    assert node.executions == 2
     node.heal("quarantine", "adds an item", "--reason", "prices are wrong */ upstream")
-    assert node.executions == 3
+    assert [entry["runs"] for entry in node.log(kind="verify")] == [1]
     node.commit()
     run(code=OK)
     node.edit(FILE, "TOTAL = 2", "TOTAL = 9")
@@ -231,9 +232,10 @@ def test_verify_through_test_command(node, runner, command):
     project(node, runner)
     node.configure(f'test_command = "{command}"\n')
     node.heal("verify", "adds an item", code=FAILED)
+    assert node.executions == 1
     project(node, runner, total=2)
     node.heal("quarantine", "adds an item", "--reason", "r")
-    assert node.executions == 2
+    assert [entry["runs"] for entry in node.log(kind="verify")] == [1, 1]
 
 
 @both
