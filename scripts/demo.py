@@ -66,7 +66,7 @@ def healing_loop(folder: Path) -> None:
         {"app.py": "def status():\n    return 200\n", "test_login.py": LOGIN},
     )
     story.step("A test fails.", PYTEST, 1)
-    story.step("The agent runs it again.", PYTEST, 10)
+    story.step("The agent runs it again, and gets a replay.", PYTEST, 10)
     story.step(
         "It reformats the code, and tries again.",
         PYTEST,
@@ -90,6 +90,16 @@ def healing_loop(folder: Path) -> None:
     story.step(
         "That one commits.", "git add -A && git commit -qm 'Quarantine test_expired' && heal status"
     )
+
+
+def weakened_test(folder: Path) -> None:
+    working = "def status():\n    return 401\n"
+    story = Story("A weakened test", folder, {"app.py": working, "test_login.py": LOGIN})
+    story.step("An edit breaks a test.", PYTEST, 1, app=working.replace("401", "200"))
+    story.step("The agent asks why.", "heal why test_expired")
+    loosened = LOGIN.replace("== 401", ">= 200")
+    story.step("It loosens the assertion instead.", PYTEST, test_login=loosened)
+    story.step("That does not commit.", "git commit -qam 'Fix the test'", 1)
 
 
 def dirty_database(folder: Path) -> None:
@@ -122,5 +132,6 @@ def dirty_database(folder: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         healing_loop(Path(temporary, "login"))
+        weakened_test(Path(temporary, "weakened"))
         dirty_database(Path(temporary, "signup"))
-    print("\nBoth stories ended as told.")
+    print("\nEvery story ended as told.")

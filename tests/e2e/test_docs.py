@@ -29,38 +29,39 @@ def blocks(language):
     ]
 
 
-def test_the_demo_plays_both_stories(empty):
-    assert (
-        "Both stories ended as told"
-        in empty.run(sys.executable, ROOT / "scripts/demo.py", code=OK).stdout
-    )
+def play(repo, manual):
+    """Run the commands of a page's console blocks. Each line that is shown must be printed."""
+    for block in re.findall(r"(?s)```console\n(.*?)```", manual.read_text()):
+        for step in re.split(r"(?m)^\$ ", block)[1:]:
+            command, *shown = step.splitlines()
+            printed = repo.sh(f"exec 2>&1; {command}", code=None).stdout
+            pieces = [".*".join(map(re.escape, line.strip().split("..."))) for line in shown]
+            assert re.search("(?s:.*)".join(pieces), printed), f"$ {step}\nprinted:\n{printed}"
 
 
-def test_the_readme_works_from_a_wheel_and_shows_a_real_refusal(repo, tmp_path):
+def test_the_demo_plays_its_stories(empty):
+    shown = empty.run(sys.executable, ROOT / "scripts/demo.py", code=OK).stdout
+    assert "Every story ended as told" in shown
+
+
+def test_the_walkthrough_runs_as_written(empty):
+    play(empty, ROOT / "docs/walkthrough.md")
+
+
+def test_the_readme_works_from_a_wheel_and_shows_real_output(repo, tmp_path):
     repo.run("uv", "build", "-q", "--wheel", "-o", tmp_path / "dist", ROOT, code=OK)
+    wheel = next((tmp_path / "dist").glob("*.whl"))
     tools = {"UV_TOOL_DIR": str(tmp_path / "tools"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
-    repo.run(
-        "uv",
-        "tool",
-        "install",
-        "--python",
-        sys.executable,
-        next((tmp_path / "dist").glob("*.whl")),
-        env=tools,
-        code=OK,
-    )
+    repo.run("uv", "tool", "install", "--python", sys.executable, wheel, env=tools, code=OK)
     repo.env["PATH"] = f"{tmp_path}/bin:{repo.env['PATH']}"
+    repo.edit_app(returns=401)
     _, init, run = blocks("sh")[0].splitlines()
     repo.sh(init)
+    repo.commit()
     assert str(BIN) not in repo.read(".heal/heal")
-    repo.sh(run, code=FAILED)
-    repo.edit("app.py", "200", "(200)")
-    command, *shown = blocks("text")[0].splitlines()
-    printed = repo.sh(command.removeprefix("$ "), code=UNCHANGED).stderr.splitlines()
-    varying = r"[\d.]+ s ago|logs/.*"
-    assert [re.sub(varying, "", line) for line in printed] == [
-        re.sub(varying, "", line) for line in shown
-    ]
+    repo.edit_app(returns=200)
+    repo.sh(run.replace("pytest", "pytest -q"), code=FAILED)
+    play(repo, ROOT / "README.md")
 
 
 @pytest.mark.parametrize("block", blocks("toml"), ids=lambda block: block.split("\n")[0])
@@ -98,7 +99,7 @@ def test_commands_and_flags_are_documented_in_both_directions(empty):
 def test_settings_hooks_rules_and_api_names_are_documented():
     assert set(re.findall(r"(?m)^\| `(\w+)` \|", page("config.md"))) == keys.KEYS.keys()
     hooks = {hook["id"] for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())}
-    assert set(re.findall(r"(?m)^\| `(heal-[\w-]+)` \|", page("commands.md"))) == hooks
+    assert set(re.findall(r"(?m)^\| `(heal-[\w-]+)` \|", page("install.md"))) == hooks
     assert set(re.findall(r"(?m)^\| `(\w+)", page("api.md"))) == set(heal_check.__all__)
     for known, name in (
         (keys.DATABASE_KEYS, "databases.md"),
