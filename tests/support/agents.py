@@ -50,7 +50,7 @@ def files(repo):
     found = {}
     for path in repo.path.rglob("*"):
         parts = path.relative_to(repo.path).parts
-        is_state = parts[0] in (".heal", ".git") and "hooks" not in parts[1]
+        is_state = parts[0] in (".heal", ".git") and "hooks" not in "".join(parts[1:2])
         if path.is_file() and (not is_state or path.name in ("baseline", "config")):
             found["/".join(parts)] = (path.read_bytes(), path.stat().st_mode)
     return found
