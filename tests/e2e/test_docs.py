@@ -11,7 +11,7 @@ import heal_check
 from heal_check.cli import COMMANDS
 from heal_check.config import keys, schema
 from support import BIN, ROOT
-from support.codes import FAILED, OK, UNCHANGED
+from support.codes import FAILED, OK
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 SKIP = "sed -i 's/^def test_expired/import pytest\\n@pytest.mark.skip\\n&/' tests/test_login.py"
@@ -111,14 +111,17 @@ def test_settings_hooks_rules_and_api_names_are_documented():
         ] == []
 
 
+def anchors(path):
+    headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
     for path in PAGES:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", path.read_text()):
-            assert (path.parent / target).exists(), (path.name, target)
-            assert (
-                not anchor
-                or f"# {anchor.replace('-', ' ')}\n" in (path.parent / target).read_text().lower()
-            )
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+            target = path.parent / (name or path.name)
+            assert target.exists(), (path.name, name)
+            assert not anchor or anchor in anchors(target), (path.name, name, anchor)
 
 
 def test_the_github_action_and_the_gitlab_job_refuse_a_skip(repo, tmp_path):
