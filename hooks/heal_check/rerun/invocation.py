@@ -110,6 +110,7 @@ class Invocation:
             "cause": self._note(self.options.cause),
             "hypothesis": self._note(self.options.hypothesis),
             "agent": context.agent,
+            "person": context.person,
             "session": registry.session(self.environ),
             "database": states.database,
             "signature": None,
