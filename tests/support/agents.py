@@ -9,6 +9,7 @@ from heal_check.agents import hook
 from support.tools import require
 
 NODE_MODULES = Path(__file__).parents[1] / "fixtures/agents/node_modules"
+_STATE = (".heal", ".git", ".pytest_cache")
 SKIP = "sed -i 's/^def test_expired/import pytest\\n@pytest.mark.skip\\n&/' tests/test_login.py"
 """A command that types a skip into the usual project."""
 
@@ -50,7 +51,7 @@ def files(repo):
     found = {}
     for path in repo.path.rglob("*"):
         parts = path.relative_to(repo.path).parts
-        is_state = parts[0] in (".heal", ".git") and "hooks" not in "".join(parts[1:2])
+        is_state = parts[0] in _STATE and "hooks" not in "".join(parts[1:2])
         if path.is_file() and (not is_state or path.name in ("baseline", "config")):
             found["/".join(parts)] = (path.read_bytes(), path.stat().st_mode)
     return found
