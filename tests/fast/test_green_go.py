@@ -71,6 +71,7 @@ CHANGES = [
 FINE = [
     (PRICE, PRICE.replace("Errorf", "Fatalf")),
     (PRICE, EQUAL),
+    (PRICE, PRICE.replace("got != 42", "!got.Equal(42)")),
     (PRICE, 'require.Equalf(t, 42, Price("A"), "of %s", "A")'),
     (PRICE, 'if Price("A") == 42 {\nreturn\n}\nt.Fatal("wrong")'),
     (PRICE, 'switch Price("A") {\ncase 42:\ndefault:\nt.Fatal("wrong")\n}'),

@@ -253,6 +253,12 @@ def test_a_row_may_become_an_error_that_another_test_expects():
     assert judged(old, table('("A", 1)') + other.format("Z"), "test_it[B-2]") == ["row"]
 
 
+def test_a_helper_that_calls_itself_is_followed_once():
+    branches = "".join(f"    if a[{n}]:\n        same(a[{n}], b[{n}])\n" for n in range(12))
+    old = module("same(basket.lines(), [1])", f"def same(a, b):\n{branches}    assert a == b")
+    assert judged(old, old.replace("assert a == b", "assert a")) == ["looser"]
+
+
 def test_a_helper_in_another_file_is_followed():
     test = module('same(basket.price("A"), 42)', "from tests.helpers import same")
     before = {"shop.py": CODE, "tests/test_shop.py": test}

@@ -8,6 +8,9 @@ from heal_check.languages.checks import claims
 from heal_check.model.checks import Check, Claim, Inert, Place, StandIn, Step
 from heal_check.model.terms import NOTHING, TRUE, Term
 
+_LOOK_BACK = 20
+"""How many steps before a check its subject is looked for."""
+
 Mark = tuple[int, int]
 """How many checks and steps had been seen at some moment."""
 
@@ -22,7 +25,12 @@ class Flow(NamedTuple):
     is_setup: bool = False
     in_callback: bool = False
     """It is in a function that was handed to other code, which may or may not call it."""
-    depth: int = 0
+    inside: tuple[int, ...] = ()
+    """The identities of the functions that are being walked through, the outermost first."""
+
+    @property
+    def depth(self) -> int:
+        return len(self.inside)
 
 
 class Notes:
@@ -77,9 +85,10 @@ class Notes:
 
     def last_action(self, since: int = 0) -> Term:
         """The last step that calls the code under test, or else the last of any kind."""
-        steps = [step.term for step in self.steps[since:] if not step.is_setup]
-        calling = [term for term in steps if term.code_names()]
-        return (calling or steps or [NOTHING])[-1]
+        recent = self.steps[max(since, len(self.steps) - _LOOK_BACK) :]
+        steps = [step.term for step in reversed(recent) if not step.is_setup]
+        calling = (term for term in steps if term.code_names())
+        return next(calling, next(iter(steps), NOTHING))
 
     def is_established(self, condition: Term) -> bool:
         """Whether an earlier check has made sure of it, as is done to narrow a type."""

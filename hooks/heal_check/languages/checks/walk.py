@@ -17,7 +17,7 @@ from heal_check.model.source import TestCase
 from heal_check.model.terms import NOTHING, Term
 
 _MAX_DEPTH = 6
-_MAX_STATEMENTS = 50_000
+_MAX_STATEMENTS = 20_000
 
 
 class Walk(Values):
@@ -246,8 +246,11 @@ class Walk(Values):
                     ended = self.notes.flow.exit
 
     def invoke(self, callee: Term, arguments: Sequence[Term], scope: Scope) -> Term:
-        if callee.kind == "function" and self.notes.flow.depth < _MAX_DEPTH:
-            return self.inline(callee, arguments, scope)
+        if callee.kind == "function":
+            # A helper that calls itself is followed once, or its branches would multiply.
+            if self.notes.flow.depth < _MAX_DEPTH and id(callee) not in self.notes.flow.inside:
+                return self.inline(callee, arguments, scope)
+            callee = terms.name(callee.value)
         if callee.kind == "class":
             if any(map(terms.equals_anything, callee.parts[1].parts)):
                 return terms.ANYTHING
@@ -274,7 +277,7 @@ class Walk(Values):
         outer = self._returned
         place = self.notes.place
         self._returned = []
-        with self.notes.within(depth=self.notes.flow.depth + 1):
+        with self.notes.within(inside=(*self.notes.flow.inside, id(function))):
             self.block(function.parts[1], scope)
         returned = list(dict.fromkeys(self._returned))
         self._returned = outer

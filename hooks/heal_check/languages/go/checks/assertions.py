@@ -26,6 +26,8 @@ def normal(term: Term) -> Term:
     arguments = term.arguments
     if term.dotted == "len" and arguments:
         return terms.length(arguments[0])
+    if term.name == "Equal" and term.receiver and len(arguments) == 1:
+        return terms.operator("==", term.receiver, arguments[0])
     if len(arguments) != 2:
         return term
     if term.dotted in _EQUAL:
