@@ -79,7 +79,9 @@ def test_the_copy_reaches_the_tests(shop, file, settings):
 def test_tests_that_tox_points_at_the_shared_database_do_not_run(shop):
     configure_tox(shop, "set_env = DATABASE_URL = sqlite:///shared.db")
     shop.configure(STORE.format("python database.py"))
-    assert "points at the shared database" in shop.heal("run", "--", "tox", code=UNREACHABLE).stderr
+    assert (
+        "it opened shared.db by its path" in shop.heal("run", "--", "tox", code=UNREACHABLE).stderr
+    )
     assert shared_rows(shop) == []
 
 
