@@ -1,64 +1,54 @@
 """Seeded fuzzing of the parsers that heal has of its own."""
 
 import json
+import runpy
+from functools import cache
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heal_check import text
-from heal_check.agents import shell, testing
+from heal_check import languages, text
+from heal_check.agents.commands import shell, testing
 from heal_check.changes.semantic import normal_form
 from heal_check.config import schema
 from heal_check.errors import HealError
 from heal_check.git import objects
-from heal_check.git.tree import Tree
-from heal_check.languages import Unparsed
-from heal_check.languages.project import Project
 from heal_check.ledger import lines, records, streaks
 from heal_check.redact import Redactor
 from heal_check.runners import commands
 from heal_check.stores import urls
 from support import ROOT
+from support.forms import project
 from support.fuzzing import mutations, seeded, soup
 
 
-def forms(module):
-    return [
-        item for files in (*module.DISABLING, *module.HARMLESS) for item in files.items() if item[1]
-    ]
+@cache
+def sample_files(language):
+    """Every file in the tables of a language's markers, each with its name."""
+    tables = runpy.run_path(str(ROOT / f"tests/fast/test_{language}_markers.py"))
+    changes = [*tables["HARMLESS"], *tables.get("DISABLING", ())]
+    changes += [files for _, files in tables.get("REFUSED", ())]
+    return tables["FILE"], [item for files in changes for item in files.items() if item[1]]
 
 
-@pytest.mark.parametrize(
-    ("module", "file"),
-    [
-        ("test_python_markers", "tests/test_a.py"),
-        ("test_javascript_markers", "src/a.test.ts"),
-        ("test_go_markers", "p/a_test.go"),
-    ],
-)
+@pytest.mark.parametrize("language", [language.name for language in languages.LANGUAGES])
 @settings(seeded, max_examples=1500)
 @given(data=st.data())
-def test_scanners_and_normal_forms_survive_damaged_files(module, file, data):
-    samples = forms(__import__(module))
+def test_scanners_and_normal_forms_survive_damaged_files(language, data):
+    file, samples = sample_files(language)
     name, content = data.draw(st.sampled_from(samples))
-    project = Project(Tree(None, None, {name: "edited", file: "edited"}))
-    project.edited = {
-        file: next(source for path, source in samples if path == file).encode(),
-        name: data.draw(mutations(content)).encode(),
-    }
-    assert normal_form(name, project.edited[name]) == normal_form(name, project.edited[name])
+    files = {file: next(source for path, source in samples if path == file)}
+    files[name] = data.draw(mutations(content))
+    damaged = files[name].encode()
+    assert normal_form(name, damaged) == normal_form(name, damaged)
     try:
-        tests = project.tests(file)
-    except Unparsed:
+        tests = project(files).tests(file)
+    except languages.Unparsed:
         return
     assert len({test.id for test in tests}) == len(tests)
-    assert all(
-        0 <= mark.edit[0] <= mark.edit[1] <= len(project.edited[file])
-        for test in tests
-        for mark in test.marks
-        if mark.edit
-    )
+    for start, end, _ in (mark.edit for test in tests for mark in test.marks if mark.edit):
+        assert 0 <= start <= end <= len(files[file].encode())
 
 
 @seeded
@@ -84,7 +74,7 @@ def test_scanners_and_normal_forms_survive_damaged_files(module, file, data):
 )
 def test_command_parsers_survive_anything(line):
     for simple in shell.commands(line, "/nowhere"):
-        if testing.runs_tests(simple):
+        if list(testing.test_runs(simple)):
             assert 0 <= testing.gate_offset(simple) <= len(line.encode(errors="replace"))
     known = commands.recognise(line.split() or ["x"])
     assert known is None or known.launcher == line.split()[: len(known.launcher)]
