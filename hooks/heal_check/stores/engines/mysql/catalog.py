@@ -36,7 +36,8 @@ class Rows(NamedTuple):
     is_versioned: bool
     has_period: bool
     """Whether `columns` say when each row was current, so that past rows can be copied too."""
-    is_transactional: bool
+    can_be_emptied: bool
+    """DELETE only adds to a versioned table's history, and an ARCHIVE table has no DELETE."""
 
 
 def database_options(session: Session, database: str) -> dict[str, str]:
@@ -153,7 +154,8 @@ class Catalog:
         period = {}
         if is_versioned and self.session.can_insert_history:
             period = _period(columns)
-        return Rows(stored | period, is_versioned, bool(period), table["engine"] == "InnoDB")
+        can_be_emptied = not is_versioned and table["engine"] != "ARCHIVE"
+        return Rows(stored | period, is_versioned, bool(period), can_be_emptied)
 
 
 def _period(columns: list[dict[str, Any]]) -> dict[str, Column]:

@@ -34,8 +34,10 @@ class Overwrite:
             if self._present.get(key) != comparable.get(key)
         }
         self._refilled = [name for name in source.rows if self._has_other_rows(name)]
-        self._redone |= {Key("table", name) for name in self._refilled if self._cannot_empty(name)}
-        self._redone |= self._triggers_in_the_way()
+        for name in self._refilled:
+            if not source.rows[name].can_be_emptied:
+                self._redone.add(Key("table", name))
+        self._redone |= self._triggers_in_the_way() | self._views_in_the_way()
 
     def run(self) -> list[str]:
         """Returns what the server would not make again, such as a view that has lost its table."""
@@ -63,10 +65,12 @@ class Overwrite:
         old = Reader(self._target, self._target.name).digest(name, columns)
         return old != Reader(self._source, self._target.name).digest(name, columns)
 
-    def _cannot_empty(self, name: str) -> bool:
-        """DELETE only adds to a versioned table's history, and some engines have no DELETE."""
-        rows = self._source.rows[name]
-        return rows.is_versioned or not rows.is_transactional
+    def _views_in_the_way(self) -> set[Key]:
+        """A kill must not leave a view without what it stands on, since that cannot be saved."""
+        dropped = self._redone & self._present.keys()
+        if all(key.kind in ("trigger", "event") for key in dropped):
+            return set()
+        return {key for key in self._present if key.kind == "view"}
 
     def _triggers_in_the_way(self) -> set[Key]:
         """Triggers would fire on copied rows, and those of a table fire in the order made."""

@@ -98,6 +98,7 @@ class Overwrite:
                 Key=version.key,
                 CopySource=origin,
                 MetadataDirective="REPLACE",
+                TaggingDirective="REPLACE",
                 **details.headers,
             )
         else:
@@ -108,7 +109,7 @@ class Overwrite:
         if details.tags:
             self._target.call("put_object_tagging", Key=version.key, Tagging=tag_set(details.tags))
         if details.acl:
-            self._target.call("put_object_acl", Key=version.key, AccessControlPolicy=details.acl)
+            self._target.call("put_object_acl", Key=version.key, **details.acl)
 
 
 def _abort_uploads(bucket: Bucket) -> None:

@@ -13,6 +13,13 @@ from heal_check.stores.engines.aws import error_code
 from heal_check.stores.engines.s3.bucket import Bucket
 
 _ARCHIVES = ("GLACIER", "DEEP_ARCHIVE")
+_GRANTS = {
+    "FULL_CONTROL": "GrantFullControl",
+    "READ": "GrantRead",
+    "READ_ACP": "GrantReadACP",
+    "WRITE": "GrantWrite",
+    "WRITE_ACP": "GrantWriteACP",
+}
 _HEADERS = (
     "CacheControl",
     "ContentDisposition",
@@ -67,7 +74,8 @@ class Details(NamedTuple):
     is_null: bool
     headers: dict[str, Any]
     tags: dict[str, str]
-    acl: dict[str, Any]
+    acl: dict[str, str]
+    """As arguments of PutObjectAcl. moto ignores an ACL in the body of that request."""
 
 
 def histories(bucket: Bucket) -> Iterator[list[Version]]:
@@ -157,12 +165,18 @@ def _acl(bucket: Bucket, version: Version) -> dict[str, Any]:
         if error_code(error) == "500" and version.is_from_parts:
             return {}
         raise
-    owner = answer.get("Owner", {})
-    grants = answer.get("Grants", [])
-    granted = [(grant["Grantee"].get("ID") or "", grant["Permission"]) for grant in grants]
-    if not answer or granted == [(owner.get("ID") or "", "FULL_CONTROL")]:
+    grantees: dict[str, list[str]] = {}
+    for grant in answer.get("Grants", ()):
+        grantees.setdefault(_GRANTS[grant["Permission"]], []).append(_named(grant["Grantee"]))
+    if grantees == {"GrantFullControl": [_named(answer.get("Owner", {}))]}:
         return {}
-    return {"Owner": owner, "Grants": grants}
+    return {argument: ", ".join(sorted(names)) for argument, names in grantees.items()}
+
+
+def _named(grantee: dict[str, str]) -> str:
+    if "URI" in grantee:
+        return f'uri="{grantee["URI"]}"'
+    return f'id="{grantee.get("ID", "")}"'
 
 
 def _md5(bucket: Bucket, version: Version, headers: dict[str, Any]) -> str:
