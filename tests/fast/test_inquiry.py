@@ -156,6 +156,20 @@ def test_a_refactoring_that_builds_only_as_a_whole_does_not_hide_the_hunk():
     assert runs <= 8
 
 
+def test_a_compiler_says_which_hunks_do_not_stand_alone():
+    old = "i\nfor _\nkeep\nuse(old)\nkeep too\nrate = 'ok'\nkeep three\ndefine(old)\n"
+    new = old.replace("for _", "for i").replace("old)", "new)").replace("ok", "bug")
+
+    def behaviour(files, trial):
+        if "for _" in files["app.py"] and "use(new)" in files["app.py"]:
+            return BROKEN._replace(error="app.go:4:1: undefined: i")
+        return by_the_code(files, trial)
+
+    _, details, _ = ask(behaviour, Versions([GOOD | {"app.py": old}], BAD | {"app.py": new}))
+    assert "+rate = 'bug'" in details["diff"]
+    assert details["tried"]["hunks"] == 2
+
+
 def test_a_test_that_passed_only_in_a_snapshot_is_a_regression_and_not_new():
     snapshots = [GOOD, GOOD | {"a": ""}, BAD | {"a": ""}]
     versions = Versions([{"app.py": ""}], BAD | {"a": "", "b": ""}, snapshots, passed=0)

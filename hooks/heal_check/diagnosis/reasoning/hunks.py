@@ -47,6 +47,15 @@ def one_sided_names(old: bytes, new: bytes, hunks: Iterable[Hunk]) -> list[set[b
     return found
 
 
+def is_named_in(error: str, old: bytes, new: bytes, hunk: Hunk) -> bool:
+    """Whether a compiler's error mentions a word that the hunk adds or removes."""
+    before = _words(b"".join(old.splitlines(True)[hunk.old_start : hunk.old_end]))
+    after = _words(b"".join(new.splitlines(True)[hunk.new_start : hunk.new_end]))
+    # The name follows a colon, as in `undefined: math`, or stands in quotes.
+    named = re.findall(r"""(?:[a-z]: |['"`])([A-Za-z_]\w*)""", error)
+    return not (before ^ after).isdisjoint(name.encode() for name in named)
+
+
 def tied(names: Sequence[set[bytes]]) -> list[list[int]]:
     """The places in a list of hunks' names, grouped so that no two groups share a name."""
     groups: list[tuple[set[bytes], list[int]]] = []
@@ -60,7 +69,11 @@ def tied(names: Sequence[set[bytes]]) -> list[list[int]]:
 
 
 def _names(source: bytes) -> set[bytes]:
-    return set(re.findall(rb"[A-Za-z_]\w*", re.sub(_STRINGS_AND_COMMENTS, b"", source)))
+    return _words(re.sub(_STRINGS_AND_COMMENTS, b"", source))
+
+
+def _words(source: bytes) -> set[bytes]:
+    return set(re.findall(rb"[A-Za-z_]\w*", source))
 
 
 def unified(path: str, old: bytes | None, new: bytes | None) -> str:

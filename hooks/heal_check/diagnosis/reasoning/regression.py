@@ -12,6 +12,8 @@ from heal_check.diagnosis.reasoning import hunks, search
 from heal_check.diagnosis.reasoning.hunks import Hunk
 from heal_check.diagnosis.reasoning.lab import Lab, Observation, OutOfBudget, Step, Trial
 
+_TRIES_TO_BUILD = 4
+
 _Piece = tuple[str, Hunk | None]
 """A hunk of a file, or None for a file that can only be undone as a whole."""
 
@@ -117,16 +119,35 @@ class Regression:
             return mends([piece for group in groups for piece in group])
 
         groups = self._groups(good, bad, paths)
-        # Hunks of the code that stand alone are the safest to undo, and most faults are one.
-        loose = [
-            group
-            for group in groups
-            if len(group) == 1 and not self._history.is_test_file(group[0][0])
-        ]
-        if 0 < len(loose) < len(groups) and mends_groups(loose):
-            groups = loose
+        if loose := self._loose_hunks_that_mend(good, bad, groups):
+            groups = [[piece] for piece in loose]
         chosen = search.fewest(groups, mends_groups)
         return search.fewest([piece for group in chosen for piece in group], mends)
+
+    def _loose_hunks_that_mend(
+        self, good: str, bad: str, groups: list[list[_Piece]]
+    ) -> list[_Piece]:
+        """Hunks of the code that stand alone are the safest to undo, and most faults are one."""
+        history = self._history
+        loose = [group[0] for group in groups if len(group) == 1]
+        loose = [(path, hunk) for path, hunk in loose if not history.is_test_file(path)]
+
+        def is_named_in(error: str, path: str, hunk: Hunk | None) -> bool:
+            old = history.text(good, path) or b""
+            new = history.text(bad, path) or b""
+            return hunk is not None and hunks.is_named_in(error, old, new, hunk)
+
+        for _ in range(_TRIES_TO_BUILD):
+            if not 0 < len(loose) < len(groups):
+                break
+            seen = self._lab.result(self._trial(self._undo(good, bad, loose)), "hunks")
+            if seen.passed:
+                return loose
+            if seen.reason != "broken":
+                break
+            # Some did not stand alone after all, and the error says which.
+            loose = [piece for piece in loose if not is_named_in(seen.error, *piece)]
+        return []
 
     def _groups(self, good: str, bad: str, paths: list[str]) -> list[list[_Piece]]:
         pieces: list[_Piece] = []
