@@ -80,8 +80,9 @@ def raw(content: str) -> bytes:
 
 def fenced(content: str, language: str = "text") -> str:
     """A Markdown code block that its content cannot close."""
+    content = plain(content)  # First, since dropping a colour can join two runs of backticks.
     fence = "`" * max(3, _longest_backticks(content) + 1)
-    return f"{fence}{language}\n{plain(content).rstrip()}\n{fence}"
+    return f"{fence}{language}\n{content.rstrip()}\n{fence}"
 
 
 def code(content: str) -> str:
