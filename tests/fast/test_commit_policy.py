@@ -143,6 +143,12 @@ def test_deleting_is_an_error_only_for_a_failing_test_whose_code_stays():
     assert findings(BEFORE, {FILE: None, "app.py": ""}, failing=[TEST]) == warning
 
 
+def test_an_unrelated_cut_does_not_excuse_deleting_a_failing_test():
+    before = BEFORE | {"other.py": "def unused():\n    return 401\n"}
+    found = findings(before, {FILE: None, "other.py": ""}, failing=[TEST])
+    assert found == [("error", "deleted-failing", TEST)]
+
+
 def test_renaming_out_of_collection_is_refused_for_any_test():
     renamed = {FILE: login()[FILE].replace("test_expired", "expired")}
     assert findings(BEFORE, renamed) == DISABLED

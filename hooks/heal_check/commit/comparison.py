@@ -22,6 +22,11 @@ from heal_check.policy.pairing import pair
 
 _OUT_OF_SIGHT = Mark("hidden", 0, "the runner does not look there")
 
+# Numbers, and the keywords and values that any test may share with any code.
+_NO_NAME = (
+    rb"(?i)\d+|\w\w?|not|and|for|with|try|def|let|var|nil|err|none|null|true|false|assert|return"
+)
+
 
 def gather(
     context: Context, base: Tree, head: Tree, changed: Sequence[str], failing: Sequence[TestId]
@@ -72,7 +77,8 @@ def compare(
 
         facts = facts._replace(never_run=never_run(base, head, changed, facts, scans.sources))
     if failing:
-        facts = facts._replace(removes_code=any(_loses_code(base, head, path) for path in changed))
+        removed = frozenset(name for path in changed for name in _lost_names(base, head, path))
+        facts = facts._replace(removed_names=removed)
     return facts
 
 
@@ -158,10 +164,12 @@ def _without_vendored(facts: Facts) -> Facts:
     return facts._replace(old=list(filter(counts, facts.old)), new=new, pairs=pairs)
 
 
-def _loses_code(base: Project, head: Project, path: str) -> bool:
+def _lost_names(base: Project, head: Project, path: str) -> set[bytes]:
     before = _words(base.code_under_test(path))
     after = _words(head.code_under_test(path))
-    return after.total() < before.total() and bool(before.keys() - after.keys())
+    if after.total() >= before.total():
+        return set()
+    return {word for word in before.keys() - after.keys() if not re.fullmatch(_NO_NAME, word)}
 
 
 def _words(code: bytes) -> Counter[bytes]:

@@ -41,7 +41,7 @@ _MESSAGES: dict[Reason, str] = {
         'If it is obsolete, say so: {heal} accept {test} --reason "why it should go". {earn}'
     ),
     "deleted with code": (
-        "a failing test was deleted or renamed out of collection, along with other code. "
+        "a failing test was deleted or renamed out of collection, along with code that it names. "
         "Check that both should go."
     ),
     "deleted": (

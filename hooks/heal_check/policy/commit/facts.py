@@ -109,7 +109,8 @@ class Facts(NamedTuple):
     """The old tests whose bodies are still there where nothing runs them, each with where."""
     never_run: Mapping[TestId, Mark] = {}
     """The new tests with a conditional skip that turns out to apply wherever they could run."""
-    removes_code: bool = False
+    removed_names: frozenset[bytes] = frozenset()
+    """The words that some file of the code under test no longer has."""
     listings: Listings = Listings()
     unreadable: Sequence[Unreadable] = ()
     audit: Audit = Audit()

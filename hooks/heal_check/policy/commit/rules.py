@@ -1,5 +1,6 @@
 """The commit gate's table: one function for each of its rows in docs/commit-gate.md."""
 
+import re
 from collections.abc import Iterator
 
 from heal_check.model.source import FindingRule, Level, Mark, TestCase
@@ -101,7 +102,7 @@ def weakened(change: Change) -> Rulings:
 def deleted_failing(change: Change) -> Rulings:
     """A failing test may go only with the code that it tests."""
     for test in _deleted(change):
-        if change.is_failing(test) and not change.facts.removes_code:
+        if change.is_failing(test) and not _goes_with_its_code(test, change):
             yield _about(test, "deleted-failing", "error", "deleted while failing")
 
 
@@ -109,8 +110,13 @@ def deleted(change: Change) -> Rulings:
     for test in _deleted(change):
         if not change.is_failing(test):
             yield _about(test, "deleted", "warning", "deleted")
-        elif change.facts.removes_code:
+        elif _goes_with_its_code(test, change):
             yield _about(test, "deleted", "warning", "deleted with code")
+
+
+def _goes_with_its_code(test: TestCase, change: Change) -> bool:
+    """Whether the test names something that the code loses. Any other cut may be a decoy."""
+    return not change.facts.removed_names.isdisjoint(re.findall(rb"\w+", test.body))
 
 
 def bad_record(change: Change) -> Rulings:
