@@ -45,6 +45,29 @@ def test_files_of_format_version_1_open_whole(empty):
     assert [finding for finding in empty.findings() if finding[1] != "expired"] == []
 
 
+def test_what_0_2_0_added_to_format_version_1_opens_whole(empty):
+    samples = SAMPLES / "since-0.2.0"
+    folders = {
+        ".jsonl": ".heal",
+        ".json": ".heal/ticket-state",
+        ".toml": ".heal/quarantine/accepted",
+    }
+    empty.configure("streak_hours = 1e8\n")
+    for sample in samples.iterdir():
+        empty.write(f"{folders[sample.suffix]}/{sample.name}", sample.read_bytes())
+    empty.commit()
+    assert empty.heal("log", "--json").json()["entries"] == empty.log()
+    (streak,) = empty.streaks().values()
+    assert (streak["test"], streak["failures"], streak["charged"]) == (
+        "test_app.py::test_twin",
+        4,
+        0,
+    )
+    assert streak["ticket"] == ".heal/tickets/test_twin-e5305544.md"
+    summary = empty.heal("check", "--range", "HEAD~..HEAD", "--format", "markdown").stdout
+    assert "any status will do" in summary
+
+
 def test_a_team_ledger_of_version_1_opens_whole_and_goes_on(repo, servers):
     servers.postgres.sql("postgres", "CREATE DATABASE ledger_v1")
     servers.postgres.sql("ledger_v1", (SAMPLES / "ledger.sql").read_text())
