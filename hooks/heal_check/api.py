@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from heal_check.attempts import overview
+from heal_check.attempts.overview import OpenStreak as Streak
 from heal_check.context import Context
 from heal_check.diagnosis import why as diagnosing
 from heal_check.diagnosis.explanation import Explanation
 from heal_check.errors import HealError, UsageError
 from heal_check.rerun import run as running
 from heal_check.rerun.invocation import Options, Result
-from heal_check.streaks import overview
-from heal_check.streaks.overview import OpenStreak as Streak
 
 __all__ = ["Explanation", "HealError", "Result", "Streak", "run", "streaks", "why", "would_run"]
 

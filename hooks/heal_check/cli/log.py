@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Iterable
 
 from heal_check import system, text
+from heal_check.attempts import naming
+from heal_check.attempts.recovery import recover
 from heal_check.cli.arguments import Parser, between, print_json
 from heal_check.context import Context
 from heal_check.errors import NO, Unreachable
@@ -11,8 +13,6 @@ from heal_check.ledger import lines, output
 from heal_check.model import ids
 from heal_check.model.entries import Entry, is_failure, is_refusal
 from heal_check.policy.loops import LoopReport
-from heal_check.streaks import naming
-from heal_check.streaks.recovery import recover
 
 _SHOWN = 50
 _DETAILS = ("error", "hypothesis", "cause", "reason", "to", "ticket", "look", "observed")

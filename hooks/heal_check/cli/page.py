@@ -8,13 +8,13 @@ from html import escape
 from importlib import resources
 
 from heal_check import text
+from heal_check.attempts import evidence, overview
+from heal_check.attempts.overview import OpenStreak
 from heal_check.context import Context
 from heal_check.ledger import lines
 from heal_check.model.entries import Entry, is_failure, is_refusal
 from heal_check.model.ids import TestId
 from heal_check.model.source import Record
-from heal_check.streaks import evidence, overview
-from heal_check.streaks.overview import OpenStreak
 
 _MAX_TESTS = 50
 _MAX_STEPS = 30

@@ -1,10 +1,10 @@
 """`heal quarantine`."""
 
 from heal_check import languages
+from heal_check.attempts import naming
 from heal_check.cli.arguments import Parser, words
 from heal_check.context import Context
 from heal_check.quarantine.create import quarantine
-from heal_check.streaks import naming
 
 
 def main(argv: list[str]) -> int:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from heal_check import system, text
+from heal_check.attempts import overview
+from heal_check.attempts.overview import OpenStreak
 from heal_check.cli.arguments import Parser, print_json
 from heal_check.context import Context
 from heal_check.install import presence
 from heal_check.model.source import Record
-from heal_check.streaks import overview
-from heal_check.streaks.overview import OpenStreak
 
 _SHOWN = 20
 

@@ -1,12 +1,12 @@
 """`heal verify`."""
 
+from heal_check.attempts import naming
 from heal_check.cli.arguments import Parser, between, print_json
 from heal_check.context import Context
 from heal_check.errors import NO
 from heal_check.ledger import output
 from heal_check.policy.verification import MAX_REPEATS
 from heal_check.quarantine import verify
-from heal_check.streaks import naming
 
 
 def main(argv: list[str]) -> int:

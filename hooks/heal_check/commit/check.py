@@ -212,7 +212,7 @@ def _carry_streaks(
     """A failing test keeps its streak under the name that the commit gives it."""
     if all(before.id == after for after, before in pairs.items()):
         return
-    from heal_check.streaks.renames import rename_entries
+    from heal_check.attempts.renames import rename_entries
 
     entries = rename_entries(context, pairs, failing)
     if entries:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from heal_check import languages
+from heal_check.attempts.reach import Reaches
 from heal_check.context import Context
 from heal_check.diagnosis.explanation import LeftOut
 from heal_check.diagnosis.reasoning.inquiry import Facts
@@ -16,7 +17,6 @@ from heal_check.model.entries import Entry, is_failure
 from heal_check.model.ids import TestId
 from heal_check.model.outcomes import Reach
 from heal_check.model.state import State
-from heal_check.streaks.reach import Reaches
 
 _SMALL_SUITE_FILES = 10
 """Up to this many test files, running all the earlier ones is worth it without any sign."""

@@ -1,6 +1,9 @@
 """`heal why`: finds the cause of a failure by experiment, or reuses the answer that it has."""
 
 from heal_check import hashing, languages, system, text
+from heal_check.attempts import escalation, naming
+from heal_check.attempts.recovery import recover
+from heal_check.attempts.states import States
 from heal_check.changes import snapshot
 from heal_check.context import Context
 from heal_check.diagnosis import facts, journal, messages
@@ -18,9 +21,6 @@ from heal_check.model.entries import Entry, Subject
 from heal_check.model.ids import TestId
 from heal_check.model.state import State
 from heal_check.runners import RUNNERS, runner
-from heal_check.streaks import escalation, naming
-from heal_check.streaks.recovery import recover
-from heal_check.streaks.states import States
 
 MAX_RUNS = 60
 MAX_SECONDS = 300

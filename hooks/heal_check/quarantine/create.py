@@ -3,6 +3,7 @@
 import time
 
 from heal_check import system, text
+from heal_check.attempts import escalation, evidence, lifting, overview
 from heal_check.context import Context
 from heal_check.errors import Refused
 from heal_check.execution.command import new_run_id
@@ -13,7 +14,6 @@ from heal_check.model.ids import TestId
 from heal_check.model.source import Record
 from heal_check.model.streak import Streak
 from heal_check.quarantine import earning, markers, messages
-from heal_check.streaks import escalation, evidence, lifting, overview
 
 _DAY = 86400
 

@@ -1,6 +1,7 @@
 """Gathers the evidence that a quarantine needs, and refuses one that lacks it."""
 
 from heal_check import hashing
+from heal_check.attempts import escalation, next_steps, real_attempts
 from heal_check.context import Context
 from heal_check.diagnosis.why import why
 from heal_check.errors import HealError, Refused
@@ -12,7 +13,6 @@ from heal_check.model.streak import Streak
 from heal_check.policy import rerun, verification
 from heal_check.quarantine import messages, verify
 from heal_check.stores.project import detection
-from heal_check.streaks import escalation, next_steps, real_attempts
 
 
 def earn(context: Context, test: TestId, reason: str) -> Entry:

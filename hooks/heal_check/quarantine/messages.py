@@ -6,10 +6,10 @@
 from collections.abc import Sequence
 
 from heal_check import text
+from heal_check.attempts.next_steps import Step, argument, layout
 from heal_check.model.entries import Answer, Entry, Verdict
 from heal_check.model.ids import TestId
 from heal_check.model.source import Record
-from heal_check.streaks.next_steps import Step, argument, layout
 
 PASSES = "the test passes."
 LIFTED = "the test passes, and its marker was lifted."

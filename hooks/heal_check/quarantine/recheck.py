@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from heal_check import system, text
+from heal_check.attempts import lifting, naming, overview
+from heal_check.attempts.recovery import recover
 from heal_check.commit import inventory
 from heal_check.context import Context
 from heal_check.errors import Refused, Unreachable
@@ -15,8 +17,6 @@ from heal_check.model.ids import TestId
 from heal_check.model.source import Record, TestCase
 from heal_check.policy.verification import FLAKY_PASSES
 from heal_check.quarantine import markers, messages, together, verify
-from heal_check.streaks import lifting, naming, overview
-from heal_check.streaks.recovery import recover
 
 
 class Rechecked(NamedTuple):

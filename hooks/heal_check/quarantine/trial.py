@@ -6,6 +6,7 @@ A file with a marker lifted exists only in a scratch folder. The working tree is
 from collections.abc import Mapping, Sequence
 
 from heal_check import hashing, text
+from heal_check.attempts.states import States, redact_words
 from heal_check.changes import snapshot
 from heal_check.context import Context
 from heal_check.execution.databases import Isolation
@@ -14,7 +15,6 @@ from heal_check.execution.results import Results
 from heal_check.model.entries import Entry, Purpose, Runtime
 from heal_check.model.ids import TestId
 from heal_check.model.state import State
-from heal_check.streaks.states import States, redact_words
 
 
 class Trial:

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from heal_check import green, system
+from heal_check.attempts import escalation, next_steps
+from heal_check.attempts.assessing import Assessor
+from heal_check.attempts.recovery import recover
 from heal_check.context import Context
 from heal_check.errors import HealError, Refused
 from heal_check.execution import databases
@@ -22,9 +25,6 @@ from heal_check.policy import verification
 from heal_check.policy.state import Request
 from heal_check.quarantine import markers, messages
 from heal_check.quarantine.trial import Trial
-from heal_check.streaks import escalation, next_steps
-from heal_check.streaks.assessing import Assessor
-from heal_check.streaks.recovery import recover
 
 
 class Verification(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from heal_check import green
+from heal_check.attempts import next_steps
 from heal_check.errors import HealError
 from heal_check.git import history
 from heal_check.git.objects import Missing
@@ -12,7 +13,6 @@ from heal_check.policy.state import OUTSIDE
 from heal_check.rerun import messages, refusals
 from heal_check.rerun.gate import Decision, Gate
 from heal_check.rerun.results import Logged
-from heal_check.streaks import next_steps
 
 _SHOWN = 3
 
@@ -127,7 +127,7 @@ def _failed(gate: Gate, logged: Logged, entries: Sequence[Entry]) -> str:
 
 
 def _stop(gate: Gate, logged: Logged, entries: Sequence[Entry]) -> str:
-    from heal_check.streaks import escalation  # Most runs file nothing.
+    from heal_check.attempts import escalation  # Most runs file nothing.
 
     context = gate.context
     entry = next((each for each in entries if each["test"] == each.get("incident")), entries[0])

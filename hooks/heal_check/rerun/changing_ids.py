@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from heal_check import languages
+from heal_check.attempts import renames
+from heal_check.attempts.edits import Edits
 from heal_check.model import ids
 from heal_check.model.entries import FAILURES, Entry
 from heal_check.model.ids import TestId
 from heal_check.model.outcomes import Outcome
 from heal_check.model.streak import Streak
 from heal_check.rerun.gate import Gate
-from heal_check.streaks import renames
-from heal_check.streaks.edits import Edits
 
 
 def merges(

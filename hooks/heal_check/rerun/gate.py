@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from heal_check.attempts import renames
+from heal_check.attempts.states import States
 from heal_check.changes.snapshot import Snapshot
 from heal_check.ledger import streaks as folding
 from heal_check.model.decisions import Ruling
@@ -13,8 +15,6 @@ from heal_check.model.streak import Streak
 from heal_check.policy import incidents, rerun
 from heal_check.policy.state import OUTSIDE, Request
 from heal_check.rerun.invocation import Invocation
-from heal_check.streaks import renames
-from heal_check.streaks.states import States
 
 Streaks = Mapping[TestId, Streak]
 

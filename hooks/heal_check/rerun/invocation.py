@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from heal_check import text
 from heal_check.agents import registry
+from heal_check.attempts.states import States, redact_words
 from heal_check.context import Context
 from heal_check.execution.command import new_run_id
 from heal_check.model import ids
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
 from heal_check.runners import commands
-from heal_check.streaks.states import States, redact_words
 
 _MAX_NOTE = 1000
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from heal_check import text
+from heal_check.attempts.next_steps import Step, layout
 from heal_check.model.entries import Entry, Look, Progress, Rule
 from heal_check.model.ids import TestId
-from heal_check.streaks.next_steps import Step, layout
 
 Manner = Literal["refused", "held back", "would have refused"]
 

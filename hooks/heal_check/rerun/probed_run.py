@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from heal_check import system
+from heal_check.attempts import recovery
 from heal_check.errors import UNREACHABLE, HealError
 from heal_check.execution.command import Execution, Launch
 from heal_check.execution.databases import Databases
@@ -16,7 +17,6 @@ from heal_check.rerun.invocation import Result
 from heal_check.rerun.outcomes import Collector
 from heal_check.runners import commands, runner
 from heal_check.runners.channel import Channel, Event
-from heal_check.streaks import recovery
 
 
 class ProbedRun:

@@ -4,6 +4,9 @@ import time
 from collections.abc import Sequence
 
 from heal_check import text
+from heal_check.attempts import next_steps
+from heal_check.attempts.next_steps import Step
+from heal_check.attempts.states import redact_words
 from heal_check.errors import ESCALATE, NOT_RESET, UNCHANGED, USAGE
 from heal_check.execution import databases
 from heal_check.git.objects import Missing
@@ -11,9 +14,6 @@ from heal_check.model.decisions import Ruling
 from heal_check.policy import incidents, rerun
 from heal_check.rerun.gate import Decision, Gate
 from heal_check.rerun.messages import Manner, Refusal
-from heal_check.streaks import next_steps
-from heal_check.streaks.next_steps import Step
-from heal_check.streaks.states import redact_words
 
 _GRAVEST_FIRST = (ESCALATE, NOT_RESET, UNCHANGED, USAGE)
 _STOPPING = ("cap", "loop")
@@ -60,7 +60,7 @@ def ensure_tickets(gate: Gate, refused: Sequence[Decision]) -> str | None:
     stopped = [decision.streak for decision in refused if decision.ruling.rule in _STOPPING]
     if not stopped:
         return None
-    from heal_check.streaks import escalation  # Most refusals file nothing.
+    from heal_check.attempts import escalation  # Most refusals file nothing.
 
     addresses = {}
     for leader, members in incidents.by_leader(stopped).items():

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from heal_check import languages, text
+from heal_check.attempts import escalation, naming, next_steps
 from heal_check.context import Context
 from heal_check.errors import Refused
 from heal_check.model import ids
@@ -11,7 +12,6 @@ from heal_check.model.ids import TestId
 from heal_check.model.streak import Streak
 from heal_check.policy import incidents, rerun
 from heal_check.rerun import messages
-from heal_check.streaks import escalation, naming, next_steps
 
 _MAX_REASON = 1000
 

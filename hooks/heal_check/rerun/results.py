@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from heal_check import hashing
+from heal_check.attempts import reach, recording, recovery
 from heal_check.changes import snapshot
 from heal_check.execution import order
 from heal_check.ledger import View, output
@@ -17,7 +18,6 @@ from heal_check.rerun import changing_ids
 from heal_check.rerun.gate import Gate
 from heal_check.runners import signature
 from heal_check.runners.process import Finished
-from heal_check.streaks import reach, recording, recovery
 
 
 class Ended(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from heal_check import hashing, system, text
+from heal_check.attempts.recovery import recover
 from heal_check.changes import environment
 from heal_check.changes.snapshot import Snapshot
 from heal_check.context import Context
@@ -17,7 +18,6 @@ from heal_check.model.ids import TestId
 from heal_check.rerun import messages, refusals, replay, reservations, ungated
 from heal_check.rerun.gate import Gate, Plan
 from heal_check.rerun.invocation import Invocation, Options, Result
-from heal_check.streaks.recovery import recover
 
 _TWIN_PATIENCE = 120
 _TWIN_POLL = 0.02

@@ -4,6 +4,7 @@ import os
 import time
 
 from heal_check import system, text
+from heal_check.attempts import naming
 from heal_check.context import Context
 from heal_check.errors import Refused
 from heal_check.git import history
@@ -16,7 +17,6 @@ from heal_check.languages.project import Project
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
 from heal_check.policy.green.verdicts import needs_a_person
-from heal_check.streaks import naming
 
 _MAX_REASON = 1000
 

@@ -27,7 +27,7 @@ def recover(context: Context) -> None:
     """Every command that reads streaks calls this, so it imports nothing until there is work."""
     home = context.home
     if system.list_folder(f"{home.own}/lifted"):
-        from heal_check.streaks import lifting
+        from heal_check.attempts import lifting
 
         lifting.restore_abandoned(context)
     if not _abandoned_runs(context):
@@ -48,8 +48,8 @@ def _abandoned_runs(context: Context) -> list[str]:
 
 def _record_kill(context: Context, folder: str) -> None:
     """A kill is a failure of the test that was running, or of a command that has no tests."""
+    from heal_check.attempts import recording
     from heal_check.runners.channel import Channel
-    from heal_check.streaks import recording
 
     try:
         common, sessions, command = json.loads(system.read_file(f"{folder}/{_PENDING}") or b"")

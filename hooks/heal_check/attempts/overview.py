@@ -3,13 +3,13 @@
 import time
 from typing import NamedTuple
 
+from heal_check.attempts.recovery import recover
 from heal_check.context import Context
 from heal_check.git.tree import Tree
 from heal_check.ledger import lines, output, records
 from heal_check.model.source import Record
 from heal_check.model.streak import Streak
 from heal_check.policy import rerun
-from heal_check.streaks.recovery import recover
 
 
 class OpenStreak(NamedTuple):

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from functools import cache
 
 from heal_check import languages, runners
+from heal_check.attempts.edits import Edits
+from heal_check.attempts.reach import Reaches
 from heal_check.changes.semantic import Change, normal_form
 from heal_check.context import Context
 from heal_check.git.objects import Missing
@@ -17,8 +19,6 @@ from heal_check.languages.project import lift
 from heal_check.model.entries import Entry
 from heal_check.model.streak import Streak
 from heal_check.policy.charging import count_real_attempts
-from heal_check.streaks.edits import Edits
-from heal_check.streaks.reach import Reaches
 
 _PROSE = re.compile(
     r"(?i)\.(?:md|mdx|rst|adoc|txt|log|png|jpe?g|svg)$|^docs?/"

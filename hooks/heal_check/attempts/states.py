@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from heal_check import cache, text
+from heal_check.attempts.reach import Reaches
+from heal_check.attempts.visits import Visits
 from heal_check.changes import dependencies, environment
 from heal_check.changes.snapshot import Snapshot
 from heal_check.context import Context
@@ -15,8 +17,6 @@ from heal_check.model.state import State
 from heal_check.model.streak import Streak
 from heal_check.policy.state import Request
 from heal_check.runners import LAUNCHER_VARIABLES, commands, runner
-from heal_check.streaks.reach import Reaches
-from heal_check.streaks.visits import Visits
 
 # Reports that tools write about a run. Removing one cannot change the next run's result.
 _REPORTS = (

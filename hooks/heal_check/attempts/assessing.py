@@ -4,6 +4,9 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from heal_check import text
+from heal_check.attempts import reach
+from heal_check.attempts.edits import Edits
+from heal_check.attempts.states import States
 from heal_check.context import Context
 from heal_check.model import ids
 from heal_check.model.entries import Entry, Execution, Look
@@ -13,9 +16,6 @@ from heal_check.model.state import State
 from heal_check.model.streak import Streak
 from heal_check.policy import charging, rerun
 from heal_check.policy.state import Request
-from heal_check.streaks import reach
-from heal_check.streaks.edits import Edits
-from heal_check.streaks.states import States
 
 _TREES_COMPARED = 5
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from heal_check import text
+from heal_check.attempts import evidence
 from heal_check.context import Context
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
 from heal_check.model.streak import Streak
-from heal_check.streaks import evidence
 
 _MAX_NAMED = 50
 

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from heal_check import languages
+from heal_check.attempts.assessing import Assessor, failure_fields
+from heal_check.attempts.states import States
 from heal_check.context import Context
 from heal_check.ledger import View
 from heal_check.model import ids
@@ -16,8 +18,6 @@ from heal_check.model.state import State
 from heal_check.model.streak import Streak
 from heal_check.policy import incidents
 from heal_check.redact import HIDDEN
-from heal_check.streaks.assessing import Assessor, failure_fields
-from heal_check.streaks.states import States
 
 _MAX_FIXED = 20
 _KINDS: dict[str, Execution] = {"retry": "retry", "isolate": "isolate"}
