@@ -18,16 +18,19 @@ def main(argv: list[str], environ: Mapping[str, str] | None = None) -> int:
     has_no_options = len(argv) > 1 and argv[0] == "--"
     early = Early(Repo()) if has_no_options else None
     from heal_check.context import Context
-    from heal_check.install import presence
     from heal_check.rerun import run
     from heal_check.rerun.invocation import Options
 
     options = Options(argv[1:]) if has_no_options else _parse(argv)
     context = Context(early=early)
-    notice = presence.notice(context)
-    if notice:
-        system.say(notice)
     result = run.run(context, options, environ or context.repo.env)
+    if not result.refused:
+        # A refusal has enough to say, and is the faster for not looking at the hooks.
+        from heal_check.install import presence
+
+        notice = presence.notice(context)
+        if notice:
+            system.say(notice)
     if result.message:
         system.say(result.message)
     return result.exit_code
