@@ -87,10 +87,12 @@ def _extras(gate: Gate, ended: Ended, outcomes: Sequence[Outcome]) -> dict[TestI
     reported = {outcome.test for outcome in ended.outcomes}
     for outcome in failed:
         if outcome.test == invocation.name:
-            extras[outcome.test] = {"totals": dict(signature.totals(ended.finished.output))}
+            extras[outcome.test] = extras[outcome.test] | {
+                "totals": signature.totals(ended.finished.output)
+            }
         elif outcome.test not in reported:
             # It stands for cases that the runner knows under other ids.
-            extras[outcome.test] = extras.get(outcome.test, {}) | {"holds": False}
+            extras[outcome.test] = extras[outcome.test] | {"holds": False}
     return extras
 
 
