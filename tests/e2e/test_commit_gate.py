@@ -114,6 +114,25 @@ def test_the_audit_finds_a_skip_that_got_past_the_hooks(repo):
     assert repo.findings() == repo.findings() == [("error", "unlisted", TEST)]
 
 
+def test_the_audit_remembers_a_moved_skip_only_while_its_file_stays(repo):
+    skipped = "import pytest\n@pytest.mark.skip\ndef test_old():\n    assert 0\n"
+    repo.write("tests/test_old.py", skipped)
+    repo.commit()
+    repo.heal("init", "--agent", "none")
+    repo.commit()
+    repo.git("mv", "tests", "checks")
+    repo.commit()
+    assert repo.findings() == []
+    assert repo.findings(env={"GIT_TRACE": str(repo.path.parent / "trace")}) == []
+    assert "checks/test_old.py" not in repo.read("../trace")
+
+    repo.git("config", "core.hooksPath", "/dev/null")
+    for content in (skipped.replace("@pytest.mark.skip\n", ""), skipped):
+        repo.write("checks/test_old.py", content)
+        repo.commit()
+    assert repo.findings() == [("error", "unlisted", "checks/test_old.py::test_old")]
+
+
 def test_the_audit_sees_a_conftest_change_behind_its_cache(repo):
     adopt(repo)
     assert repo.findings() == []

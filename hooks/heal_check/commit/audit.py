@@ -3,6 +3,7 @@
 from functools import cache, cached_property
 
 from heal_check import languages
+from heal_check.cache import load, save
 from heal_check.commit import inventory, record_changes
 from heal_check.config.schema import Config
 from heal_check.context import Context
@@ -29,20 +30,66 @@ def gather(context: Context, tree: Tree) -> Audit:
     listed = (records.baseline(tree) or set()) | {record.marks for record in sound}
     history = _History(context, tree, policy, listed, listed - {test.id for test in tests})
 
+    traced = _Traced(context, tree, (sorted(listed), sorted(policy.markers), policy.born_disabled))
+
     def is_known(test: TestCase) -> bool:
         if test.id in listed or languages.function_of(test.id) in listed or is_cited(test):
             return True
         if any(is_recorded(test, record) for record in sound):
             return True
-        return history.explains(test) or history.was_overlooked(test)
+        if traced.has(test) or history.explains(test):
+            traced.add(test)
+            return True
+        return history.was_overlooked(test)
 
     # Subclasses share the declaration of a method that they inherit, and so its excuse.
     known = {declaration(test) for test in tests if is_known(test)}
+    if not history.has_guessed:
+        traced.save()
     return Audit(
         unexplained=[test for test in tests if declaration(test) not in known],
         malformed=malformed,
         unreadable=[Unreadable(path, error.line, str(error)) for path, error in unparsed.items()],
     )
+
+
+class _Traced:
+    """The tests that an earlier audit followed back to the baseline, at a git call for each.
+
+    An answer holds on later commits, for as long as none of them touches the test's file.
+    """
+
+    def __init__(self, context: Context, tree: Tree, settings: object) -> None:
+        self._repo = context.repo
+        self._tree = tree
+        self._file = f"{context.home.cache}/traced"
+        self._key = (inventory.version_of_scanners(), settings)
+        self._found: set[TestId] = set()
+
+    def has(self, test: TestCase) -> bool:
+        tests, touched = self._earlier
+        return test.id in tests and test.file not in touched and test.file not in self._tree.overlay
+
+    def add(self, test: TestCase) -> None:
+        if test.file not in self._tree.overlay:
+            self._found.add(test.id)
+
+    def save(self) -> None:
+        if self._found:
+            save(self._file, (self._tree.root, self._found), self._key)
+
+    @cached_property
+    def _earlier(self) -> tuple[set[TestId], set[str]]:
+        """The tests, and the files that have changed since."""
+        commit, tests = load(self._file, self._key) or (None, set())
+        head = self._tree.root
+        if not commit or not head:
+            return set(), set()
+        listing = ("--format=", "--name-only", "--no-renames", "-m", "-z")
+        touched = self._repo.ask("log", *listing, f"{commit}...{head}")
+        if touched is None:
+            return set(), set()
+        return tests, {path.strip("\n") for path in touched.split("\0")}
 
 
 class _History:
@@ -57,6 +104,8 @@ class _History:
         self._policy = policy
         self._listed = listed
         self._vacant = vacant
+        self.has_guessed = False
+        """Whether an answer rests on a shallow clone's missing history."""
         self._pairs: dict[object, dict[TestId, TestCase]] = {}
         self._last_change = cache(self._find_last_change)
 
@@ -115,6 +164,7 @@ class _History:
             has_other_title = ids.title(other) != ids.title(test.id)
             return has_other_title, ids.place(other) != ids.place(test.id), other
 
+        self.has_guessed = True
         self._vacant.remove(min(self._vacant, key=unlikeness))
         return True
 

@@ -27,7 +27,7 @@ def disabled_tests(
     `keep` updates the cache.
     """
     file = f"{context.home.cache}/inventory"
-    key = (_version_of_scanners(), sorted(project.markers))
+    key = (version_of_scanners(), sorted(project.markers))
     known: dict[str, _Scan] = cache.load(file, key) or {}
     version = functools.cache(functools.partial(_version, project))
     scans = {}
@@ -80,7 +80,8 @@ def _can_write(context: Context) -> bool:
     return True
 
 
-def _version_of_scanners() -> str:
+@functools.cache
+def version_of_scanners() -> str:
     """It changes with heal's own source, since another release may see other markers."""
     paths = [
         f"{folder}/{name}"
