@@ -56,10 +56,6 @@ def parts(node: Node | None) -> list[Node]:
     return [child for child in node.named_children if not (child.is_extra or child.is_error)]
 
 
-def first_part(node: Node | None) -> Node | None:
-    return next(iter(parts(node)), None)
-
-
 def field(node: Node | None, name: str) -> Node | None:
     if node is None:
         return None

@@ -69,9 +69,6 @@ class Tickets:
         """The open ticket that stands for a test."""
         return self._open_tickets().get(test)
 
-    def open_tests(self) -> list[TestId]:
-        return list(self._open_tickets())
-
     def flush(self) -> int:
         """Send what the tracker does not have yet. Returns how many tickets still wait."""
         name = self._settings.get("to", "local")
