@@ -16,8 +16,8 @@ from heal_check.commit.scopes import Scope
 from heal_check.config import schema
 from heal_check.context import Context
 from heal_check.errors import HealError
-from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
+from heal_check.green.files import content
 from heal_check.home import RECORDS
 from heal_check.model.ids import TestId
 from heal_check.model.source import Finding, Record, TestCase
@@ -162,14 +162,7 @@ def _may_matter(path: str, tree: Tree, failing: Sequence[TestId]) -> bool:
     if language is None:
         return False
     # Any source file may hold the flag that a failing test's skip depends on.
-    return bool(failing) or language.may_affect_tests(path, lambda file: _content(tree, file))
-
-
-def _content(tree: Tree, path: str) -> bytes:
-    try:
-        return tree.read(path) or b""
-    except Missing:
-        return b""
+    return bool(failing) or language.may_affect_tests(path, lambda file: content(tree, file))
 
 
 def _about_the_tree(context: Context, scope: Scope, told: Sequence[Finding]) -> list[Finding]:

@@ -57,6 +57,10 @@ class Files:
         except Unparsed:
             return b""
 
+    def peek_once(self, path: str) -> bytes:
+        """Like `peek`, for a helper or manifest that many scans ask for."""
+        return self.once(("helper", path), lambda: self.peek(path))
+
     def folder(self, path: str) -> list[str]:
         """The paths of the files directly in a folder."""
         self.reads.add(f"{path}/")

@@ -120,11 +120,7 @@ def _files_of(folder: str, files: Files, *, trusted: bool = False) -> Iterator[F
     paths.sort(key=lambda path: (not path.endswith("_test.go"), not re.search(_HELPERS, path)))
     for path in paths:
         if not trusted or files.trusts_constants_of(path):
-            yield File(path, _content(path, files), files)
-
-
-def _content(path: str, files: Files) -> bytes:
-    return files.once(("helper", path), lambda: files.peek(path))
+            yield File(path, files.peek_once(path), files)
 
 
 def _folder_of_package(file: File, owner: str) -> str | None:
@@ -139,7 +135,7 @@ def _folder_of_package(file: File, owner: str) -> str | None:
         return None
     package = (imported[1] or imported[2]).decode(errors="replace")
     for top in ancestors(file.path):
-        module = re.search(rb"(?m)^module +(\S+)", _content(f"{top}go.mod", file.files))
+        module = re.search(rb"(?m)^module +(\S+)", file.files.peek_once(f"{top}go.mod"))
         if module:
             prefix = module[1].decode(errors="replace") + "/"
             if package.startswith(prefix):

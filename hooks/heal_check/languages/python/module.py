@@ -160,13 +160,9 @@ def may_skip(path: str, statement: bytes, files: Files) -> bool:
         return True
     if len(statement) > _SHORT_DEFINITION or not looks_like_tests(path):
         return False
-    data = content_of(path, files)
+    data = files.peek_once(path)
     used = set(re.findall(rb"(?:= |return |  )(\w+)(?=\(|\s*$)", statement))
     return any(mentions_skipping(_statement(data, name)) for name in used)
-
-
-def content_of(path: str, files: Files) -> bytes:
-    return files.once(("helper", path), lambda: files.peek(path))
 
 
 def locate(importer: str, module_name: str, files: Files) -> str | None:
@@ -181,7 +177,7 @@ def locate(importer: str, module_name: str, files: Files) -> str | None:
     names = [f"{stem}.py", f"{stem}/__init__.py"] if stem else ["__init__.py"]
     for folder in folders:
         for name in names:
-            if content_of(folder + name, files):
+            if files.peek_once(folder + name):
                 return folder + name
     return None
 
@@ -206,7 +202,7 @@ def _written(importer: str, dotted: str, files: Files, depth: int = 0) -> _Writt
     path = locate(importer, module_name, files) if module_name else None
     if path is None:
         return None
-    data = content_of(path, files)
+    data = files.peek_once(path)
     statement = _statement(data, name.encode())
     if statement:
         return _Written(path, name, statement)

@@ -35,7 +35,7 @@ def file_marks(path: str, files: Files) -> list[Mark]:
 
 def _package_of(path: str, files: Files) -> str | None:
     for folder in ancestors(path):
-        if _content(folder + MANIFEST, files):
+        if files.peek_once(folder + MANIFEST):
             return folder
     return None
 
@@ -43,7 +43,7 @@ def _package_of(path: str, files: Files) -> str | None:
 def _marks(path: str, top: str, files: Files, depth: int) -> list[Mark]:
     relative = path.removeprefix(top)
     manifest = top + MANIFEST
-    if re.fullmatch(_ROOT, relative) or relative.encode() in _content(manifest, files):
+    if re.fullmatch(_ROOT, relative) or relative.encode() in files.peek_once(manifest):
         key = _key_against(relative, targets(manifest, files))
         if key:
             return [Mark("config", 0, f"{key} in {manifest}")]
@@ -51,7 +51,7 @@ def _marks(path: str, top: str, files: Files, depth: int) -> list[Mark]:
     # The folder that holds the module, and the module's name.
     folder, _, name = path.removesuffix(".rs").removesuffix("/mod").rpartition("/")
     for parent in _possible_parents(folder, files):
-        listed = declared_modules(_content(parent, files)).get(name.encode())
+        listed = declared_modules(files.peek_once(parent)).get(name.encode())
         if listed is not None and parent != path:
             above = _marks(parent, top, files, depth + 1) if depth < _MAX_DEPTH else []
             return [*above, *_declaration_marks(listed, name, parent, files)]
@@ -74,7 +74,7 @@ def _may_be_included(path: str, name: str, top: str, files: Files) -> bool:
     pattern = rb'(?m)^(?!\s*//).*(?:\bmod (?:r#)?%s\b|%s"|automod|\bmod \$)' % (word, file)
     folders = [folder[:-1] for folder in ancestors(path) if folder.startswith(top)]
     nearby = [other for folder in folders for other in files.folder(folder) if other != path]
-    sources = (_content(other, files) for other in nearby if other.endswith(".rs"))
+    sources = (files.peek_once(other) for other in nearby if other.endswith(".rs"))
     return any(re.search(pattern, source) for source in sources)
 
 
@@ -92,7 +92,7 @@ def targets(manifest: str, files: Files) -> dict[str, Any]:
     """The parts of a manifest that can switch tests off. They are empty if none does."""
 
     def read() -> dict[str, Any]:
-        content = text.decode(_content(manifest, files))
+        content = text.decode(files.peek_once(manifest))
         if not re.search(r"(?m)^\s*(?:test|autotests)\s*=\s*false", content):
             return {}
         import tomli
@@ -132,10 +132,6 @@ def _key_against(root: str, settings: dict[str, Any]) -> str | None:
     if settings["autotests"]:
         return None
     return "autotests = false"
-
-
-def _content(path: str, files: Files) -> bytes:
-    return files.once(("helper", path), lambda: files.peek(path))
 
 
 def modules_below(path: str, name: str) -> tuple[str, ...]:

@@ -154,7 +154,7 @@ def resolve(importer: str, module: str, files: Files) -> str | None:
 
 def _is_worth_parsing(path: str, name: str, files: Files) -> bool:
     """Whether the text of a definition suggests a skip or a condition that can be decided."""
-    data = files.once(("helper", path), lambda: files.peek(path))
+    data = files.peek_once(path)
     word = re.escape(name).encode()
     opening = rb"(?:(?:const|function) |exports\.)%s\b" % word
     definition = re.search(opening + rb"(?s:.*?)(?=\n[^\s)\]}]|\Z)", data)

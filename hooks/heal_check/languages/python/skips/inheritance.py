@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from heal_check.languages.conventions import looks_like_tests
 from heal_check.languages.python import syntax
-from heal_check.languages.python.module import Module, content_of, load, locate
+from heal_check.languages.python.module import Module, load, locate
 from heal_check.languages.python.skips.marks import decorator_marks
 
 _MAX_FILES = 4
@@ -62,7 +62,7 @@ def _home(module: Module, module_name: str, name: str) -> Module | None:
     path = locate(module.path, module_name, module.files)
     if path is None:
         return None
-    data = content_of(path, module.files)
+    data = module.files.peek_once(path)
     if b"class " + name.encode() in data and (looks_like_tests(path) or b"def test" in data):
         return load(path, module.files)
     return None
