@@ -9,19 +9,20 @@ import os
 import re
 from collections.abc import Mapping
 
-from heal_check import text
+from heal_check import runners, text
 from heal_check.agents import registry as agents
+from heal_check.languages import LANGUAGES
 
 _SHELLS = """
-    _ PWD OLDPWD SHLVL SHELL RANDOM SECONDS HOSTNAME PS1 PS2 PS4 PROMPT_COMMAND VIRTUAL_ENV_PROMPT
+    _ PWD OLDPWD SHLVL SHELL RANDOM SECONDS HOSTNAME PS1 PS2 PS4 PROMPT_COMMAND
     HISTCMD HISTCONTROL HISTFILE HISTFILESIZE HISTIGNORE HISTSIZE HISTTIMEFORMAT
     BASH_ENV BASH_EXECUTION_STRING BASH_SILENCE_DEPRECATION_WARNING
-    STARSHIP_SESSION_KEY STARSHIP_SHELL FNM_MULTISHELL_PATH __PYVENV_LAUNCHER__
+    STARSHIP_SESSION_KEY STARSHIP_SHELL
 """
 _TERMINALS = """
     TERM TERM_PROGRAM TERM_PROGRAM_VERSION TERM_SESSION_ID TERM_FEATURES LINES COLUMNS WINDOWID
     STY TMUX TMUX_PANE GPG_TTY PAGER LESS EDITOR VISUAL
-    COLOR COLORTERM COLORFGBG NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE PY_COLORS LS_COLORS
+    COLOR COLORTERM COLORFGBG NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE LS_COLORS
     KITTY_INSTALLATION_DIR KITTY_LISTEN_ON KITTY_PID KITTY_PUBLIC_KEY KITTY_WINDOW_ID
 """
 _LOGINS = """
@@ -30,33 +31,36 @@ _LOGINS = """
     LaunchInstanceID SECURITYSESSIONID XPC_FLAGS XPC_SERVICE_NAME
 """
 _LAUNCHERS = """
-    MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES MAKE_TERMERR MAKE_TERMOUT INIT_CWD NODE UV PRE_COMMIT
-    PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE PYTEST_ADDOPTS PYTEST_CURRENT_TEST PYTEST_VERSION
+    MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES MAKE_TERMERR MAKE_TERMOUT PRE_COMMIT
     GIT_EXEC_PATH GIT_EDITOR GIT_PAGER GIT_PREFIX GIT_INDEX_FILE GIT_DIR GIT_REFLOG_ACTION
-    MISE_CONFIG_ROOT MISE_ORIGINAL_CWD MISE_PID MISE_PROJECT_ROOT PROJECT_CWD
-    POE_ACTIVE POE_CONF_DIR POE_CWD POE_EXTRA_ARGS POE_PWD POE_ROOT POE_VERBOSITY
-    LERNA_PACKAGE_NAME LERNA_ROOT_PATH NX_INVOCATION_ROOT_PID NX_STREAM_OUTPUT NX_WORKSPACE_ROOT
+    MISE_CONFIG_ROOT MISE_ORIGINAL_CWD MISE_PID MISE_PROJECT_ROOT
 """
 _CI_JOBS = """
     GITHUB_ACTION GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY GITHUB_JOB
     RUNNER_NAME RUNNER_TEMP RUNNER_TRACKING_ID TRACEPARENT
 """
-_VOLATILE = frozenset(f"{_SHELLS}{_TERMINALS}{_LOGINS}{_LAUNCHERS}{_CI_JOBS}".split())
+_VOLATILE = {
+    *f"{_SHELLS}{_TERMINALS}{_LOGINS}{_LAUNCHERS}{_CI_JOBS}".split(),
+    *runners.VOLATILE,
+    *(name for language in LANGUAGES for name in language.volatile),
+}
 _OWNED_PREFIXES = """
     HEAL_ VSCODE_ ITERM_ WEZTERM_ XDG_SESSION_ BASH_FUNC_ ATUIN_ DIRENV_ __CF __MISE_ __fish_
-    PRE_COMMIT_ PREK_ GIT_AUTHOR_ npm_ PNPM_ pnpm_ YARN_ BERRY_ COREPACK_ UV_RUN_ UV_INTERNAL_
-    MISE_TASK_ NODE_RUN_ NX_TASK_ NX_TERMINAL_
+    PRE_COMMIT_ PREK_ GIT_AUTHOR_ MISE_TASK_
     GITHUB_RUN_ CI_JOB_ CI_PIPELINE_ CI_RUNNER_ CI_CONCURRENT_ BUILDKITE_
 """
-_VOLATILE_PREFIXES = tuple(_OWNED_PREFIXES.split())
+_VOLATILE_PREFIXES = (
+    *_OWNED_PREFIXES.split(),
+    *(prefix for language in LANGUAGES for prefix in language.volatile_prefixes),
+)
 _ON_GITHUB_ACTIONS = ("ACTIONS_", "RUNNER_", "GITHUB_TOKEN")
 """Names that are new in each job there, and anywhere else are the user's own."""
 
 _TEMPORARY_VARIABLES = ("TMPDIR", "TMP", "TEMP")
 _MACOS_TEMPORARY = ("/var/folders/", "/private/var/folders/")
 _MACOS_SESSION = ("/private/tmp/com.apple.launchd.", "/tmp/com.apple.launchd.")
-_SCRIPT_FOLDERS = r"/(?:node_modules/\.bin|node-gyp-bin|yarn--\d+-[\d.]+|xfs-[0-9a-f]{8})$"
-"""What npm, pnpm and Yarn put on the PATH for each script that they run."""
+_SCRIPT_FOLDERS = "|".join(pattern for language in LANGUAGES for pattern in language.script_folders)
+_SHELL_LINKS = [link for language in LANGUAGES for link in language.shell_links]
 
 
 def is_volatile(name: str, environ: Mapping[str, str]) -> bool:
@@ -85,8 +89,8 @@ def _lasting_path(path: str) -> str:
     """PATH without the folders that last for one shell or one command."""
     folders = []
     for folder in agents.without_helpers(path).split(":"):
-        if "/fnm_multishells/" in folder:
-            # Each shell has its own link to a version of Node. It is the version that counts.
+        if any(link in folder for link in _SHELL_LINKS):
+            # Each shell has its own link to a version. It is the version that counts.
             if os.path.exists(folder):
                 folders.append(os.path.realpath(folder))
         elif not folder.startswith(_MACOS_TEMPORARY) and not re.search(_SCRIPT_FOLDERS, folder):

@@ -73,7 +73,7 @@ class _Case:
         self._snapshot = snapshot.with_files(context.repo, self._on_disk, lifted)
         self._entries = facts.own_entries(context, test)
         states = States(context, self._snapshot, context.repo.env, streaks.values())
-        runtime = (self._failure or Entry()).get("runtime") or states.outside("python")
+        runtime = (self._failure or Entry()).get("runtime") or states.outside(program="")
         self._state: State = states.state(runtime, launcher="")
         self._runs = 0
 

@@ -12,7 +12,7 @@ from heal_check.execution.databases import Isolation
 from heal_check.execution.performing import Performance, Request
 from heal_check.execution.recipes import Recipe, Recipes
 from heal_check.execution.results import CommandResult, Doubt, NoResult, Results
-from heal_check.execution.scratch import builds, origin
+from heal_check.execution.scratch import builds, foreign_code
 from heal_check.execution.scratch.folder import Overrides, Scratch
 from heal_check.model import ids
 from heal_check.model.entries import Entry
@@ -100,7 +100,7 @@ class Executor:
         if found.doubt:
             return found
         cwd = scratch.moved(self.recipe(tests[-1]).cwd)
-        foreign = origin.foreign_code(scratch, cwd)
+        foreign = foreign_code.find(scratch, cwd)
         is_witnessed = any(command.hellos for command in found.commands)
         if not foreign and not is_witnessed and tree is not None and scratch.differing:
             foreign = self._ignores_the_folder(request, scratch, tree, found)
@@ -108,8 +108,8 @@ class Executor:
 
     def _open_scratch(self) -> Scratch:
         if self._scratch is None:
-            environment = _environment_of(self._context, self._like)
-            self._scratch = Scratch(self._context.repo, self._folder, environment)
+            sites = _sites_of(self._context, self._like)
+            self._scratch = Scratch(self._context.repo, self._folder, sites)
         return self._scratch
 
     def _run_on_built_tree(self, request: Request, scratch: Scratch) -> Results:
@@ -129,7 +129,7 @@ class Executor:
         test = request.tests[-1]
         usual = _gist(found, test)
         if self._follows_the_folder is None and usual is not None:
-            code = origin.code_files(self._context, tree, self.recipe(test).command)
+            code = foreign_code.code_files(self._context, tree, self.recipe(test).command)
             scratch.show(tree, dict.fromkeys(code))
             without = self._run(request._replace(tests=[test]), scratch)
             self._follows_the_folder = _gist(without, test) != usual
@@ -153,14 +153,11 @@ class Executor:
         return [test for test in tests if ids.place(test) not in gone] or tests
 
 
-def _environment_of(context: Context, entry: Entry) -> str | None:
-    """The virtual environment that a logged run used."""
-    for site in entry.get("runtime", {}).get("sites", ()):
-        path = site.replace("<root>", context.root).replace("<home>", os.path.expanduser("~"))
-        prefix = os.path.normpath(f"{path}/../../..")
-        if os.path.isfile(f"{prefix}/pyvenv.cfg"):
-            return prefix
-    return None
+def _sites_of(context: Context, entry: Entry) -> list[str]:
+    """The folders of packages that a logged run used."""
+    home = os.path.expanduser("~")
+    sites = entry.get("runtime", {}).get("sites", ())
+    return [site.replace("<root>", context.root).replace("<home>", home) for site in sites]
 
 
 def _foreign(problem: str) -> Doubt:

@@ -1,5 +1,7 @@
 """The registry of languages. Nothing outside this package knows one from another."""
 
+from __future__ import annotations
+
 from heal_check.languages.conventions import looks_like_tests
 from heal_check.languages.go import Go
 from heal_check.languages.javascript import JavaScript
@@ -8,12 +10,19 @@ from heal_check.languages.python import Python
 from heal_check.languages.rust import Rust
 from heal_check.languages.unparsed import Unparsed
 
+TYPE_CHECKING = False  # The agent hook cannot spare the time to import `typing`.
+if TYPE_CHECKING:
+    from heal_check.languages.protocols import Packages
+    from heal_check.languages.toolchain import Toolchain
+
 __all__ = ["Language", "Unparsed", "looks_like_tests"]
 
 LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), Go(), Rust())
 
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 RUNNER_CONFIGS = tuple(name for language in LANGUAGES for name in language.runner_configs)
+PACKAGE_FOLDERS = tuple(name for language in LANGUAGES for name in language.package_folders)
+CACHES = tuple(name for language in LANGUAGES for name in language.caches)
 
 
 def named(name: str) -> Language:
@@ -26,6 +35,16 @@ def of(path: str) -> Language | None:
         if path.endswith(language.suffixes):
             return language
     return None
+
+
+def packages() -> list[Packages]:
+    parts = [language.packages() for language in LANGUAGES]
+    return [part for part in parts if part is not None]
+
+
+def toolchains() -> list[Toolchain]:
+    """Of every language, since the tests of one may start the tools of another."""
+    return [language.toolchain() for language in LANGUAGES]
 
 
 def configured_by(path: str) -> Language | None:

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
     from heal_check.languages.checks.reader import CheckReader
     from heal_check.languages.edits import EditReader
-    from heal_check.languages.protocols import Editor, Normaliser, Scanner
+    from heal_check.languages.protocols import Editor, Normaliser, Packages, Scanner
+    from heal_check.languages.toolchain import Toolchain
 
 
 class Language:
@@ -32,6 +33,24 @@ class Language:
     """Whether an id starts with the folder of the test's file, and not with the file."""
     name_endings: tuple[bytes, ...] = (b"(",)
     """What may follow the name of a test or suite where the source declares it."""
+    package_folders: tuple[str, ...] = ()
+    """The names of the folders into which its dependencies are installed."""
+    caches: tuple[str, ...] = ()
+    """The names of the folders that its tools make again when they are missing."""
+    cached_suffixes: tuple[str, ...] = ()
+    """How the names of such files end."""
+    volatile: tuple[str, ...] = ()
+    """The variables that its tools set anew for each shell or script."""
+    volatile_prefixes: tuple[str, ...] = ()
+    """The same, where a tool owns every name that begins so."""
+    script_folders: tuple[str, ...] = ()
+    """Patterns for the folders that its tools put on the PATH for one script."""
+    shell_links: tuple[str, ...] = ()
+    """A folder on the PATH that has one of these in it is one shell's link to a version."""
+    absent_files: tuple[str, ...] = ()
+    """Patterns for its errors about a file or program that is not there, which they capture."""
+    absent_modules: tuple[str, ...] = ()
+    """The same, for a dependency."""
 
     def normaliser(self) -> Normaliser:
         raise NotImplementedError
@@ -49,6 +68,16 @@ class Language:
     def checks(self) -> CheckReader | None:
         """What reads a test's assertions, to tell how it went green."""
         return None
+
+    def packages(self) -> Packages | None:
+        """What lists its installed dependencies, unless a committed file pins them all."""
+        return None
+
+    def toolchain(self) -> Toolchain:
+        """What its tools need in a scratch folder."""
+        from heal_check.languages.toolchain import Plain
+
+        return Plain()
 
     def place_of(self, path: str) -> str:
         """How the ids of a file's tests start."""

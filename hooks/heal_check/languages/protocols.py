@@ -1,6 +1,6 @@
 """The parts of a language. Each is a module, which mypy checks where the language returns it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from heal_check.languages.declared import Helper
@@ -51,3 +51,18 @@ class Editor(Protocol):
 
     def tidy(self, source: bytes, before: bytes) -> bytes:
         """The source without whatever only the markers that were lifted from `before` needed."""
+
+
+class Packages(Protocol):
+    """Every run asks, so this part imports no parser."""
+
+    def likely_sites(self, root: str, program: str, environ: Mapping[str, str]) -> list[str]:
+        """The folders of packages that a program may use, and that a probe would have reported."""
+
+    def installed(
+        self, root: str, folder: str, sites: Sequence[str]
+    ) -> tuple[list[str], list[str]]:
+        """What a runner that starts in `folder` has installed: names, and stamps.
+
+        The names are the same on any machine. A stamp is a path that an install writes afresh.
+        """

@@ -30,6 +30,7 @@ class Row:
         script: str = "",
         configs: tuple[str, ...] = (),
         variables: tuple[str, ...] = (),
+        volatile: tuple[str, ...] = (),
         caches: tuple[str, ...] = (),
     ) -> None:
         self.module = module
@@ -50,6 +51,8 @@ class Row:
         """How the names of its config files begin."""
         self.variables = variables
         """How the variables begin that its launchers set, and that say nothing about the tests."""
+        self.volatile = volatile
+        """The variables that it sets itself, or that are compared as its options are."""
         self.caches = caches
         """The folders in which it keeps caches."""
 
@@ -74,6 +77,7 @@ RUNNERS = {
         orders=True,
         configs=("pytest.ini", "pytest.toml", "tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"),
         variables=_PYTHON_VARIABLES,
+        volatile=("PYTEST_ADDOPTS", "PYTEST_CURRENT_TEST", "PYTEST_VERSION"),
         caches=("__pycache__", ".pytest_cache"),
     ),
     "django": Row(
@@ -203,12 +207,20 @@ RUNNERS = {
 class Tool:
     """A program that runs tests, and has no probe of its own."""
 
-    def __init__(self, *programs: str, goals: str = "", reports: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        *programs: str,
+        goals: str = "",
+        reports: tuple[str, ...] = (),
+        builds: tuple[str, ...] = (),
+    ) -> None:
         self.programs = tuple(tuple(program.split()) for program in programs)
         self.goals = tuple(goals.split())
         """If it does other things too, the words of which one makes it run tests."""
         self.reports = reports
         """Where it, or its usual plugin, writes JUnit reports, as globs from the working folder."""
+        self.builds = builds
+        """The ignored folders that it makes again when they are missing."""
 
 
 TOOLS = {
@@ -219,11 +231,13 @@ TOOLS = {
             "**/target/surefire-reports/TEST-*.xml",
             "**/target/failsafe-reports/TEST-*.xml",
         ),
+        builds=("target",),
     ),
     "gradle": Tool(
         *("gradle", "gradlew"),
         goals="test check",
         reports=("**/build/test-results/*/TEST-*.xml",),
+        builds=(".gradle",),
     ),
     "dotnet": Tool("dotnet test", reports=("**/TestResults/*.xml",)),
     "rspec": Tool("rspec", reports=("rspec.xml", "tmp/rspec*.xml", "spec/reports/*.xml")),
@@ -246,6 +260,8 @@ PROGRAMS = (
 HEADINGS = tuple(sorted({heading for row in _ROWS for heading in row.headings}))
 CONFIGS = tuple(sorted({config for row in _ROWS for config in row.configs}))
 CACHES = tuple(sorted({folder for row in _ROWS for folder in row.caches}))
+TOOL_BUILDS = tuple(folder for tool in TOOLS.values() for folder in tool.builds)
+VOLATILE = tuple(name for row in _ROWS for name in row.volatile)
 LAUNCHER_VARIABLES = ("PATH", *sorted({name for row in _ROWS for name in row.variables}))
 
 

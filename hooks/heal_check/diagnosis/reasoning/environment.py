@@ -9,20 +9,15 @@ import re
 from collections.abc import Sequence
 
 from heal_check.diagnosis.explanation import Details
+from heal_check.languages import LANGUAGES
 from heal_check.runners import reach
 
 _REFUSAL = (
     r"(?i)refused|ECONNREFUSED|connect(?:ion)? ?(?:error|fail)|(?:not|n't|to) connect|fetch failed"
 )
-_ABSENT_FILES = (
-    r"No such file or directory: '([^']+)'",  # Python
-    r"ENOENT: no such file or directory, \w+ '([^']+)'",  # Node
-    r"\b(?:open|stat|lstat|fork/exec) (\S+): no such file or directory",  # Go
-    r'exec: "([^"]+)": executable file not found',
-    r"spawn(?:Sync)? (\S+) ENOENT",
-)
+_ABSENT_FILES = [pattern for language in LANGUAGES for pattern in language.absent_files]
 _ABSENCE = r"(?i)no such|not ?found|missing|exist|ENOENT|cannot (?:find|open)|unable to open"
-_ABSENT_MODULES = (r"No module named '([^']+)'", r"Cannot find (?:module|package) '([^']+)'")
+_ABSENT_MODULES = [pattern for language in LANGUAGES for pattern in language.absent_modules]
 
 
 def signs(error: str, refused: Sequence[str] = (), missing: Sequence[str] = ()) -> Details:

@@ -1,18 +1,15 @@
 """Ignored builds. A borrowed one was made from the working tree, so another tree needs its own."""
 
-import json
 import os
 from collections.abc import Callable, Iterable
 
-from heal_check import languages, system, text
+from heal_check import languages, paths, text
 from heal_check.context import Context
-from heal_check.execution.scratch import files, node_modules, python_envs
 from heal_check.execution.scratch.folder import Scratch
+from heal_check.languages.toolchain import Build
 from heal_check.runners import signature
 from heal_check.runners.process import supervise
 
-_SCRIPTS = (".js", ".mjs", ".cjs")
-_SCRIPT_SOURCES = (*languages.named("javascript").suffixes, ".vue", ".svelte")
 _NATIVE = (".so", ".dylib", ".node", ".wasm")
 _NATIVE_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs", ".zig", ".f90")
 _BUILD_SECONDS = 600
@@ -80,13 +77,13 @@ class Builds:
         return [source for source in sources if not project.is_test_file(source)]
 
     def _build(self, scratch: Scratch, holder: str) -> str | None:
-        package = package_that_builds(scratch.root, holder)
-        if package is None:
+        build = _nearest_build(scratch, holder)
+        if build is None:
             return "there is no build script to make it again"
         finished = supervise(
-            ["npm", "run", "build"],
+            build.command,
             scratch.environ(),
-            cwd=f"{scratch.root}/{package}",
+            cwd=f"{scratch.root}/{build.folder}",
             timeout=_BUILD_SECONDS,
             echo=None,
             tick=self._tick,
@@ -95,7 +92,8 @@ class Builds:
             raise KeyboardInterrupt
         if finished.code:
             said, _ = signature.from_output(finished.output, finished.code)
-            return f"`npm run build` fails on the other tree ({self._context.redact(said)})"
+            command = text.shell(build.command)
+            return f"`{command}` fails on the other tree ({self._context.redact(said)})"
         return None
 
 
@@ -107,8 +105,8 @@ def loaded(scratch: Scratch) -> dict[str, str]:
     found = {}
     for read in sorted(scratch.reads()):
         path = _path_in_tree(scratch, read)
-        holder = scratch.borrowed.holder(path) if path else None
-        if path and holder and not _is_installed(scratch, holder):
+        holder = scratch.ignored.holder(path) if path else None
+        if path and holder and not scratch.ignored.is_installation(holder):
             found[path] = holder
     return found
 
@@ -120,10 +118,11 @@ def sources_of(built: str, holder: str, candidates: Iterable[str]) -> list[str]:
     """
     if built.endswith(_NATIVE):
         return [path for path in candidates if path.endswith(_NATIVE_SOURCES)]
-    if built.endswith(_SCRIPTS) and built != holder:
+    endings = tuple(each for tools in languages.toolchains() for each in tools.bundled_from(built))
+    if endings and built != holder:
         package = os.path.dirname(holder)
-        beside = (path for path in candidates if not package or files.is_inside(path, package))
-        return [path for path in beside if path.endswith(_SCRIPT_SOURCES)]
+        beside = (path for path in candidates if not package or paths.is_inside(path, package))
+        return [path for path in beside if path.endswith(endings)]
     if languages.of(built) is None:
         return []
     # A generator names its output after its input: api.ts gives api.js, and api.proto api_pb2.py.
@@ -150,15 +149,11 @@ def _stem(path: str) -> str:
     return os.path.basename(path).partition(".")[0]
 
 
-def package_that_builds(root: str, holder: str) -> str | None:
-    """The nearest folder above a build whose package.json has a `build` script."""
-    for folder in reversed([".", *files.parents(holder)]):
-        content = system.read_file(f"{root}/{folder}/package.json") or b"{}"
-        try:
-            if "build" in json.loads(text.decode(content))["scripts"]:
-                return folder
-        except (ValueError, KeyError, TypeError):
-            continue
+def _nearest_build(scratch: Scratch, holder: str) -> Build | None:
+    for folder in reversed([".", *paths.parents(holder)]):
+        for toolchain in languages.toolchains():
+            if build := toolchain.build(folder, scratch.folders):
+                return build
     return None
 
 
@@ -169,17 +164,11 @@ def _is_named_after(built: str, source: str) -> bool:
 
 
 def _path_in_tree(scratch: Scratch, read: str) -> str | None:
-    # A very large ignored folder is only linked, so Node names its files by the working tree.
+    # What is very large is only linked, so a witness may name it by the working tree.
     for root in (scratch.root, scratch.repo.root):
         if read.startswith(root + "/"):
             return os.path.normpath(read[len(root) + 1 :])
     return None
-
-
-def _is_installed(scratch: Scratch, holder: str) -> bool:
-    folder = f"{scratch.repo.root}/{holder}"
-    is_conda = os.path.isdir(f"{folder}/conda-meta")
-    return holder.endswith(node_modules.NAME) or python_envs.is_environment(folder) or is_conda
 
 
 def _was_rebuilt(scratch: Scratch, path: str) -> bool:

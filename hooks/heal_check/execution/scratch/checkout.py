@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Iterable
 
-from heal_check import system, text
+from heal_check import paths, system, text
 from heal_check.changes import objectstore
 from heal_check.errors import Unreachable
 from heal_check.execution.scratch import files
@@ -86,7 +86,7 @@ class Checkout:
 
     def has_alone(self, ignored: str) -> bool:
         """Whether the tree on show has files at a path that the working tree ignores."""
-        return any(files.is_inside(path, ignored) for path in self._differing)
+        return any(paths.is_inside(path, ignored) for path in self._differing)
 
     def untracked(self) -> list[str]:
         """What lies in the folder and is not in the tree. A whole folder is listed once."""

@@ -7,12 +7,13 @@ own folder has a link to it, and a later run collects the folders of runs that w
 import os
 import tempfile
 
+from heal_check import paths
 from heal_check.execution.scratch import files
 
 
 def claim(root: str, run_folder: str) -> str:
     temporary = os.path.realpath(tempfile.gettempdir())
-    if files.is_inside(temporary, root):
+    if paths.is_inside(temporary, root):
         temporary = os.path.realpath("/tmp")
     top = f"{temporary}/{_name(run_folder)}"
     os.symlink(top, f"{run_folder}/scratch")  # First, so that no folder is ever without its link.

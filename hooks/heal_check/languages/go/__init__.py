@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from heal_check.languages.checks.reader import CheckReader
     from heal_check.languages.edits import EditReader
     from heal_check.languages.protocols import Editor, Normaliser, Scanner
+    from heal_check.languages.toolchain import Toolchain
 
 
 class Go(Language):
@@ -16,6 +17,10 @@ class Go(Language):
     suffixes = (".go",)
     runner_configs = ("Makefile", "GNUmakefile")
     places_are_folders = True
+    absent_files = (
+        r"\b(?:open|stat|lstat|fork/exec) (\S+): no such file or directory",
+        r'exec: "([^"]+)": executable file not found',
+    )
 
     def normaliser(self) -> Normaliser:
         from heal_check.languages.go import normal
@@ -41,3 +46,8 @@ class Go(Language):
         from heal_check.languages.go.checks import reader
 
         return reader
+
+    def toolchain(self) -> Toolchain:
+        from heal_check.languages.go.toolchain import GoToolchain
+
+        return GoToolchain()

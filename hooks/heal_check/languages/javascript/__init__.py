@@ -8,7 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heal_check.languages.checks.reader import CheckReader
     from heal_check.languages.edits import EditReader
-    from heal_check.languages.protocols import Editor, Normaliser, Scanner
+    from heal_check.languages.protocols import Editor, Normaliser, Packages, Scanner
+    from heal_check.languages.toolchain import Toolchain
 
 
 class JavaScript(Language):
@@ -22,6 +23,24 @@ class JavaScript(Language):
         ".mocharc.yaml",
     )
     name_endings = (b"'", b'"', b"`")
+    package_folders = ("node_modules",)
+    caches = (".turbo", ".nx", ".next", "coverage")
+    volatile = (
+        *("NODE", "INIT_CWD", "PROJECT_CWD", "FNM_MULTISHELL_PATH"),
+        *("LERNA_PACKAGE_NAME", "LERNA_ROOT_PATH"),
+        *("NX_INVOCATION_ROOT_PID", "NX_STREAM_OUTPUT", "NX_WORKSPACE_ROOT"),
+    )
+    volatile_prefixes = (
+        *("npm_", "PNPM_", "pnpm_", "YARN_", "BERRY_", "COREPACK_"),
+        *("NODE_RUN_", "NX_TASK_", "NX_TERMINAL_"),
+    )
+    script_folders = (r"/(?:node_modules/\.bin|node-gyp-bin|yarn--\d+-[\d.]+|xfs-[0-9a-f]{8})$",)
+    shell_links = ("/fnm_multishells/",)
+    absent_files = (
+        r"ENOENT: no such file or directory, \w+ '([^']+)'",
+        r"spawn(?:Sync)? (\S+) ENOENT",
+    )
+    absent_modules = (r"Cannot find (?:module|package) '([^']+)'",)
 
     def normaliser(self) -> Normaliser:
         from heal_check.languages.javascript import normal
@@ -47,3 +66,13 @@ class JavaScript(Language):
         from heal_check.languages.javascript.checks import reader
 
         return reader
+
+    def packages(self) -> Packages:
+        from heal_check.languages.javascript import packages
+
+        return packages
+
+    def toolchain(self) -> Toolchain:
+        from heal_check.languages.javascript.scratch.toolchain import NodeToolchain
+
+        return NodeToolchain(self.suffixes)

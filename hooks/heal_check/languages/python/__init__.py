@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
     from heal_check.languages.checks.reader import CheckReader
     from heal_check.languages.edits import EditReader
-    from heal_check.languages.protocols import Editor, Normaliser, Scanner
+    from heal_check.languages.protocols import Editor, Normaliser, Packages, Scanner
+    from heal_check.languages.toolchain import Toolchain
 
 
 class Python(Language):
@@ -22,6 +23,18 @@ class Python(Language):
     support_files = (CONFTEST,)
     labels_cases = True
     name_endings = (b"(", b":")
+    package_folders = ("site-packages",)
+    caches = ("__pycache__", ".mypy_cache", ".ruff_cache", ".tox", ".nox", "htmlcov")
+    cached_suffixes = (".pyc",)
+    volatile = (
+        *("VIRTUAL_ENV_PROMPT", "__PYVENV_LAUNCHER__", "UV", "PY_COLORS"),
+        *("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"),
+        *("POE_ACTIVE", "POE_CONF_DIR", "POE_CWD", "POE_EXTRA_ARGS", "POE_PWD", "POE_ROOT"),
+        "POE_VERBOSITY",
+    )
+    volatile_prefixes = ("UV_RUN_", "UV_INTERNAL_")
+    absent_files = (r"No such file or directory: '([^']+)'",)
+    absent_modules = (r"No module named '([^']+)'",)
 
     def normaliser(self) -> Normaliser:
         from heal_check.languages.python import normal
@@ -47,6 +60,16 @@ class Python(Language):
         from heal_check.languages.python.checks import reader
 
         return reader
+
+    def packages(self) -> Packages:
+        from heal_check.languages.python import packages
+
+        return packages
+
+    def toolchain(self) -> Toolchain:
+        from heal_check.languages.python.scratch.toolchain import PythonToolchain
+
+        return PythonToolchain()
 
     def may_affect_tests(self, path: str, read: Callable[[str], bytes]) -> bool:
         if looks_like_tests(path):

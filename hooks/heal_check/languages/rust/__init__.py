@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from heal_check.languages.edits import EditReader
     from heal_check.languages.protocols import Editor, Normaliser, Scanner
+    from heal_check.languages.toolchain import Toolchain
 
 
 class Rust(Language):
@@ -17,6 +18,7 @@ class Rust(Language):
     suffixes = (".rs",)
     runner_configs = ("Cargo.toml",)
     name_endings = (b"(", b" {")
+    caches = ("target",)
 
     def normaliser(self) -> Normaliser:
         from heal_check.languages.rust import normal
@@ -37,6 +39,11 @@ class Rust(Language):
         from heal_check.languages.rust import edits
 
         return edits
+
+    def toolchain(self) -> Toolchain:
+        from heal_check.languages.rust.toolchain import CargoToolchain
+
+        return CargoToolchain()
 
     def may_affect_tests(self, path: str, read: Callable[[str], bytes]) -> bool:
         return True

@@ -2,6 +2,7 @@
 
 An editable install leads back to the working tree, so this turns such imports to the scratch
 folder. It also lists every file that the process opens, as proof of where the code came from.
+An ignored file that is only linked is copied before the process writes to it.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ _open = os.open
 _write = os.write
 _close = os.close
 _seen = {_LIST}
+_WRITING = os.O_WRONLY | os.O_RDWR
 
 
 def _moved(path: str) -> str | None:
@@ -76,9 +78,32 @@ class _Redirector:
         return None
 
 
+def _copy_before_writing(path: Any) -> None:
+    if isinstance(path, int):
+        return
+    try:
+        link = os.path.abspath(os.fsdecode(path))
+        if not link.startswith(_SCRATCH + "/") or not os.path.islink(link):
+            return
+        original = os.readlink(link)
+        is_here = os.path.realpath(os.path.dirname(link)) == os.path.dirname(link)
+        if is_here and original == _WORKING + link[len(_SCRATCH) :]:
+            import shutil
+
+            # Another process may be doing the same, so the link is replaced in one step.
+            os.replace(shutil.copy2(original, f"{link}.{os.getpid()}"), link)
+    except (OSError, TypeError, ValueError):  # The call itself will say what is wrong.
+        pass
+
+
 def _note(event: str, args: tuple[Any, ...]) -> None:
     if event == "open":
         path = args[0]
+        if args[2] & _WRITING:
+            _copy_before_writing(path)
+    elif event == "sqlite3.connect":
+        _copy_before_writing(args[0])
+        return
     elif event == "import":  # It has a path only for an extension module.
         path = args[1]
     else:

@@ -1,0 +1,1 @@
+"""Runs Node projects in a scratch folder."""

@@ -1,0 +1,1 @@
+"""Runs Python projects in a scratch folder."""
