@@ -1,4 +1,4 @@
-"""`heal why` with real runners. tests/fast/test_inquiry.py has the reasoning, case by case."""
+"""`heal why` with real runners. tests/fast/test_causes.py has the reasoning, case by case."""
 
 import os
 import signal

@@ -7,7 +7,7 @@ from heal_check import languages
 from heal_check.attempts.reach import Reaches
 from heal_check.context import Context
 from heal_check.diagnosis.explanation import LeftOut
-from heal_check.diagnosis.reasoning.inquiry import Facts
+from heal_check.diagnosis.reasoning.cause import Facts
 from heal_check.execution import databases, order
 from heal_check.execution.recipes import Recipe
 from heal_check.languages import Unparsed

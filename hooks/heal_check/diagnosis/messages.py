@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from heal_check import text
 from heal_check.diagnosis.explanation import Cause, Details, Finding, LeftOut
-from heal_check.diagnosis.reasoning.lab import Step, Trial
+from heal_check.diagnosis.reasoning.recorded_runs import Step, Trial
 from heal_check.model.ids import TestId
 
 _MAX_DIFF_LINES = 40

@@ -1,4 +1,4 @@
-"""Shows that an inquiry is at work: one changing line on a terminal, a line now and then elsewhere.
+"""Shows that a search is at work: one changing line on a terminal, a line now and then elsewhere.
 
 Agents kill a command that stays silent.
 """

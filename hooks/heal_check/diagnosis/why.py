@@ -6,14 +6,14 @@ from heal_check.attempts.recovery import recover
 from heal_check.attempts.states import States
 from heal_check.changes import snapshot
 from heal_check.context import Context
-from heal_check.diagnosis import facts, journal, messages
+from heal_check.diagnosis import facts, messages, saved_results
 from heal_check.diagnosis.explanation import Explanation, Finding
 from heal_check.diagnosis.history import History, without_marker
-from heal_check.diagnosis.journal import Journal
-from heal_check.diagnosis.observer import Observer
 from heal_check.diagnosis.progress import Progress
-from heal_check.diagnosis.reasoning.inquiry import Facts, Inquiry
-from heal_check.diagnosis.reasoning.lab import Lab, Observation, Step, Trial
+from heal_check.diagnosis.reasoning.cause import CauseSearch, Facts
+from heal_check.diagnosis.reasoning.recorded_runs import Observation, RecordedRuns, Step, Trial
+from heal_check.diagnosis.running import TrialRunner
+from heal_check.diagnosis.saved_results import SavedResults
 from heal_check.execution.executor import Executor
 from heal_check.ledger import output
 from heal_check.model import ids
@@ -38,7 +38,7 @@ def why(
     recover(context)
     test = _resolve(context, name)
     context.home.prepare()
-    lock = journal.lock(context, test)
+    lock = saved_results.lock(context, test)
     if not lock.acquire(block=False):
         if progress:
             system.say("waiting for another `heal why` about the same test")
@@ -85,15 +85,15 @@ class _Case:
                 context, self._test, self._failure, self._state, self._entries, recipe
             )
             history = History(context, self._test, self._snapshot.tree, self._entries)
-            kept = Journal(context, self._test, self._state_key(history, known))
+            kept = SavedResults(context, self._test, self._state_key(history, known))
             finding = self._reusable(kept, known)
             is_reused = finding is not None
             if finding is None:
-                observer = Observer(
+                trials = TrialRunner(
                     context, executor, history, self._test, self._subject, self._failure
                 )
-                lab = self._lab(observer, kept, max_runs, max_seconds)
-                finding = Inquiry(lab, history, known).conclude()
+                runs = self._recorded_runs(trials, kept, max_runs, max_seconds)
+                finding = CauseSearch(runs, history, known).conclude()
                 self._complete(finding, executor)
                 self._keep(kept, finding)
         if not is_reused:
@@ -126,7 +126,7 @@ class _Case:
         commits = (self._snapshot.head, history.base)
         return text.digest(state.code_hash, installed, started, commits, *known.dirt)
 
-    def _reusable(self, kept: Journal, known: Facts) -> Finding | None:
+    def _reusable(self, kept: SavedResults, known: Facts) -> Finding | None:
         finding = kept.finding
         if finding is None or not finding.details["complete"]:
             return None
@@ -143,16 +143,18 @@ class _Case:
     def _failure_id(self) -> str:
         return self._failure.get("id", "") if self._failure else ""
 
-    def _lab(self, observer: Observer, kept: Journal, max_runs: int, max_seconds: float) -> Lab:
+    def _recorded_runs(
+        self, trials: TrialRunner, kept: SavedResults, max_runs: int, max_seconds: float
+    ) -> RecordedRuns:
         progress = self._progress
         seconds_before = kept.seconds
 
         def perform(trial: Trial, step: Step) -> Observation:
             self._runs += 1
             progress.begin(messages.doing(self._runs, trial, step))
-            seen = observer.observe(trial)
+            seen = trials.run(trial)
             if self._runs == 1:
-                kept.depends_on([*observer.ignored_files_read(), *seen.missing])
+                kept.depends_on([*trials.ignored_files_read(), *seen.missing])
             return seen
 
         def save() -> None:
@@ -163,7 +165,7 @@ class _Case:
             # However short the time, each call gets one run further.
             return self._runs > 0 and progress.seconds >= max_seconds
 
-        return Lab(perform, kept.record, max_runs, is_out_of_time, save)
+        return RecordedRuns(perform, kept.record, max_runs, is_out_of_time, save)
 
     def _complete(self, finding: Finding, executor: Executor) -> None:
         details = finding.details
@@ -172,7 +174,7 @@ class _Case:
         if "diff" in details:
             details["diff"] = self._context.redact(details["diff"])
 
-    def _keep(self, kept: Journal, finding: Finding) -> None:
+    def _keep(self, kept: SavedResults, finding: Finding) -> None:
         """A service can be started, or a cache cleared, with no trace in the state."""
         is_outside = finding.cause == "environment" or finding.details.get("reason") == "no result"
         if is_outside:

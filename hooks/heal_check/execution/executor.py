@@ -9,11 +9,11 @@ from contextlib import ExitStack
 from heal_check.context import Context
 from heal_check.execution.command import new_run_id, run_folder
 from heal_check.execution.databases import Isolation
-from heal_check.execution.performing import Performance, Request
 from heal_check.execution.recipes import Recipe, Recipes
 from heal_check.execution.results import CommandResult, Doubt, NoResult, Results
 from heal_check.execution.scratch import builds, foreign_code
 from heal_check.execution.scratch.folder import Overrides, Scratch
+from heal_check.execution.single_run import Request, SingleRun
 from heal_check.model import ids
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
@@ -139,9 +139,7 @@ class Executor:
 
     def _run(self, request: Request, scratch: Scratch | None) -> Results:
         recipes = self._recipes.for_tests(self._present(request.tests, scratch))
-        return Performance(self._context, self._folder, request, scratch, self._tick).perform(
-            recipes
-        )
+        return SingleRun(self._context, self._folder, request, scratch, self._tick).perform(recipes)
 
     def _present(self, tests: Sequence[TestId], scratch: Scratch | None) -> Sequence[TestId]:
         """A runner starts nothing if one of the files that it is given is not there."""

@@ -10,7 +10,13 @@ from heal_check.diagnosis.explanation import Details, Finding
 from heal_check.diagnosis.history import History, Version
 from heal_check.diagnosis.reasoning import hunks, search
 from heal_check.diagnosis.reasoning.hunks import Hunk
-from heal_check.diagnosis.reasoning.lab import Lab, Observation, OutOfBudget, Step, Trial
+from heal_check.diagnosis.reasoning.recorded_runs import (
+    Observation,
+    OutOfBudget,
+    RecordedRuns,
+    Step,
+    Trial,
+)
 
 _TRIES_TO_BUILD = 4
 
@@ -28,8 +34,10 @@ def within_reach(paths: Sequence[str], reach: Sequence[str] | None) -> list[str]
 class Regression:
     """`failing` is the trial that fails on the working tree, and `failure` what it showed."""
 
-    def __init__(self, lab: Lab, history: History, failing: Trial, failure: Observation) -> None:
-        self._lab = lab
+    def __init__(
+        self, runs: RecordedRuns, history: History, failing: Trial, failure: Observation
+    ) -> None:
+        self._runs = runs
         self._history = history
         self._failing = failing
         self._failure = failure
@@ -38,19 +46,19 @@ class Regression:
 
     def narrow(self, good: Version) -> Finding:
         """Each step adds to the answer, so that a budget which runs out still leaves one."""
-        self._lab.confirm(self._trial(good.tree))
-        runs_before = self._lab.steps.total()
+        self._runs.confirm(self._trial(good.tree))
+        runs_before = self._runs.steps.total()
         self._details = {"passed_on": good.name, "commit": None, "snapshot": None}
         try:
             good, bad = self._among_commits(good)
             good = self._among_snapshots(good, bad)
             mended = self._among_changes(good.tree, bad.tree)
-            if self._lab.steps.total() > runs_before or not self._is_within_reach():
+            if self._runs.steps.total() > runs_before or not self._is_within_reach():
                 failing = self._trial(bad.tree)
                 passing = self._trial(mended)
-                self._lab.confirm(failing, failing, passing)
+                self._runs.confirm(failing, failing, passing)
                 commits = max(len(self._history.commits) - 1, 1)
-                self._lab.confirm_up_to(search.runs_for_one_among(commits), passing, failing)
+                self._runs.confirm_up_to(search.runs_for_one_among(commits), passing, failing)
         except OutOfBudget:
             self._details["complete"] = False
         return Finding("regression", self._details)
@@ -140,7 +148,7 @@ class Regression:
         for _ in range(_TRIES_TO_BUILD):
             if not 0 < len(loose) < len(groups):
                 break
-            seen = self._lab.result(self._trial(self._undo(good, bad, loose)), "hunks")
+            seen = self._runs.result(self._trial(self._undo(good, bad, loose)), "hunks")
             if seen.passed:
                 return loose
             if seen.reason != "broken":
@@ -194,14 +202,14 @@ class Regression:
     def _is_good(self, version: Version) -> bool | None:
         if self._history.lacks_test(version):
             return None
-        seen = self._lab.result(self._trial(version.tree), "history")
+        seen = self._runs.result(self._trial(version.tree), "history")
         does_not_build = seen.reason == "broken" and seen.signature != self._failure.signature
         if seen.result == "none" or does_not_build:
             return None
         return seen.passed
 
     def _passes(self, tree: str, step: Step) -> bool:
-        return self._lab.result(self._trial(tree), step).passed
+        return self._runs.result(self._trial(tree), step).passed
 
     def _trial(self, tree: str) -> Trial:
         return self._failing._replace(tree=tree)

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 def runs_for_one_among(size: int) -> int:
-    """The most runs that an inquiry takes to find one polluter or commit, and to confirm it."""
+    """The most runs that a search takes to find one polluter or commit, and to confirm it."""
     return math.floor(math.log2(size)) + 8
 
 

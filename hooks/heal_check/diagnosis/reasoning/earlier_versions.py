@@ -2,18 +2,20 @@
 
 from heal_check.diagnosis.explanation import Details, Finding, unknown
 from heal_check.diagnosis.history import History, Version
-from heal_check.diagnosis.reasoning import environment
-from heal_check.diagnosis.reasoning.lab import Lab, Observation, Step, Trial
+from heal_check.diagnosis.reasoning import outside_causes
+from heal_check.diagnosis.reasoning.recorded_runs import Observation, RecordedRuns, Step, Trial
 from heal_check.diagnosis.reasoning.regression import Regression, within_reach
 
 _ABSENT = Observation("none", reason="absent")
 
 
-class LookBack:
+class EarlierVersions:
     """`failing` is the trial that fails on the working tree, and `failure` what it showed."""
 
-    def __init__(self, lab: Lab, history: History, failing: Trial, failure: Observation) -> None:
-        self._lab = lab
+    def __init__(
+        self, runs: RecordedRuns, history: History, failing: Trial, failure: Observation
+    ) -> None:
+        self._runs = runs
         self._history = history
         self._failing = failing
         self._failure = failure
@@ -49,8 +51,8 @@ class LookBack:
 
     def _outside_causes(self, last_pass: Version | None, is_old: bool) -> Details:
         failure = self._failure
-        details = environment.signs(failure.error, failure.refused, failure.missing)
-        if not details and is_old and (modules := environment.absent_modules(failure.error)):
+        details = outside_causes.signs(failure.error, failure.refused, failure.missing)
+        if not details and is_old and (modules := outside_causes.absent_modules(failure.error)):
             details["missing"] = modules
         if failure.stale and not self._failing.rebuilt:
             details["builds"] = [
@@ -80,9 +82,9 @@ class LookBack:
         return Finding("unknown", details)
 
     def _regression(self, good: Version) -> Finding:
-        return Regression(self._lab, self._history, self._failing, self._failure).narrow(good)
+        return Regression(self._runs, self._history, self._failing, self._failure).narrow(good)
 
     def _on(self, version: Version, step: Step) -> Observation:
         if self._history.lacks_test(version):
             return _ABSENT
-        return self._lab.result(self._failing._replace(tree=version.tree), step)
+        return self._runs.result(self._failing._replace(tree=version.tree), step)

@@ -8,9 +8,9 @@ import pytest
 
 from heal_check.diagnosis import messages
 from heal_check.diagnosis.history import Version
-from heal_check.diagnosis.reasoning import environment
-from heal_check.diagnosis.reasoning.inquiry import Facts, Inquiry
-from heal_check.diagnosis.reasoning.lab import Lab, Observation
+from heal_check.diagnosis.reasoning import outside_causes
+from heal_check.diagnosis.reasoning.cause import CauseSearch, Facts
+from heal_check.diagnosis.reasoning.recorded_runs import Observation, RecordedRuns
 from heal_check.git.history import Base
 
 PASSED = Observation("passed")
@@ -93,8 +93,8 @@ def ask(behaviour=by_the_code, versions=None, facts=LOGGED, max_runs=100, record
         started.append(trial)
         return behaviour(versions.trees[trial.tree or versions.tree], trial)
 
-    lab = Lab(perform, {} if record is None else record, max_runs)
-    finding = Inquiry(lab, versions, facts).conclude()
+    runs = RecordedRuns(perform, {} if record is None else record, max_runs)
+    finding = CauseSearch(runs, versions, facts).conclude()
     finding.details.setdefault("command", "pytest")
     assert messages.message("t.py::t", finding, "heal", 1.0, reused=False).startswith("t.py::t ")
     return finding.cause, finding.details, len(started)
@@ -300,7 +300,7 @@ def test_a_refusing_service_is_blamed_unless_the_base_does_without_it():
     ],
 )
 def test_what_a_probe_saw_counts_only_if_the_error_speaks_of_it(error, signs):
-    assert environment.signs(error, ["127.0.0.1:1"], ["data/a.json"]) == signs
+    assert outside_causes.signs(error, ["127.0.0.1:1"], ["data/a.json"]) == signs
 
 
 def test_a_failure_that_only_the_working_tree_has_is_put_down_to_its_leftovers():

@@ -29,7 +29,7 @@ class Request(NamedTuple):
     list_rows: bool
 
 
-class Performance:
+class SingleRun:
     def __init__(
         self,
         context: Context,

@@ -1,6 +1,6 @@
 """Decides which trial comes next, the cheapest first, and what the results add up to.
 
-It runs nothing and reads nothing itself: the lab has the results, and `Facts` the log's side.
+It runs and reads nothing itself: `RecordedRuns` has the results, and `Facts` the log's side.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,9 +8,15 @@ from typing import NamedTuple
 
 from heal_check.diagnosis.explanation import Details, Finding, LeftOut, unknown
 from heal_check.diagnosis.history import History
-from heal_check.diagnosis.reasoning import environment, search
-from heal_check.diagnosis.reasoning.lab import Contradiction, Lab, Observation, OutOfBudget, Trial
-from heal_check.diagnosis.reasoning.looking_back import LookBack
+from heal_check.diagnosis.reasoning import outside_causes, search
+from heal_check.diagnosis.reasoning.earlier_versions import EarlierVersions
+from heal_check.diagnosis.reasoning.recorded_runs import (
+    Contradiction,
+    Observation,
+    OutOfBudget,
+    RecordedRuns,
+    Trial,
+)
 from heal_check.model.ids import TestId
 
 RATE_RUNS = 10
@@ -52,9 +58,9 @@ class Facts(NamedTuple):
     left_out: Sequence[LeftOut] = ()
 
 
-class Inquiry:
-    def __init__(self, lab: Lab, history: History, facts: Facts) -> None:
-        self._lab = lab
+class CauseSearch:
+    def __init__(self, runs: RecordedRuns, history: History, facts: Facts) -> None:
+        self._runs = runs
         self._history = history
         self._facts = facts
         self._alone = Trial(history.tree)
@@ -76,7 +82,7 @@ class Inquiry:
         common: Details = {
             "error": failure.error,
             "complete": True,
-            "tried": {str(step): runs for step, runs in self._lab.steps.items()},
+            "tried": {str(step): runs for step, runs in self._runs.steps.items()},
             "left_out": list(dict.fromkeys(self._left_out)),
         }
         return finding._replace(details=common | finding.details, signature=failure.signature)
@@ -92,14 +98,14 @@ class Inquiry:
 
     def _run_alone(self) -> Observation:
         """In the scratch folder, unless it does something else there than in the working tree."""
-        copied = self._lab.run(self._alone, "alone")
+        copied = self._runs.run(self._alone, "alone")
         if copied.on_shared_store:
             self._left_out.append("clean stores")
         if copied.passed or copied.signature == self._facts.signature:
             return copied
         if copied.reason in ("skipped", "stores"):
             return copied
-        in_place = self._lab.run(Trial(None), "in place")
+        in_place = self._runs.run(Trial(None), "in place")
         if in_place.fails_like(copied.signature):
             return copied
         self._alone = Trial(None)
@@ -111,7 +117,7 @@ class Inquiry:
         if not self._facts.written or self._alone.tree is None:
             return False
         tidy = self._alone._replace(without=tuple(self._facts.written))
-        if not self._lab.run(tidy, "alone").passed:
+        if not self._runs.run(tidy, "alone").passed:
             return False
         self._alone = tidy
         return True
@@ -123,16 +129,16 @@ class Inquiry:
             return finding
         if finding := self._needs_another(self._facts.usually_after, alone):
             return finding
-        self._lab.confirm_up_to(2, self._alone)
+        self._runs.confirm_up_to(2, self._alone)
         if self._facts.passed_on_this_state:
             self._repeat(self._alone, RATE_RUNS // 2)
         finding = self._look_back(self._alone, alone)
         if finding.cause not in ("old", "new"):
             return finding
         # Running other files is slow and seldom helps, so it gets only a run that is left over.
-        if self._lab.steps.total() < _FAILING_RUNS:
+        if self._runs.steps.total() < _FAILING_RUNS:
             finding = self._needs_another(self._facts.whole_suite_before, alone) or finding
-        self._lab.confirm_up_to(_FAILING_RUNS, self._alone)
+        self._runs.confirm_up_to(_FAILING_RUNS, self._alone)
         return finding
 
     def _needs_another(self, earlier: Sequence[TestId], alone: Observation) -> Finding | None:
@@ -148,9 +154,9 @@ class Inquiry:
         if not alone.stale or self._alone.tree is None:
             return None
         fresh = self._alone._replace(rebuilt=tuple(built for built, _ in alone.stale))
-        rebuilt = self._lab.run(fresh, "build")
+        rebuilt = self._runs.run(fresh, "build")
         if rebuilt.passed:
-            self._lab.confirm(fresh)
+            self._runs.confirm(fresh)
             builds = [{"build": built, "source": source} for built, source in alone.stale]
             return Finding("environment", {"builds": builds})
         if rebuilt.failed:
@@ -177,9 +183,9 @@ class Inquiry:
         if failure.reach is None:
             self._left_out.append("reach")
         if failing.tree is not None:
-            return LookBack(self._lab, self._history, failing, failure).explain()
+            return EarlierVersions(self._runs, self._history, failing, failure).explain()
         self._left_out.append("other trees")
-        if signs := environment.signs(failure.error, failure.refused, failure.missing):
+        if signs := outside_causes.signs(failure.error, failure.refused, failure.missing):
             return Finding("environment", signs)
         problem = f"a copy of the working tree behaves differently: {self._scratch_problem}"
         return unknown("base unusable", problem)
@@ -220,16 +226,16 @@ class Inquiry:
         fewest = search.fewest(order, lambda tests: shows(self._after(tests)))
         together = self._alone._replace(before=tuple(fewest))
         # Twice in a row each way, which a test that fails every second or third time cannot do.
-        self._lab.confirm(together, together, self._alone, self._alone)
+        self._runs.confirm(together, together, self._alone, self._alone)
         if len(fewest) > 1:
             # A flaky test seldom leads to one polluter, and easily to several.
-            self._lab.confirm(together, together, together, self._alone, self._alone, self._alone)
-        self._lab.confirm_up_to(search.runs_for_one_among(len(order)), together, self._alone)
-        last = self._lab.seen(together)[-1]
+            self._runs.confirm(together, together, together, self._alone, self._alone, self._alone)
+        self._runs.confirm_up_to(search.runs_for_one_among(len(order)), together, self._alone)
+        last = self._runs.seen(together)[-1]
         details: Details = {
             "polluters": fewest,
             "needs_them": last.passed,
-            "fails_alone": self._lab.seen(self._alone)[0].failed,
+            "fails_alone": self._runs.seen(self._alone)[0].failed,
             "rows": list(last.rows),
         }
         return Finding("order-dependent", details)
@@ -238,22 +244,22 @@ class Inquiry:
         if not self._facts.dirt:
             return None
         on_dirt = self._alone._replace(dirty=True)
-        failure = self._lab.run(on_dirt, "database")
+        failure = self._runs.run(on_dirt, "database")
         if not failure.failed:
             return None
         self._failure = failure
-        self._lab.confirm(on_dirt, self._alone, self._alone)
+        self._runs.confirm(on_dirt, self._alone, self._alone)
         details: Details = {"rows": list(self._facts.dirt), "left_by": self._facts.left_by}
         return Finding("dirty-database", details)
 
     def _failed_only_in_the_log(self) -> Finding:
         facts = self._facts
-        in_place = self._lab.result(Trial(None), "in place")
+        in_place = self._runs.result(Trial(None), "in place")
         if in_place.failed:
             self._failure = in_place
-            self._lab.confirm(Trial(None), self._alone, self._alone, Trial(None))
+            self._runs.confirm(Trial(None), self._alone, self._alone, Trial(None))
             return Finding("environment", {"leftovers": True})
-        signs = environment.signs(facts.error, facts.refused, facts.missing)
+        signs = outside_causes.signs(facts.error, facts.refused, facts.missing)
         if signs or facts.began_dirty:
             self._repeat(self._alone, _PASSING_RUNS)
             if signs:
@@ -263,7 +269,7 @@ class Inquiry:
         self._repeat(self._alone, RATE_RUNS - 1)
         if self._order_is_lost:
             return unknown("not repeated")
-        return Finding("flaky", _rate(failures=1, passes=self._lab.steps.total()))
+        return Finding("flaky", _rate(failures=1, passes=self._runs.steps.total()))
 
     # It does both.
 
@@ -274,14 +280,14 @@ class Inquiry:
             measured = trial._replace(tree=self._alone.tree)
         is_complete = True
         try:
-            while len(self._lab.seen(measured)) < RATE_RUNS:
-                self._lab.sample(measured, "repeat")
+            while len(self._runs.seen(measured)) < RATE_RUNS:
+                self._runs.sample(measured, "repeat")
         except OutOfBudget:
             is_complete = False
-        seen = self._lab.seen(measured)
+        seen = self._runs.seen(measured)
         measured_on = None
         if all(each.failed for each in seen) or all(each.passed for each in seen):
-            seen = self._lab.seen(trial)
+            seen = self._runs.seen(trial)
             measured_on = trial.tree
         self._failure = next((each for each in seen if each.failed), self._failure)
         details = _rate(
@@ -293,11 +299,11 @@ class Inquiry:
         return Finding("flaky", details)
 
     def _repeat(self, trial: Trial, times: int) -> None:
-        while len(self._lab.seen(trial)) < times:
-            self._lab.confirm(trial)
+        while len(self._runs.seen(trial)) < times:
+            self._runs.confirm(trial)
 
     def _after(self, tests: Sequence[TestId]) -> Observation:
-        seen = self._lab.result(self._alone._replace(before=tuple(tests)), "order")
+        seen = self._runs.result(self._alone._replace(before=tuple(tests)), "order")
         if not seen.in_order:
             self._left_out.append("order")
             self._order_is_lost = True

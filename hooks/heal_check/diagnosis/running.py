@@ -3,7 +3,7 @@
 from heal_check import text
 from heal_check.context import Context
 from heal_check.diagnosis.history import History
-from heal_check.diagnosis.reasoning.lab import Observation, Trial
+from heal_check.diagnosis.reasoning.recorded_runs import Observation, Trial
 from heal_check.execution.executor import Executor
 from heal_check.execution.results import NoResult, Results
 from heal_check.execution.scratch.checkout import NotStored
@@ -18,7 +18,7 @@ _LEAST_TIMEOUT = 60.0
 _TIMEOUT_WITHOUT_A_LOG = 600.0
 
 
-class Observer:
+class TrialRunner:
     def __init__(
         self,
         context: Context,
@@ -35,7 +35,7 @@ class Observer:
         self._timeout = context.config.timeout or _timeout(failure)
         self._is_first = True
 
-    def observe(self, trial: Trial) -> Observation:
+    def run(self, trial: Trial) -> Observation:
         self._executor.rebuild(trial.rebuilt)
         overrides: dict[str, bytes | None] = dict.fromkeys(trial.without)
         overrides.update(self._history.without_marker(trial.tree))

@@ -1,4 +1,4 @@
-"""What is kept of one test's inquiry: its results so far, and its answer.
+"""What is kept of one test's search: its results so far, and its answer.
 
 Both hold only for the state on which they were found. It is a cache, so losing it costs only runs.
 """
@@ -9,18 +9,18 @@ from collections.abc import Iterable
 from heal_check import cache, system, text
 from heal_check.context import Context
 from heal_check.diagnosis.explanation import Finding
-from heal_check.diagnosis.reasoning.lab import Observation, Record
+from heal_check.diagnosis.reasoning.recorded_runs import Observation, Record
 from heal_check.model.ids import TestId
 
-_MAX_JOURNALS = 200
+_MAX_TESTS = 200
 
 
 def lock(context: Context, test: TestId) -> system.Lock:
-    """Held during an inquiry. A second one about the same test waits, and then has the answer."""
+    """Held during a search. A second one about the same test waits, and then has the answer."""
     return system.Lock(f"{_path(context, test)}.lock")
 
 
-class Journal:
+class SavedResults:
     def __init__(self, context: Context, test: TestId, state: str) -> None:
         self._root = context.root
         self._path = _path(context, test)
@@ -57,8 +57,8 @@ class Journal:
     def prune_others(self) -> None:
         folder = os.path.dirname(self._path)
         paths = [f"{folder}/{name}" for name in system.list_folder(folder)]
-        if len(paths) > 2 * _MAX_JOURNALS:  # Each has a lock file.
-            for path in sorted(paths, key=os.path.getmtime)[:_MAX_JOURNALS]:
+        if len(paths) > 2 * _MAX_TESTS:  # Each has a lock file.
+            for path in sorted(paths, key=os.path.getmtime)[:_MAX_TESTS]:
                 system.remove_file(path)
 
     def _stamp(self, path: str) -> int:

@@ -1,6 +1,6 @@
-"""Keeps the record of an inquiry's trials, and holds it to its budget.
+"""Keeps the record of a search's trials, and holds it to its budget.
 
-An inquiry asks for the same trials in the same order whenever it gets the same results. So one
+A search asks for the same trials in the same order whenever it gets the same results. So one
 that was interrupted resumes by starting again, with the recorded results in place of new runs.
 """
 
@@ -77,7 +77,7 @@ Record = dict[str, list[Observation]]
 
 
 class OutOfBudget(Exception):
-    """The inquiry may start no further run."""
+    """The search may start no further run."""
 
 
 class Contradiction(Exception):
@@ -88,7 +88,7 @@ class Contradiction(Exception):
         self.trial = trial
 
 
-class Lab:
+class RecordedRuns:
     def __init__(
         self,
         perform: Callable[[Trial, Step], Observation],
