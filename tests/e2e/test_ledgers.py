@@ -34,7 +34,8 @@ def run_with(repo, value, code):
 
 def exit_codes(processes):
     for process in processes:
-        process.communicate()
+        _, errors = process.communicate()
+        assert b"cannot be used" not in errors, errors
     return Counter(process.returncode for process in processes)
 
 

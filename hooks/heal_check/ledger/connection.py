@@ -14,8 +14,12 @@ from typing import Any
 import psycopg
 
 _PATIENCE = 1.0
+"""How long a server has to accept a connection, on a machine that is not busy."""
+_STEP = 0.25
+_SAMPLE = 0.01
 _SLOW = 0.5
 """How long a statement may take before heal asks whether the server is still there."""
+_LONGEST_PAUSE = 4.0
 _LONGEST = 30
 
 
@@ -50,8 +54,11 @@ class Connection:
         line = socket.socket(fileno=os.dup(self._driver.fileno()))
 
         def watch() -> None:
+            pause = _SLOW
             with line:
-                while not done.wait(_SLOW):
+                while not done.wait(pause):
+                    # Each question costs the server a process, and many may wait for one lock.
+                    pause = min(pause * 2, _LONGEST_PAUSE)
                     is_lost = time.monotonic() > deadline or _is_silent(self._url)
                     if is_lost and not done.is_set():
                         cut.set()
@@ -85,7 +92,7 @@ def _connect(url: str) -> psycopg.Connection[Any]:
         try:
             connection = psycopg.connect(
                 url,
-                connect_timeout=5,
+                connect_timeout=_LONGEST,
                 tcp_user_timeout=2000,
                 autocommit=True,
                 prepare_threshold=None,
@@ -96,7 +103,22 @@ def _connect(url: str) -> psycopg.Connection[Any]:
             answer.set_result(connection)
 
     threading.Thread(target=attempt, daemon=True).start()
-    try:
-        return answer.result(_PATIENCE)
-    except TimeoutError:
-        raise Silent(f"no answer in {_PATIENCE:g} s") from None
+    started = time.monotonic()
+    waited = 0.0
+    while waited < _PATIENCE and time.monotonic() < started + _LONGEST:
+        try:
+            return answer.result(_STEP)
+        except TimeoutError:
+            # When many agents start at once, it is this machine that is slow. To give up on the
+            # server then would hand each of them a budget of its own.
+            waited += _STEP * _share_of_a_core()
+    raise Silent(f"no answer in {time.monotonic() - started:.0f} s")
+
+
+def _share_of_a_core() -> float:
+    """How much of a core this process gets just now, from 0 to 1."""
+    started = time.monotonic()
+    enough = time.thread_time() + _SAMPLE
+    while time.thread_time() < enough:
+        pass
+    return _SAMPLE / (time.monotonic() - started)
