@@ -1,11 +1,12 @@
 """Under the exports of `heal env`, a test command is gated as it is typed."""
 
 import os
+import shutil
 import signal
 
 import pytest
 
-from support import Repo, codes, require, wait_for
+from support import BIN, ROOT, Repo, codes, require, wait_for
 from support.tools import TOOLS
 
 COUNTING_TEST = """
@@ -28,8 +29,10 @@ def adopt(repo):
 
 def assert_is_gated(repo, command):
     repo.sh(command, code=codes.FAILED)
-    assert "nothing changed" in repo.sh(command, code=codes.UNCHANGED).stderr
+    refusal = repo.sh(command, code=codes.UNCHANGED).stderr
+    assert "nothing changed" in refusal
     assert repo.executions == 1
+    return refusal
 
 
 def test_each_spelling_of_pytest_is_the_same_run(repo):
@@ -84,7 +87,8 @@ def test_a_javascript_runner_hands_itself_over(node, command, head):
         node.env["PATH"] += f":{os.path.dirname(require('bun'))}"
     node.write("package.json", '{"scripts": {"test": "vitest run"}}')
     node.write("a.test.js", COUNTING_TEST % head)
-    assert_is_gated(adopt(node), command)
+    refusal = assert_is_gated(adopt(node), command)
+    assert f"{command.replace('--silent', '--')} --heal-cause=" in refusal
 
 
 def test_go_hands_itself_over_for_tests_alone(go):
@@ -144,21 +148,37 @@ def test_a_runner_that_a_test_starts_is_left_alone(empty):
     assert len(empty.log(kind="run")) == 1
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
+def test_with_heal_gone_or_broken_commands_run_as_without_it(repo):
+    """Each time heal has just been seen to work, and the stub has a record of that."""
+    package = repo.path.parent / "copy/heal_check"
+    shutil.copytree(ROOT / "hooks/heal_check", package)
+    launcher = f'#!/bin/sh\nPYTHONPATH={package.parent} exec {BIN}/heal "$@"\n'
+    adopt(repo)
+    for damage in (
         "git clean -qfdx",
         "printf '#!/bin/sh\\necho crash >&2; exit 2\\n' >.heal/heal",
         "printf '#!/missing/python\\n' >.heal/heal",
         "echo 'broken =' >heal.toml",
-    ],
-)
-def test_with_heal_gone_or_broken_commands_run_as_without_it(repo, damage):
-    adopt(repo).sh(damage)
-    for _ in range(2):
+        f"echo 'broken =' >{package}/rerun/gate.py",
+        f"rm {package}/errors.py",
+    ):
+        repo.git("checkout", "heal.toml")
+        repo.write(".heal/heal", launcher).chmod(0o755)
+        repo.sh(f'"$HEAL_TYPED/hand-over" --ready; {damage}')
         assert "1 failed" in repo.sh("pytest -q", code=codes.FAILED).stdout
-    assert repo.executions == 2
+        assert not (repo.path / ".heal/attempts.jsonl").exists()
+    assert repo.executions == 6
     assert repo.sh(f"{require('node')} -p 1+1").text == "2\n"
+
+
+def test_heal_is_not_started_again_only_to_see_that_it_starts(empty):
+    launcher = f'#!/bin/sh\nprintf x >>"$COUNTER"\nexec {BIN}/heal "$@"\n'
+    adopt(empty).write(".heal/heal", launcher)
+    empty.sh('touch -t 200001010000 .heal/heal; mkdir sub; "$HEAL_TYPED/hand-over" --ready')
+    # A coarse clock may make two dates equal.
+    empty.sh("touch -t 210001010000 .heal/cache/started-from")
+    empty.sh('"$HEAL_TYPED/hand-over" --ready; cd sub; "$HEAL_TYPED/hand-over" --ready')
+    assert empty.executions == 1
 
 
 def test_any_other_python_process_is_as_it_was(repo):

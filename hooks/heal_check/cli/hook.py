@@ -1,6 +1,6 @@
 """`heal hook STAGE`: what the installed git hooks, the hooks for pre-commit and the stubs call.
 
-A stub asks `heal hook ready` before each typed command, so everything is imported late.
+Everything is imported late, so that a typed command still runs where a part of heal is broken.
 """
 
 from __future__ import annotations
@@ -15,7 +15,10 @@ _GIT_STAGES = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "pre-push
 
 
 def main(argv: list[str]) -> int:
-    if argv == ["ready"]:
+    if argv[:1] == ["ready"] and len(argv) == 2:
+        from heal_check.install.typed import hand_over
+
+        hand_over.record_start(argv[1])
         print("ready")
         return 0
     if argv[:1] == ["typed"] and argv[1:]:
@@ -40,19 +43,24 @@ def _typed(words: list[str]) -> int:
     exports.remove_from(os.environ)
     options, command = hand_over.split_options(words, os.environ)
     try:
-        from heal_check.cli import run
-        from heal_check.context import Context
         from heal_check.runners import commands
 
         if not commands.runs_tests(command):
             hand_over.give_back(command)
+        # All that the run needs is loaded here, while the command can still be given back.
+        from heal_check.cli import run
+        from heal_check.context import Context
+        from heal_check.install.typed import spelling
+
+        __import__("heal_check.rerun.run")
         Context()
     except (HealError, ImportError, SyntaxError) as error:
         system.say(f"this run is not gated: {error}")
         hand_over.give_back(command)
     hand_over.end_with_the_stub()
-    os.environ[hand_over.HANDED_OVER] = "1"
-    return run.main([*options, "--", *hand_over.as_typed(command, os.environ)])
+    command = spelling.shortest(command, os.environ)
+    os.environ[hand_over.HANDED_OVER] = spelling.to_repeat(command, os.environ)
+    return run.main([*options, "--", *command])
 
 
 def _git_hook(argv: list[str]) -> int:

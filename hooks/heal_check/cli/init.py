@@ -7,7 +7,7 @@ from heal_check.agents.registry import AGENTS
 from heal_check.agents.setup import guides, permissions, settings
 from heal_check.cli.arguments import Parser
 from heal_check.context import Context
-from heal_check.install import messages, setup, survey
+from heal_check.install import covered, messages, setup
 
 
 def main(argv: list[str]) -> int:
@@ -34,7 +34,7 @@ def main(argv: list[str]) -> int:
         lines.append(messages.ALREADY_SET_UP)
     if paths := changes.to_commit():
         lines.append(messages.commit_next(paths))
-    found = survey.take(context, keep=not args.dry_run)
+    found = covered.find(context, keep=not args.dry_run)
     for name in names:
         lines += _agent_notes(name, list(found.files))
     if not chosen:

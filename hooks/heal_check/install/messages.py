@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from heal_check import text
 
 if TYPE_CHECKING:
+    from heal_check.install.covered import Coverage
     from heal_check.install.edits import Edit
-    from heal_check.install.survey import Survey
 
 ALREADY_SET_UP = "Already set up. Nothing changed."
 NOT_SET_UP = "heal is not set up here. Nothing changed."
@@ -91,26 +91,26 @@ def add_a_store(framework: str) -> str:
     )
 
 
-def coverage(survey: Survey) -> list[str]:
+def coverage(found: Coverage) -> list[str]:
     lines = [
         f"Covered: {_files(len(files))} under {runner}, test by test."
-        for runner, files in survey.files.items()
+        for runner, files in found.files.items()
     ]
-    if survey.without_probe:
+    if found.without_probe:
         lines.append(
-            f"Not covered: no runner with a probe was found for {text.some(survey.without_probe)}. "
+            f"Not covered: no runner with a probe was found for {text.some(found.without_probe)}. "
             "Skips there are refused, but a run counts as one test. If the runner is not installed "
             "yet, install it."
         )
-    for language, count in survey.unread.items():
+    for language, count in found.unread.items():
         lines.append(
             f"Not covered: skips in {language} ({_files(count)}), which heal cannot read. Its "
             "runner has no probe, so results come test by test only from a JUnit report."
         )
-    if survey.unparsed:
-        first, reason = next(iter(survey.unparsed.items()))
+    if found.unparsed:
+        first, reason = next(iter(found.unparsed.items()))
         lines.append(
-            f"Not covered: skips in {text.some(survey.unparsed)}, which heal cannot parse "
+            f"Not covered: skips in {text.some(found.unparsed)}, which heal cannot parse "
             f"({text.line(reason, 100)}).{_newer_python(first)}"
         )
     return lines or ["No tests were found yet."]

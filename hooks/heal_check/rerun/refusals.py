@@ -101,9 +101,10 @@ def _again(gate: Gate, flag: str, value: str = "") -> str:
     context = gate.context
     options = gate.invocation.options
     command = text.shell(redact_words(context, options.command))
-    if value and gate.invocation.environ.get("HEAL_HANDED_OVER"):
+    typed = gate.invocation.environ.get("HEAL_HANDED_OVER")
+    if value and typed:
         # The agent typed the runner's own command, and may not be allowed to type any other.
-        return f"{command} --heal-{flag.removeprefix('--')}={value}"
+        return f"{context.redact(typed)} --heal-{flag.removeprefix('--')}={value}"
     words = [context.heal, "run", flag]
     if value:
         words.append(value)

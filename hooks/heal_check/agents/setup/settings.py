@@ -26,7 +26,9 @@ def command(name: str) -> str:
     call = f'"$h" agent-hook {name} 2>/dev/null'
     if adapters.load(name).reply(None) is not None:
         call += " || echo {}"
-    return f"sh -c '{locating.FIND} && {call}; exit 0'"
+    # It runs before every command. At the top of the project, git need not be asked for the way.
+    find = f'h=.heal/heal; [ -x "$h" ] || {{ {locating.FIND}; }}'
+    return f"sh -c '{find} && {call}; exit 0'"
 
 
 def detect(context: Context) -> list[str]:

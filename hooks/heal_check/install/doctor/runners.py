@@ -9,7 +9,7 @@ from heal_check.context import Context
 from heal_check.errors import HealError
 from heal_check.execution.executor import Executor
 from heal_check.execution.results import NoResult
-from heal_check.install import survey
+from heal_check.install import covered
 from heal_check.install.doctor.diagnosis import Diagnosis
 from heal_check.languages import Unparsed
 from heal_check.languages.project import Project
@@ -26,7 +26,7 @@ _SECONDS = 300
 
 def diagnose(context: Context) -> Iterator[Diagnosis]:
     project = context.project()
-    by_runner = survey.by_runner(context, project)
+    by_runner = covered.by_runner(context, project)
     for name, files in by_runner.items():
         tests = _candidates(project, files)
         if not tests:

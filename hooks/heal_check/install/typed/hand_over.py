@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import signal
+import site
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
@@ -12,12 +14,28 @@ from heal_check import system
 from heal_check.install.typed import exports
 
 HANDED_OVER = "HEAL_HANDED_OVER"
-"""Tells `heal run` that the command was typed bare, so that it offers its steps in that form."""
+"""Tells `heal run` how the command was typed, so that it offers its steps in that form."""
 OPTIONS = ("cause", "hypothesis")
 
 _WAITING = "HEAL_WAITING"
-# These put a folder on PATH that the caller's shell does not have.
-_PATH_LAUNCHERS = ("UV_RUN_RECURSION_DEPTH", "npm_execpath", "NODE_RUN_SCRIPT_NAME", "PDM_RUN_CWD")
+
+
+def record_start(proof: str) -> None:
+    """List the files without which heal would not have got this far, for the stub to watch.
+
+    Whatever heal loads later cannot stop a command, since `give_back` is at hand by then.
+    """
+    files = {sys.executable, sys.argv[0], os.__file__, os.path.join(sys.prefix, "pyvenv.cfg")}
+    for name, module in sys.modules.items():
+        if name.partition(".")[0] == "heal_check":
+            files.add(module.__file__ or "")
+    # An install or an uninstall changes the folder, whatever dates it gives to its files.
+    files.update(site.getsitepackages())
+    lines = [f"{os.path.abspath(file)}\n" for file in sorted(files) if os.path.exists(file)]
+    try:
+        system.write_file(proof, os.fsencode("".join(lines)))
+    except OSError:  # The stub then asks each time.
+        pass
 
 
 def split_options(words: Sequence[str], environ: Mapping[str, str]) -> tuple[list[str], list[str]]:
@@ -36,23 +54,6 @@ def split_options(words: Sequence[str], environ: Mapping[str, str]) -> tuple[lis
         else:
             command.append(word)
     return [f"--{name}={value}" for name, value in values.items() if value], command
-
-
-def as_typed(command: Sequence[str], environ: Mapping[str, str]) -> list[str]:
-    """The shortest spelling of a command: `pytest` for `/venv/bin/python /venv/bin/pytest`."""
-    words = list(command)
-    if len(words) > 1 and _is_started_by(words[1], words[0], environ):
-        words = words[1:]
-    path = words[0]
-    if "/" not in path:
-        return words
-    name = os.path.basename(path)
-    is_launched = any(variable in environ for variable in _PATH_LAUNCHERS)
-    if not is_launched and system.find_program(name, environ) == path:
-        words[0] = name
-    elif os.path.dirname(path).startswith(f"{os.getcwd()}/"):
-        words[0] = os.path.relpath(path)
-    return words
 
 
 def give_back(command: Sequence[str]) -> NoReturn:
@@ -81,15 +82,3 @@ def end_with_the_stub() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-def _is_started_by(script: str, interpreter: str, environ: Mapping[str, str]) -> bool:
-    """Whether running a script by itself starts this very interpreter."""
-    if "/" not in script or not os.path.isfile(script) or not os.access(script, os.X_OK):
-        return False
-    with open(script, "rb") as file:
-        first_line = os.fsdecode(file.readline(500))
-    words = first_line.removeprefix("#!").split()
-    if len(words) == 2 and words[0] == "/usr/bin/env":
-        words = [system.find_program(words[1], environ) or ""]
-    return first_line.startswith("#!") and words == [interpreter]

@@ -7,6 +7,7 @@ from heal_check import system
 from heal_check.model import ids
 from heal_check.model.ids import TestId
 from heal_check.runners.kinds import python
+from heal_check.runners.kinds.node import folders_above
 from heal_check.runners.protocol import Flags, Found, Injection, Runner, without
 
 _METADATA = b"Metadata-Version: 2.1\nName: heal-check-probe\nVersion: 1\n"
@@ -15,6 +16,11 @@ heal_check_probe = heal_check_probe
 [tox]
 heal_check_tox = heal_check_tox
 """
+_SECTIONS = {
+    "pyproject.toml": b"[tool.pytest",
+    "tox.ini": b"[pytest]",
+    "setup.cfg": b"[tool:pytest]",
+}
 _REORDERING = """-n --numprocesses --dist --random-order --random-order-seed --random-order-bucket
     --randomly-seed"""
 
@@ -73,15 +79,35 @@ class Pytest:
     def detect(self, root: str, place: str) -> Found | None:
         if python.django_folder(root, place):
             return None
+        folder = _project_folder(root, place)
         program = python.pytest_program(root)
+        if not os.environ.get("VIRTUAL_ENV") and os.path.exists(f"{folder}/.venv/bin/pytest"):
+            program = f"{folder}/.venv/bin/pytest"
         if program is None:
             if python.mentions(f"{root}/{place}", b"TestCase"):
                 return None
-            return Found(["python3", "-m", "pytest"], root)
+            return Found(["python3", "-m", "pytest"], folder)
         beside = system.find_program(f"{os.path.dirname(program)}/python", os.environ)
         if beside is None:
-            return Found([program], root)
-        return Found([beside, "-m", "pytest"], root)
+            return Found([program], folder)
+        return Found([beside, "-m", "pytest"], folder)
+
+
+def _project_folder(root: str, place: str) -> str:
+    """Where a file's tests are meant to start, since their settings may name relative paths.
+
+    That is the nearest folder that configures pytest, or else the nearest that holds a project.
+    """
+    folders = folders_above(root, place)
+    for folder in folders:
+        if any(os.path.exists(f"{folder}/{name}") for name in ("pytest.ini", "pytest.toml")):
+            return folder
+        if any(python.mentions(f"{folder}/{name}", header) for name, header in _SECTIONS.items()):
+            return folder
+    for folder in folders:
+        if any(os.path.exists(f"{folder}/{name}") for name in ("pyproject.toml", "setup.py")):
+            return folder
+    return root
 
 
 def _shuffles(options: Sequence[str]) -> bool:

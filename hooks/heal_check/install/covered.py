@@ -19,7 +19,7 @@ _OTHER_LANGUAGES = {
 }
 
 
-class Survey(NamedTuple):
+class Coverage(NamedTuple):
     files: dict[str, list[str]]
     """The test files of each runner that has a probe."""
     without_probe: list[str]
@@ -30,7 +30,7 @@ class Survey(NamedTuple):
     """Why a test file does not parse."""
 
 
-def take(context: Context, *, keep: bool = True) -> Survey:
+def find(context: Context, *, keep: bool = True) -> Coverage:
     """`keep` lets the scan be cached."""
     project = context.project()
     files = by_runner(context, project)
@@ -44,7 +44,7 @@ def take(context: Context, *, keep: bool = True) -> Survey:
     )
     _, errors = inventory.disabled_tests(context, project, keep=keep)
     unparsed = {path: str(error) for path, error in errors.items()}
-    return Survey(files, without_probe, dict(unread), unparsed)
+    return Coverage(files, without_probe, dict(unread), unparsed)
 
 
 def by_runner(context: Context, project: Project) -> dict[str, list[str]]:

@@ -1,0 +1,82 @@
+"""Spells a command that was handed over as somebody would type it.
+
+A stub sees only the runner's own process. The launcher that started it shows in its variables.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+
+from heal_check import system, text
+
+_PYTHON_LAUNCHERS = {"UV_RUN_RECURSION_DEPTH": "uv run", "PDM_RUN_CWD": "pdm run"}
+# These put a folder on PATH that the caller's shell does not have.
+_PATH_LAUNCHERS = (*_PYTHON_LAUNCHERS, "npm_execpath", "NODE_RUN_SCRIPT_NAME")
+_SHELL_SYNTAX = "&|;<>$`'\"*"
+
+
+def shortest(command: Sequence[str], environ: Mapping[str, str]) -> list[str]:
+    """The same command, as `pytest` for `/venv/bin/python /venv/bin/pytest`."""
+    words = list(command)
+    if len(words) > 1 and _is_started_by(words[1], words[0], environ):
+        words = words[1:]
+    path = words[0]
+    if "/" not in path:
+        return words
+    name = os.path.basename(path)
+    is_launched = any(variable in environ for variable in _PATH_LAUNCHERS)
+    if not is_launched and system.find_program(name, environ) == path:
+        words[0] = name
+    elif os.path.dirname(path).startswith(f"{os.getcwd()}/"):
+        words[0] = os.path.relpath(path)
+    return words
+
+
+def to_repeat(words: Sequence[str], environ: Mapping[str, str]) -> str:
+    """A line that starts these words again, and passes any further arguments to the runner.
+
+    It goes through the same launcher, since a permission rule may allow no other command.
+    """
+    bare = [os.path.basename(words[0]), *words[1:]]
+    for variable, launcher in _PYTHON_LAUNCHERS.items():
+        if variable in environ:
+            return f"{launcher} {text.shell(bare)}"
+    line = _package_script(bare, environ) or text.shell(words)
+    # A package manager goes to the package's folder, and says where its caller was.
+    typed_in = environ.get("INIT_CWD", ".")
+    if "npm_execpath" in environ and os.path.realpath(typed_in) != os.getcwd():
+        return f"cd {text.shell([os.getcwd()])} && {line}"
+    return line
+
+
+def _package_script(words: Sequence[str], environ: Mapping[str, str]) -> str | None:
+    """The call of the running package script, if it consists of the runner's command alone."""
+    name = environ.get("npm_lifecycle_event")
+    manager = environ.get("npm_config_user_agent", "").partition("/")[0]
+    if name == "npx":
+        return f"npx {text.shell(words)}"
+    script = environ.get("npm_lifecycle_script", "")
+    own = script.split()
+    if not name or not manager or not own or any(sign in script for sign in _SHELL_SYNTAX):
+        return None
+    if list(words[: len(own)]) != own:
+        return None
+    call = [manager, "run", name]
+    if name == "test" and manager != "bun":  # `bun test` is Bun's own runner.
+        call = [manager, "test"]
+    if manager == "npm":
+        call.append("--")
+    return text.shell([*call, *words[len(own) :]])
+
+
+def _is_started_by(script: str, interpreter: str, environ: Mapping[str, str]) -> bool:
+    """Whether running a script by itself starts this very interpreter."""
+    if "/" not in script or not os.path.isfile(script) or not os.access(script, os.X_OK):
+        return False
+    with open(script, "rb") as file:
+        first_line = os.fsdecode(file.readline(500))
+    words = first_line.removeprefix("#!").split()
+    if len(words) == 2 and words[0] == "/usr/bin/env":
+        words = [system.find_program(words[1], environ) or ""]
+    return first_line.startswith("#!") and words == [interpreter]
