@@ -39,7 +39,9 @@ def exit_codes(processes):
     return Counter(process.returncode for process in processes)
 
 
-def share(repo, server, settings="", ledger=""):
+def share(repo, server, settings="", ledger="", patience=30):
+    """The server runs on the same cores as the tests, and so is as slow as they make it."""
+    ledger += f"\npatience_seconds = {patience}\n"
     database = f"ledger{os.urandom(3).hex()}"
     server.sql("postgres", f"CREATE DATABASE {database}")
     repo.env["HEAL_LEDGER_URL"] = server.url(database)
@@ -193,10 +195,10 @@ def waiting_for_the_lock(repo, server, database):
 
 def test_a_server_that_freezes_in_a_statement_is_given_up_on_and_a_busy_one_is_not(repo, servers):
     server = servers.new_postgres()
-    database = share(repo, server)
+    database = share(repo, server, patience=5)
     repo.pytest(code=codes.FAILED)
     with waiting_for_the_lock(repo, server, database) as running:
-        time.sleep(3)
+        time.sleep(6)  # Longer than the patience.
     assert b"cannot be used" not in running.communicate()[1]
     assert running.returncode == codes.UNCHANGED
     with waiting_for_the_lock(repo, server, database) as running, server.frozen():

@@ -102,6 +102,7 @@ LEDGER_KEYS: dict[str, Check] = {
     "url": ("a string", lambda value: isinstance(value, str)),
     "project": _TEXT,
     "lease_seconds": _POSITIVE,
+    "patience_seconds": _POSITIVE,
 }
 
 

@@ -13,14 +13,13 @@ from typing import Any
 
 import psycopg
 
-_PATIENCE = 1.0
-"""How long a server has to accept a connection, on a machine that is not busy."""
 _STEP = 0.25
 _SAMPLE = 0.01
 _SLOW = 0.5
 """How long a statement may take before heal asks whether the server is still there."""
 _LONGEST_PAUSE = 4.0
 _LONGEST = 30
+"""No wait lasts more than this many times the patience."""
 
 
 class Silent(psycopg.OperationalError):
@@ -30,9 +29,11 @@ class Silent(psycopg.OperationalError):
 class Connection:
     """It keeps nothing in the session, so a pooler in transaction mode may stand in between."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, patience: float) -> None:
+        self.patience = patience
+        """The seconds that the server has to accept a connection, unless this machine is busy."""
         self._url = url
-        self._driver = _connect(url)
+        self._driver = _connect(url, patience)
 
     def run(self, statement: str, values: Sequence[object] | None = None) -> list[tuple[Any, ...]]:
         with self._watched():
@@ -50,7 +51,7 @@ class Connection:
         """
         done = threading.Event()
         cut = threading.Event()
-        deadline = time.monotonic() + _LONGEST
+        deadline = time.monotonic() + _LONGEST * self.patience
         line = socket.socket(fileno=os.dup(self._driver.fileno()))
 
         def watch() -> None:
@@ -59,7 +60,7 @@ class Connection:
                 while not done.wait(pause):
                     # Each question costs the server a process, and many may wait for one lock.
                     pause = min(pause * 2, _LONGEST_PAUSE)
-                    is_lost = time.monotonic() > deadline or _is_silent(self._url)
+                    is_lost = time.monotonic() > deadline or _is_silent(self._url, self.patience)
                     if is_lost and not done.is_set():
                         cut.set()
                         line.shutdown(socket.SHUT_RDWR)
@@ -76,24 +77,25 @@ class Connection:
             done.set()
 
 
-def _is_silent(url: str) -> bool:
+def _is_silent(url: str, patience: float) -> bool:
     try:
-        _connect(url).close()
+        _connect(url, patience).close()
     except psycopg.Error as error:
         return isinstance(error, Silent)
     return False
 
 
-def _connect(url: str) -> psycopg.Connection[Any]:
+def _connect(url: str, patience: float) -> psycopg.Connection[Any]:
     """libpq waits two seconds or more for each host. A hook cannot, so a thread does it."""
     answer: Future[psycopg.Connection[Any]] = Future()
+    longest = _LONGEST * patience
 
     def attempt() -> None:
         try:
             connection = psycopg.connect(
                 url,
-                connect_timeout=_LONGEST,
-                tcp_user_timeout=2000,
+                connect_timeout=round(longest) + 1,
+                tcp_user_timeout=round(2000 * patience),
                 autocommit=True,
                 prepare_threshold=None,
             )
@@ -105,7 +107,7 @@ def _connect(url: str) -> psycopg.Connection[Any]:
     threading.Thread(target=attempt, daemon=True).start()
     started = time.monotonic()
     waited = 0.0
-    while waited < _PATIENCE and time.monotonic() < started + _LONGEST:
+    while waited < patience and time.monotonic() < started + longest:
         try:
             return answer.result(_STEP)
         except TimeoutError:

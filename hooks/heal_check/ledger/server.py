@@ -14,10 +14,6 @@ from heal_check.model.entries import Entry
 from heal_check.model.streak import Streak
 
 VERSION = 1
-# A machine may vanish while it has the lock.
-_BEGIN = (
-    "BEGIN; SET LOCAL lock_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = '15s'"
-)
 _PAGE = 5000
 _SCHEMA = f"""
 CREATE SCHEMA IF NOT EXISTS heal_check;
@@ -57,11 +53,17 @@ class Project:
         self.connection = connection
         self._run = connection.run
         self._name = name
+        # A machine may vanish while it has the lock.
+        milliseconds = round(connection.patience * 1000)
+        self._begin = (
+            f"BEGIN; SET LOCAL lock_timeout = {20 * milliseconds}; "
+            f"SET LOCAL idle_in_transaction_session_timeout = {15 * milliseconds}"
+        )
 
     def prepare(self) -> str:
         """Create the schema and the project on first use. Returns the salt that the team shares."""
         if not self._one(_HAS_SCHEMA):
-            self._run(f"{_BEGIN}; SELECT pg_advisory_xact_lock(hashtext('heal_check'))")
+            self._run(f"{self._begin}; SELECT pg_advisory_xact_lock(hashtext('heal_check'))")
             if not self._one(_HAS_SCHEMA):
                 self._run(_SCHEMA)
             self._run("COMMIT")
@@ -81,7 +83,7 @@ class Project:
 
     def lock(self) -> tuple[float, streaks.Streaks]:
         """Start a transaction that has the project to itself. Returns the time and the streaks."""
-        self._run(_BEGIN)
+        self._run(self._begin)
         statement = "SELECT streaks FROM heal_check.projects WHERE project = %s FOR UPDATE"
         rows = json.loads(self._one(statement, self._name))
         now = float(self._one("SELECT extract(epoch FROM clock_timestamp())"))

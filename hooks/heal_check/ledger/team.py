@@ -37,6 +37,7 @@ class TeamLedger:
         self._hours = hours
         self._name = settings["project"]
         self._lease = settings.get("lease_seconds", 60)
+        self._patience = settings.get("patience_seconds", 1)
         self._sent = f"{home.shared}/cache/sent"
         self._problem: str | None = None
         self._failed_at = 0.0
@@ -74,7 +75,7 @@ class TeamLedger:
             return None
         project = None
         try:
-            project = server.Project(connection.Connection(self._url), self._name)
+            project = server.Project(connection.Connection(self._url, self._patience), self._name)
             self._salt = self._salt or project.prepare()
         except (psycopg.Error, Unreachable) as error:
             if project:
