@@ -23,5 +23,5 @@ def load(path: str, key: object = None) -> Any:
 def save(path: str, value: Any, key: Any = None) -> None:
     try:
         system.write_file(path, marshal.dumps((key, value)))
-    except OSError:
+    except (OSError, ValueError):  # The latter is for a value that marshal cannot store.
         pass

@@ -8,9 +8,9 @@ from __future__ import annotations
 import os
 import sys
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from heal_check import config, system, text
+from heal_check import cache, config, system, text
 from heal_check.changes import environment, objectstore
 from heal_check.config import schema
 from heal_check.errors import UsageError
@@ -43,13 +43,18 @@ class Context:
         self.objects = Objects(self.repo)
         self.written = schema.Config()
         """The config as it is on disk."""
+        self._found: tuple[str, bytes] | None = None
         if read_config:
-            self.written = schema.parse(config.find(self.repo.read))
+            self._found = config.find(self.repo.read)
+            self.written = schema.parse(self._found, self._read_table)
         self.agent = environment.agent(os.environ)
         self.person = environment.is_person(os.environ)
 
     @cached_property
     def head(self) -> str | None:
+        snapshot = self.early.result() if self.early else None
+        if snapshot:
+            return snapshot.head
         return self.repo.resolve("HEAD")
 
     @cached_property
@@ -57,7 +62,33 @@ class Context:
         """The config on disk, except that an uncommitted edit cannot loosen a limit."""
         if self.head is None:
             return self.written
-        return schema.stricter(self.written, self.config_of(Tree(self.objects, self.head)))
+        # Mostly nobody has edited it. To know that without asking git spares a process.
+        file = f"{self.home.cache}/config-is-committed"
+        if cache.load(file, (self.head, self._found)):
+            return self.written
+        tree = Tree(self.objects, self.head)
+        try:
+            is_committed = config.find(tree.read) == self._found
+        except Missing:
+            is_committed = False
+        if is_committed:
+            self._remember(file, True, (self.head, self._found))
+            return self.written
+        return schema.stricter(self.written, self.config_of(tree))
+
+    def _read_table(self, file: str, data: bytes) -> dict[str, Any]:
+        """Importing a TOML parser would add a sixth to the time of a refusal."""
+        cached = f"{self.home.cache}/config"
+        table: dict[str, Any] | None = cache.load(cached, (file, data))
+        if table is None:
+            table = schema.read_table(file, data)
+            self._remember(cached, table, (file, data))
+        return table
+
+    def _remember(self, file: str, value: object, key: object) -> None:
+        """A command that only reads makes no `.heal` folder for this."""
+        if os.path.isdir(self.home.cache):
+            cache.save(file, value, key)
 
     @staticmethod
     def config_of(tree: Tree) -> schema.Config:

@@ -1,12 +1,11 @@
 """What the edit between two snapshots means for one failing test."""
 
-from collections.abc import Collection
 from functools import cache
 
 from heal_check import languages, runners
 from heal_check.changes.semantic import MAX_PARSED, Change
 from heal_check.context import Context
-from heal_check.git.objects import Missing
+from heal_check.git.objects import Missing, TreeEntry
 from heal_check.model.outcomes import Reach
 from heal_check.policy.charging import Edit
 
@@ -22,6 +21,7 @@ class Edits:
         self.changes = cache(self._differ.changes)
         self._is_cosmetic = cache(self._differ.is_cosmetic)
         self._behaves_alike = cache(self._compare)
+        self._behaviour = cache(self._read_behaviour)
 
     def classify(
         self, old: str, new: str, reach: Reach | None, before: Reach | None, *, alone: bool
@@ -60,20 +60,25 @@ class Edits:
             return not self._behaves_alike(change, ran)
         return _is_in_files(change.path, reach)
 
-    def _compare(self, change: Change, ran: Collection[str] | None) -> bool:
-        language = languages.of(change.path)
+    def _compare(self, change: Change, ran: frozenset[str] | None) -> bool:
+        if change.ignored or not change.old or not change.new:
+            return False
+        before = self._behaviour(change.path, change.old, ran)
+        return before is not None and before == self._behaviour(change.path, change.new, ran)
+
+    def _read_behaviour(self, path: str, entry: TreeEntry, ran: frozenset[str] | None) -> object:
+        """What one version of a file does, or None if that cannot be told."""
+        language = languages.of(path)
         reader = language.edit_reader() if language else None
-        if reader is None or change.ignored or not change.old or not change.new:
-            return False
-        old = self._differ.content(change.old)
-        new = self._differ.content(change.new)
-        if old is None or new is None or max(len(old), len(new)) > MAX_PARSED:
-            return False
+        if reader is None:
+            return None
+        content = self._differ.content(entry)
+        if content is None or len(content) > MAX_PARSED:
+            return None
         try:
-            before = reader.behaviour(change.path, old, ran)
-            return bool(before == reader.behaviour(change.path, new, ran))
+            return reader.behaviour(path, content, ran)
         except (languages.Unparsed, RecursionError, MemoryError):
-            return False
+            return None
 
 
 def _is_setting(path: str) -> bool:

@@ -3,8 +3,11 @@
 These functions work out the log entries that say so, and append nothing.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from heal_check import languages
 from heal_check.context import Context
@@ -13,8 +16,10 @@ from heal_check.git.tree import Tree
 from heal_check.model import ids
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
-from heal_check.model.source import TestCase
 from heal_check.model.streak import Streak
+
+if TYPE_CHECKING:
+    from heal_check.model.source import TestCase
 
 
 def find_renames(context: Context, streaks: Iterable[Streak], tree: str) -> list[Entry]:

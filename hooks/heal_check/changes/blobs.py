@@ -159,4 +159,6 @@ def _listing(top: str) -> list[bytes]:
 
 
 def _may_hold_source(folder: str) -> bool:
-    return not folder.startswith(".") and folder not in (*runners.CACHES, "node_modules")
+    from heal_check.languages import PACKAGE_FOLDERS  # Few snapshots follow a link to a folder.
+
+    return not folder.startswith(".") and folder not in (*runners.CACHES, *PACKAGE_FOLDERS)

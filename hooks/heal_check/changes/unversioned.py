@@ -3,11 +3,11 @@
 import os
 from itertools import islice
 
-from heal_check import runners, text
+from heal_check import languages, runners, text
 from heal_check.git.repo import Repo
 from heal_check.home import DATA_FILES
 
-NOT_THE_PROJECTS = frozenset((".git", ".heal", "node_modules", *runners.CACHES))
+NOT_THE_PROJECTS = frozenset((".git", ".heal", *languages.PACKAGE_FOLDERS, *runners.CACHES))
 _BUILD_FOLDERS = ("dist/", "build/", "out/", "lib/", "bin/")
 _MAX_FILES = 2000
 _MAX_HASHED = 8 << 20
@@ -61,10 +61,10 @@ def _status(path: str) -> tuple[int, ...]:
 
 
 def _content(path: str) -> str:
-    from hashlib import sha256  # Loading OpenSSL would slow a refusal, which seldom gets here.
-
     if not os.path.exists(path):
         return "absent"
+    from hashlib import sha256  # Loading OpenSSL would slow the many runs that never get here.
+
     digest = sha256()
     try:
         if os.path.isdir(path) and not path.endswith("/"):

@@ -1,7 +1,7 @@
 """The settings and their defaults, and how they are read from TOML."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from heal_check import text
@@ -51,12 +51,14 @@ class Config(NamedTuple):
     ledger: Mapping[str, Any] = {}
 
 
-def parse(found: tuple[str, bytes] | None) -> Config:
-    """The config in what `config.find` found."""
+def parse(
+    found: tuple[str, bytes] | None, read: Callable[[str, bytes], dict[str, Any]] | None = None
+) -> Config:
+    """The config in what `config.find` found. `read` stands in for `read_table`."""
     if found is None:
         return Config()
     file, data = found
-    table = _table(file, data)
+    table = (read or read_table)(file, data)
     top = Place(file, "tool.heal." if file == "pyproject.toml" else "")
     top.check(table, keys.KEYS)
     test_command = table.get("test_command", {})
@@ -121,7 +123,8 @@ def expand(value: str, environ: Mapping[str, str]) -> tuple[str, list[str]]:
     return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", fill, value), missing
 
 
-def _table(file: str, data: bytes) -> dict[str, Any]:
+def read_table(file: str, data: bytes) -> dict[str, Any]:
+    """heal's own table of a TOML file, as yet unchecked."""
     import tomli
 
     if len(data) > MAX_BYTES:
