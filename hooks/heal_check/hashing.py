@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import _thread
 import os
+import sys
 
 from heal_check import cache, config, system
 from heal_check.changes import snapshot
@@ -14,14 +15,17 @@ from heal_check.home import DATA_FILES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from heal_check.git.repo import Repo
 
 _SQLITE_COMPANIONS = ("", "-wal", "-shm", "-journal")
+_TURN = 0.0001
 
 
-def take(repo: Repo) -> snapshot.Snapshot:
+def take(repo: Repo, on_edit: Callable[[], object] | None = None) -> snapshot.Snapshot:
     watch, skip = _watch_and_skip(repo)
-    return snapshot.take(repo, watch, skip)
+    return snapshot.take(repo, watch, skip, on_edit)
 
 
 def store_files(repo: Repo) -> list[str]:
@@ -45,20 +49,23 @@ def _watch_and_skip(repo: Repo) -> tuple[tuple[str, ...], list[str]]:
 
 
 class Early:
-    """A snapshot that git works on while Python is still importing the rest of the command."""
+    """A snapshot that git works on while Python is busy with the rest of the command."""
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, on_edit: Callable[[], object] | None = None) -> None:
         self.repo = repo
+        self._on_edit = on_edit
         self._snapshot: snapshot.Snapshot | None = None
         self._busy = _thread.allocate_lock()
         # A file that was left with its marker lifted has to be put back first.
         if os.path.exists(repo.home.log) and not system.list_folder(f"{repo.home.own}/lifted"):
+            # Each of the snapshot's many short steps would otherwise wait 5 ms for its turn.
+            sys.setswitchinterval(_TURN)
             self._busy.acquire()
             _thread.start_new_thread(self._take, ())
 
     def _take(self) -> None:
         try:
-            self._snapshot = take(self.repo)
+            self._snapshot = take(self.repo, self._on_edit)
         except Exception:  # The command takes its own, and reports the error.
             pass
         finally:

@@ -29,6 +29,16 @@ def spawn(argv: Sequence[str], env: Mapping[str, str], streams: tuple[int, int, 
     return os.posix_spawnp(argv[0], list(argv), env, file_actions=actions, setsigdef=[_SIGPIPE])
 
 
+def output_pipes(echo: tuple[int, int]) -> list[tuple[int, int]]:
+    """A pipe for each of a command's two streams, or one for both if they go to one place."""
+    try:
+        if os.path.sameopenfile(*echo):
+            return [os.pipe()]
+    except OSError:  # One of them is closed.
+        pass
+    return [os.pipe(), os.pipe()]
+
+
 def wait(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 

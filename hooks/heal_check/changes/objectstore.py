@@ -68,8 +68,9 @@ class CommittedTrees(Objects):
 
 
 class Writer:
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Repo, on_open: Callable[[], object] | None = None) -> None:
         self._repo = repo
+        self._on_open = on_open
         self._folder = repo.home.objects
         self._odb: Any = None
         self._is_open = False
@@ -77,6 +78,8 @@ class Writer:
     def open(self) -> None:
         """Load pygit2. The first write does so too, but a caller may have time to spare sooner."""
         if not self._is_open:
+            if self._on_open:
+                self._on_open()
             system.make_folder(self._folder)
             self._odb = _with_pygit2(self._repo, lambda pygit2: pygit2.Odb(self._folder))
             self._is_open = True

@@ -19,7 +19,7 @@ from heal_check.home import DATA_FILES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Mapping, Sequence
 
     from heal_check.git.objects import TreeEntry
     from heal_check.git.status import Status
@@ -45,15 +45,21 @@ class Snapshot:
         """Files that earlier runs wrote, and ignored database files."""
 
 
-def take(repo: Repo, watch: Sequence[str] = (), skip: Sequence[str] = ()) -> Snapshot:
+def take(
+    repo: Repo,
+    watch: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    on_edit: Callable[[], object] | None = None,
+) -> Snapshot:
     """Snapshot the working tree.
 
     `watch` has patterns for more ignored files that count, and `skip` names files that never do.
+    `on_edit` is called at the first sign that this snapshot is not the same as the last.
     """
     repo.home.prepare()
     with _lock(repo):
         try:
-            return _Scan(repo, repo, Writer(repo), watch, skip).snapshot()
+            return _Scan(repo, repo, Writer(repo, on_edit), watch, skip).snapshot()
         except (GitError, FileNotFoundError):
             # A file vanished while it was read, or the private index is damaged.
             system.remove_file(f"{repo.home.cache}/top/index")

@@ -15,6 +15,7 @@ from heal_check.context import Context
 from heal_check.model.ids import TestId
 
 if TYPE_CHECKING:
+    from heal_check.execution.head_start import HeadStart
     from heal_check.runners.channel import Channel, Handler
     from heal_check.runners.process import Finished
 
@@ -67,6 +68,7 @@ class Launch(NamedTuple):
     echo: tuple[int, int] | None = (1, 2)
     root: str | None = None
     """The top of the tree that it runs in, if that is not the working tree."""
+    head_start: "HeadStart | None" = None
 
 
 class Execution:
@@ -126,6 +128,9 @@ class Execution:
             if tick:
                 tick()
 
+        waiting = None
+        if self._launch.head_start:
+            waiting = self._launch.head_start.take(self._command, self.environ)
         finished = supervise(
             self._command,
             self.environ,
@@ -134,6 +139,7 @@ class Execution:
             echo=self._launch.echo,
             tick=poll,
             on_stop=channel.stop,
+            waiting=waiting,
         )
         channel.poll()
         traces = "".join(

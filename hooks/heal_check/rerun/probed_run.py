@@ -92,6 +92,8 @@ class ProbedRun:
         detail = commands.split(runner(event["runner"]).flags, event["args"]).detail
         self._enter(event["s"], states.inside(event, self._execution.environ), detail)
         self._sessions[event["s"]]["holds"] = event.get("holds", True)
+        if self._launch.head_start and event.get("head_start"):
+            self._launch.head_start.note_offer(event["head_start"], self._execution.environ)
         try:
             self._save_pending()
         except OSError:

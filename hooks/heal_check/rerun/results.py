@@ -39,6 +39,7 @@ class Logged(NamedTuple):
 def log(gate: Gate, folder: str, sessions: Mapping[str, Entry], ended: Ended) -> Logged:
     context = gate.context
     invocation = gate.invocation
+    afterwards = hashing.Early(context.repo)
     counts = _counts(ended.outcomes, invocation.name)
     common = invocation.fields(gate.states)
     common["width"] = counts["passed"] + counts["failed"] + len(ended.held)
@@ -62,9 +63,11 @@ def log(gate: Gate, folder: str, sessions: Mapping[str, Entry], ended: Ended) ->
         recovery.drop_pending(folder)
         streaks = dict(view.streaks)
 
+    left_behind = afterwards.result()
     if ended.finished.code or common["width"]:
         # What any other command writes, such as a regenerated fixture, is a real change.
-        snapshot.note_outputs(context.repo, gate.states.snapshot, hashing.take(context.repo))
+        left_behind = left_behind or hashing.take(context.repo)
+        snapshot.note_outputs(context.repo, gate.states.snapshot, left_behind)
     output.prune(context.home)
     return Logged(recorded, outcomes, streaks, uncollected)
 

@@ -12,6 +12,7 @@ from heal_check.context import Context
 from heal_check.errors import UNREACHABLE
 from heal_check.execution import databases
 from heal_check.execution.command import ACTIVE, Launch, run_folder
+from heal_check.execution.head_start import HeadStart
 from heal_check.git.objects import Missing
 from heal_check.git.repo import GitError
 from heal_check.model.ids import TestId
@@ -28,10 +29,14 @@ def run(
     options: Options,
     environ: Mapping[str, str],
     echo: tuple[int, int] | None = (1, 2),
+    head_start: HeadStart | None = None,
 ) -> Result:
     """`echo` is where the command's output and errors go."""
     invocation = Invocation(context, options, environ)
     launch = Launch(options.command, context.cwd, environ, invocation.timeout, echo)
+    if not context.stores and not context.config.ledger:
+        # Should a runner ever fail to wait, it must not find a shared database.
+        launch = launch._replace(head_start=head_start)
     if environ.get(ACTIVE) == context.root:
         return ungated.run(launch)
     if invocation.known and invocation.known.arguments.idle:
@@ -45,13 +50,12 @@ def run(
         except (OSError, GitError, Missing) as error:
             return _run_untracked(context, launch, error)
         if plan.refused:
-            return _refuse(gate, plan, echo)
-        # A refusal has no use for what follows, and would be slower for importing it.
-        from heal_check.rerun.probed_run import ProbedRun
-
-        with databases.Databases(context, invocation.run) as stores:
-            stores.start(options.command)
-            return ProbedRun(gate, plan, launch, folder, stores).perform(watched)
+            result = _refuse(gate, plan, echo)
+        else:
+            result = _perform(gate, plan, launch, folder, watched)
+        if head_start:
+            head_start.note_end(has_failed=bool(result.exit_code))
+        return result
 
 
 def preview(context: Context, options: Options, environ: Mapping[str, str]) -> Result:
@@ -118,6 +122,15 @@ def _after_twin(invocation: Invocation, snapshot: Snapshot) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _perform(gate: Gate, plan: Plan, launch: Launch, folder: str, watched: list[TestId]) -> Result:
+    # A refusal has no use for this, and would be slower for importing it.
+    from heal_check.rerun.probed_run import ProbedRun
+
+    with databases.Databases(gate.context, gate.invocation.run) as stores:
+        stores.start(launch.command)
+        return ProbedRun(gate, plan, launch, folder, stores).perform(watched)
 
 
 def _refuse(gate: Gate, plan: Plan, echo: tuple[int, int] | None) -> Result:

@@ -18,8 +18,12 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
     from heal_check.runners.terminal import Job
+    from heal_check.runners.waiting import Waiting
 
 _POLL = 0.01
+_EAGER_POLL = 0.002
+_EAGER_SECONDS = 2.0
+"""For this long heal looks more often, since a probe's questions come early and hold it up."""
 _GRACE = 2.0
 """How long a signalled command has to end before it is killed."""
 _LINGER = 0.2
@@ -46,11 +50,12 @@ def supervise(
     echo: tuple[int, int] | None = (1, 2),
     tick: Callable[[], object] = lambda: None,
     on_stop: Callable[[], object] = lambda: None,
+    waiting: Waiting | None = None,
 ) -> Finished:
     """Run a command to its end.
 
     `echo` is where its output and errors go. `tick` is called while it runs, and `on_stop` before
-    it is signalled.
+    it is signalled. `waiting` is the command's process, if that was started early.
     """
     with (
         system.OnDeath(system.KILL_GROUP) as watchdog,
@@ -58,12 +63,20 @@ def supervise(
         _signals(job) as received,
         _Streams(echo) as streams,
     ):
-        process = _start(command, env, cwd, streams, job)
+        process: Popen[bytes] | Waiting
+        if waiting:
+            process = waiting
+            streams.add(waiting.sources)
+            watchdog.tell(waiting.pid)
+            waiting.release(env)
+        else:
+            process = _start(command, env, cwd, streams.open(), job)
         running = _Running(process, job, timeout, on_stop)
         watchdog.tell(running.group)
         try:
             while process.poll() is None:
-                streams.copy_for_a_moment()
+                is_early = running.seconds < _EAGER_SECONDS
+                streams.copy_for_a_moment(_EAGER_POLL if is_early else _POLL)
                 tick()
                 running.attend(received)
             running.attend_terminal()
@@ -81,7 +94,7 @@ class _Running:
 
     def __init__(
         self,
-        process: Popen[bytes],
+        process: Popen[bytes] | Waiting,
         job: Job | None,
         timeout: float | None,
         on_stop: Callable[[], object],
@@ -147,11 +160,19 @@ class _Streams:
     """The pipes from the command, each copied to the transcript and to where it is echoed."""
 
     def __init__(self, echo: tuple[int, int] | None) -> None:
-        pairs = _open_pairs(echo)
         self.transcript = Transcript()
-        self.command_ends = [theirs for _, theirs in pairs]
-        self._streams = {ours: number for number, (ours, _) in enumerate(pairs, start=1)}
+        self._streams: dict[int, int] = {}
+        self._targets = echo
         self._echo = dict(enumerate(echo or (), start=1))
+
+    def open(self) -> list[int]:
+        """Make the pipes, and return the ends that the command is to write to."""
+        pairs = _open_pairs(self._targets)
+        self.add([ours for ours, _ in pairs])
+        return [theirs for _, theirs in pairs]
+
+    def add(self, sources: Sequence[int]) -> None:
+        self._streams = {source: number for number, source in enumerate(sources, start=1)}
 
     def __enter__(self) -> _Streams:
         return self
@@ -159,11 +180,11 @@ class _Streams:
     def __exit__(self, *_: object) -> None:
         system.close(*self._streams)
 
-    def copy_for_a_moment(self) -> None:
+    def copy_for_a_moment(self, seconds: float) -> None:
         if not self._streams:
             time.sleep(0.001)
-        elif 0 < self._copy(_POLL) < _TRICKLE:
-            time.sleep(_POLL)  # Waking for each of a runner's dots would slow it down.
+        elif 0 < self._copy(seconds) < _TRICKLE:
+            time.sleep(seconds)  # Waking for each of a runner's dots would slow it down.
 
     def drain(self) -> None:
         deadline = time.monotonic() + _LINGER
@@ -207,16 +228,9 @@ def _open_pairs(echo: tuple[int, int] | None) -> list[tuple[int, int]]:
         if os.isatty(2):
             return [terminal.open_copy()]
         return [terminal.open_copy(), os.pipe()]
-    if echo is None or _same_file(*echo):
+    if echo is None:
         return [os.pipe()]
-    return [os.pipe(), os.pipe()]
-
-
-def _same_file(first: int, second: int) -> bool:
-    try:
-        return os.path.sameopenfile(first, second)
-    except OSError:
-        return False
+    return system.output_pipes(echo)
 
 
 def _job_on_the_terminal() -> AbstractContextManager[Job | None]:
@@ -233,7 +247,7 @@ def _start(
     command: Sequence[str],
     env: Mapping[str, str],
     cwd: str | None,
-    streams: _Streams,
+    outputs: Sequence[int],
     job: Job | None,
 ) -> Popen[bytes]:
     import subprocess  # A refusal starts nothing, and is spared this import.
@@ -243,8 +257,8 @@ def _start(
             command,
             env=env,
             cwd=cwd,
-            stdout=streams.command_ends[0],
-            stderr=streams.command_ends[-1],
+            stdout=outputs[0],
+            stderr=outputs[-1],
             start_new_session=job is None,
             process_group=job.group if job else None,
         )
@@ -253,7 +267,7 @@ def _start(
             f"cannot run {text.name(command[0])}: {error.strerror}. {_remedy(command)}"
         ) from None
     finally:
-        system.close(*streams.command_ends)
+        system.close(*outputs)
 
 
 def _remedy(command: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """What the Python runners share."""
 
 import os
+import sys
 from collections.abc import Sequence
 
 from heal_check import system
@@ -24,9 +25,27 @@ _SHARED = (
 def install(injection: Injection, *names: str) -> None:
     """Put probes on the PYTHONPATH, in a folder that holds nothing else that could be imported."""
     for name in sorted({*_SHARED, *names} - injection.prepared):
-        place(injection, name, system.read_file(f"{PROBES}/{name}") or b"")
+        _copy_probe(injection, name)
         injection.prepared.add(name)
     injection.append("PYTHONPATH", f"{injection.cache}/probe", os.pathsep)
+
+
+def _copy_probe(injection: Injection, name: str) -> None:
+    """With its compiled form, which serves as long as the file has the same time and size."""
+    source = f"{PROBES}/{name}"
+    folder = f"{injection.cache}/probe"
+    if not place(injection, name, system.read_file(source) or b""):
+        return
+    stem = name.removesuffix(".py")
+    for outdated in system.list_folder(f"{folder}/__pycache__"):
+        if outdated.startswith(f"{stem}."):
+            system.remove_file(f"{folder}/__pycache__/{outdated}")
+    compiled = f"__pycache__/{stem}.{sys.implementation.cache_tag}.pyc"
+    content = system.read_file(f"{PROBES}/{compiled}")
+    if content:
+        status = os.stat(source)
+        os.utime(f"{folder}/{name}", ns=(status.st_atime_ns, status.st_mtime_ns))
+        system.write_file(f"{folder}/{compiled}", content)
 
 
 def interpreter(root: str) -> str:
@@ -75,8 +94,10 @@ def dotted(test: TestId, path: str) -> str:
     return ".".join([path.removesuffix(".py").replace("/", "."), *ids.parts(test)])
 
 
-def place(injection: Injection, name: str, content: bytes) -> None:
-    """Write a file beside the probes. One that is up to date keeps its compiled form."""
+def place(injection: Injection, name: str, content: bytes) -> bool:
+    """Write a file beside the probes, unless it is up to date. Returns whether it was written."""
     path = f"{injection.cache}/probe/{name}"
-    if system.read_file(path) != content:
-        system.write_file(path, content)
+    if system.read_file(path) == content:
+        return False
+    system.write_file(path, content)
+    return True

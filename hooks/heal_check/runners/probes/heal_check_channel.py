@@ -155,6 +155,21 @@ def python_hello(channel: Channel, runner: str, args: list[str], **fields: Any) 
     interpreter = " ".join([os.path.realpath(sys.prefix), sys.version.split()[0], *flags])
     sites = [path for path in sys.path if path.endswith("-packages")]
     channel.hello(runner, interpreter, args, sites=sites, **fields)
+    if sys.dont_write_bytecode:
+        _keep_compiled()
+
+
+def _keep_compiled() -> None:
+    """Compiling the probes anew would take longer than all else that they do in a short run."""
+    for name, module in list(sys.modules.items()):
+        compiled = name.startswith("heal_check_") and getattr(module, "__cached__", None)
+        if compiled and not os.path.exists(compiled):
+            import py_compile
+
+            try:
+                py_compile.compile(str(module.__file__), quiet=2)
+            except OSError:  # A sandbox may keep the folder read-only.
+                return
 
 
 def leave_children_alone() -> None:

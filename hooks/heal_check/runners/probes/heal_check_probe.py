@@ -17,6 +17,7 @@ _WORKER = os.environ.get("PYTEST_XDIST_WORKER", "")
 _IDLE_OPTIONS = ("collectonly", "setuponly", "showfixtures", "help")
 _FAILURES = ("failed", "error")
 _NO_TESTS_COLLECTED = 5
+_SITE_MODULES = ("sitecustomize.py", "sitecustomize")
 
 
 def _connect() -> Channel | None:
@@ -55,6 +56,27 @@ def pytest_configure(config: Any) -> None:
 def pytest_unconfigure(config: Any) -> None:
     if config in _busy:
         _busy.clear()
+
+
+def _head_start() -> dict[str, Any] | None:
+    """How heal may start this process early the next time. See `execution/head_start.py`."""
+    ours = os.path.join(os.path.dirname(__file__), "sitecustomize.py")
+    loaded = getattr(sys.modules.get("sitecustomize"), "__file__", "")
+    # Debian's Python has a sitecustomize of its own. Any other may be the project's code.
+    is_pythons_own = os.path.dirname(loaded) == os.path.dirname(os.__file__)
+    if sys.flags.ignore_environment or not (loaded == ours or is_pythons_own):
+        return None
+    main = vars(sys.modules["__main__"])
+    if getattr(main.get("__spec__"), "name", "") == "pytest.__main__":
+        offer = {"program": sys.executable, "words": ["-m", "pytest"]}
+    elif any(name.endswith("console_main") for name in main):
+        offer = {"program": sys.argv[0], "words": []}
+    else:
+        return None
+    # If one of these were made, it would hide ours.
+    folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    rivals = [os.path.join(folder, name) for folder in folders for name in _SITE_MODULES]
+    return {**offer, "fixed": ["PYTHON"], "files": [ours, *rivals]}
 
 
 class _Ids:
@@ -102,7 +124,7 @@ class _Probe:
 
             given = getattr(getattr(config, "invocation_params", None), "args", sys.argv[1:])
             args = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *map(str, given)]
-            python_hello(channel, "pytest", args)
+            python_hello(channel, "pytest", args, head_start=_head_start())
             os.environ["HEAL_PROBE_SESSION"] = channel.session
 
     def pytest_pycollect_makeitem(self) -> None:

@@ -1,5 +1,6 @@
-"""Loaded by every Python process of a run. It starts the unittest probe if unittest runs tests.
+"""Loaded by every Python process of a run.
 
+It starts the unittest probe if unittest runs tests, and stops a pytest that heal has started early.
 It must cost other processes nothing, so it imports only what Python has loaded by then.
 """
 
@@ -8,6 +9,28 @@ import sys
 from importlib.machinery import PathFinder
 
 _HERE = os.path.dirname(__file__)
+
+_WORD = os.environ.pop("HEAL_HEAD_START", None)
+
+
+class _Barrier:
+    """pytest loads its own plugins last of itself, and only then reads the project's settings."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "_pytest.helpconfig":
+            sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+            _wait_for_heal()
+
+
+def _wait_for_heal() -> None:
+    """`runners/waiting.py` is the other end."""
+    with open(int(_WORD or ""), "rb") as pipe:
+        words = pipe.read().split(b"\0")
+    if words.pop() != b"go":
+        os._exit(1)
+    for word in words:
+        name, _, value = word.partition(b"=")
+        os.environb[name] = value
 
 
 class _Finder:
@@ -60,5 +83,7 @@ def _load_hidden() -> None:
 if _HERE in sys.path:
     _load_hidden()
 if sys.version_info >= (3, 8):  # noqa: UP036 - any Python may load this
-    if "HEAL_PROBE" in os.environ or "HEAL_PROBE_UNITTEST" in os.environ:
+    if _WORD or "HEAL_PROBE" in os.environ or "HEAL_PROBE_UNITTEST" in os.environ:
         sys.meta_path.insert(0, _Finder())
+if _WORD:
+    sys.meta_path.insert(0, _Barrier())
