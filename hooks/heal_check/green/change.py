@@ -134,12 +134,18 @@ class Change:
             changed=any(languages.of(path) is languages.of(after.file) for path in self.code_files),
             words=frozenset(self._words_of_the_code(old, new, after)),
             removed=self._removed_names,
+            is_the_same_file=self._is_the_same_file,
         )
         found = comparison.differences(old, new, code)
         if not any(item.kind in get_args(Weakening) for item in found):
             return found
         others = [checks for test, checks in self._gained_checks.items() if test != after.id]
         return comparison.differences(old, new, code, list(chain.from_iterable(others)))
+
+    def _is_the_same_file(self, old: str, new: str) -> bool:
+        before = files.blobs_named(self.edits.base, old)
+        after = files.blobs_named(self.edits.head, new)
+        return bool(after) and (not before or not before.isdisjoint(after))
 
     def code_of(self, test: TestCase, read: Reading) -> list[str]:
         """The files of code that a test imports, or that share its package."""

@@ -63,6 +63,12 @@ def in_place(tree: Tree, place: str) -> list[str]:
     return tree.folder(place)
 
 
+def blobs_named(tree: Tree, written: str) -> set[str]:
+    """The contents of the files that a path may mean, whichever folder it starts from."""
+    ending = "/" + "/".join(part for part in written.split("/") if part not in ("", ".", ".."))
+    return {blob for path, blob in tree.files().items() if f"/{path}".endswith(ending)}
+
+
 def words(source: bytes) -> set[str]:
     return set(re.findall(r"\w+", source.decode(errors="replace")))
 

@@ -50,12 +50,10 @@ def findings(
     merged += [finding for finding in judge.unread if finding.file not in has_warned]
     accepted = covering.acceptances(context, edits, reds, policy.quarantine)
     differences = {item.finding: item.difference for item in ours}
-    return [
-        finding
-        if finding in skips
-        else covering.covered(finding, differences.get(finding), accepted)
-        for finding in merged
-    ]
+    for position, finding in enumerate(merged):
+        if finding not in skips:
+            merged[position] = covering.covered(finding, differences.get(finding), accepted)
+    return merged
 
 
 def _hidden_results(judge: Judge) -> Iterator[Difference]:

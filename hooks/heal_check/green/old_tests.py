@@ -29,10 +29,9 @@ def run(
 ) -> Mapping[TestId, Answer]:
     """The base's test sources, and these data files, are laid over the head's tree."""
     base = change.edits.base
-    overrides = {
-        path: files.content(base, path) if base.blob(path) else None
-        for path in (*change.test_sources, *data_files)
-    }
+    paths = (*change.test_sources, *data_files)
+    overrides: dict[str, bytes | None] = dict.fromkeys(paths)  # What the base lacks is removed.
+    overrides |= {path: files.content(base, path) for path in paths if base.blob(path)}
     try:
         with Executor(context, like) as executor:
             results = executor.run(tests, change.edits.head.root, overrides, stores="copies")

@@ -35,7 +35,11 @@ class Claim(NamedTuple):
     expected: Term = NOTHING
     """For `raises`, a list of the types that will do. An empty one allows any."""
     detail: Term = NOTHING
-    """For `close`, the tolerance. For `raises`, what the message must hold."""
+    """For `close`, the tolerance. For `raises`, what the message must hold. For a bound, OR_EQUAL
+    if the bound itself will do."""
+
+
+OR_EQUAL = Term("other", "or equal")
 
 
 class Place(NamedTuple):

@@ -14,7 +14,7 @@ TermKind = Literal[
     "module",  # Its path, or else its name as imported.
     "text",
     "number",
-    "constant",  # true, false, null, or zero for a field that a Go literal leaves out.
+    "constant",  # true, false, null, undefined, or zero for a field that a Go literal leaves out.
     "wildcard",  # Stands for many values, as `mock.ANY` does.
     "member",  # The name; the owner.
     "index",  # The owner and the key.
@@ -73,6 +73,10 @@ class Term:
         self.line = line
         self.last_line = last_line
         return self
+
+    def placed(self, line: int, last_line: int) -> "Term":
+        """A copy that knows where it stands, since terms such as NULL are shared."""
+        return Term(self.kind, self.value, self.parts).at(line, last_line)
 
     def walk(self) -> Iterator["Term"]:
         """Itself and all that it holds, in the order of the source."""
@@ -188,6 +192,7 @@ class Body(Term):
 TRUE = Term("constant", "true")
 FALSE = Term("constant", "false")
 NULL = Term("constant", "null")
+UNDEFINED = Term("constant", "undefined")
 ZERO = Term("constant", "zero")
 NOTHING = Term("other")
 ANYTHING = Term("wildcard")

@@ -2,6 +2,7 @@
 
 from heal_check.languages.checks import claims
 from heal_check.languages.checks.modules import Scope
+from heal_check.languages.checks.statements import own_error
 from heal_check.languages.checks.walk import Walk
 from heal_check.languages.files import Files
 from heal_check.model import terms
@@ -40,6 +41,8 @@ class CatchingWalk(Walk):
             notes.check(claim, self.broader_types(claim))
         elif any(map(self.swallows, handlers)) or _returns(final):
             notes.swallow(start, assertions=catches_assertions(types))
+        elif catches_assertions(types) and any(map(self._raises_only_at_times, handlers)):
+            notes.guard_since(start, Term("other", "its failure is raised again"))
         for handler in handlers:
             self._handle(handler, subject, scope, is_certain=must_raise)
         self.block(final, scope)
@@ -58,6 +61,12 @@ class CatchingWalk(Walk):
             term.kind == "raise" or self.is_failure(term) or self.passes_error_on(term, handler)
             for term in handler.parts[1].walk()
         )
+
+    def _raises_only_at_times(self, handler: Term) -> bool:
+        statements = handler.parts[1].parts
+        choices = [term for term in statements if term.kind == "if" and own_error(term.parts[1])]
+        is_certain = own_error(handler.parts[1]) or self.fails(handler.parts[1])
+        return not is_certain and any(not choice.parts[2].parts for choice in choices)
 
     def passes_error_on(self, term: Term, handler: Term) -> bool:
         """Whether a term hands the caught error to the runner, as `done(error)` does."""

@@ -1,9 +1,9 @@
 """Turns a condition into claims, so that `assert a == b` and `assertEqual(a, b)` read alike."""
 
-from heal_check.languages.checks.folding import truth
+from heal_check.languages.checks.folding import fold, truth
 from heal_check.model import terms
-from heal_check.model.checks import Claim, Relation
-from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, ZERO, Term, as_number
+from heal_check.model.checks import OR_EQUAL, Claim, Relation
+from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, UNDEFINED, ZERO, Term, as_number
 
 _OPPOSITES: dict[Relation, Relation] = {
     "identical": "differs",
@@ -29,7 +29,7 @@ def condition(term: Term, holds: bool = True) -> list[Claim]:
     if term.is_operator("and", "or"):
         sides = [condition(part, holds) for part in term.parts]
         if (term.value == "and") == holds:
-            return [claim for side in sides for claim in side]
+            return _all_of([claim for side in sides for claim in side])
         return _any_of(term, sides, holds)
     if term.is_operator("==", "!=") and term.parts[1] in (TRUE, FALSE):
         if term.parts[0].is_operator(*_CONDITIONS):
@@ -43,6 +43,20 @@ def stated(found: list[Claim], holds: bool) -> list[Claim]:
     if holds:
         return found
     return [negated(claim) for claim in found]
+
+
+def _all_of(found: list[Claim]) -> list[Claim]:
+    """`-limit < a - b and a - b < limit` is a tolerance that is written without `abs`."""
+    by_relation = {claim.relation: claim for claim in found}
+    if len(found) != 2 or by_relation.keys() != {"above", "below"}:
+        return found
+    low = by_relation["above"]
+    high = by_relation["below"]
+    gap = high.subject
+    is_a_gap = gap == low.subject and gap.is_operator("-") and len(gap.parts) == 2
+    if not is_a_gap or low.expected != fold(terms.operator("-", high.expected)):
+        return found
+    return [close(gap.parts[0], gap.parts[1], high.expected)]
 
 
 def _any_of(term: Term, sides: list[list[Claim]], holds: bool) -> list[Claim]:
@@ -72,9 +86,7 @@ def _simple(term: Term) -> Claim:
         return Claim("type", left, right)
     if term.value == "in":
         return membership(left, right)
-    if ">" in term.value:
-        return bound("above", left, right)
-    return bound("below", left, right)
+    return bound(term.value, left, right)
 
 
 def equality(actual: Term, expected: Term, relation: Relation = "equal") -> Claim:
@@ -95,6 +107,8 @@ def equality(actual: Term, expected: Term, relation: Relation = "equal") -> Clai
             return found[0]
     if expected == ZERO:
         expected = NULL
+    if expected == UNDEFINED:
+        return Claim(relation, actual, NULL, UNDEFINED)
     return Claim(relation, actual, expected)
 
 
@@ -128,10 +142,11 @@ def membership(item: Term, group: Term) -> Claim:
     return Claim("contains", group, item)
 
 
-def bound(relation: Relation, subject: Term, limit: Term) -> Claim:
+def bound(sign: str, subject: Term, limit: Term) -> Claim:
     """`abs(a - b) < limit` is how a tolerance is written without a library."""
     if _is_backwards(subject, limit):
-        return bound(_OPPOSITES[relation], limit, subject)
+        return bound(sign.translate(str.maketrans("<>", "><")), limit, subject)
+    relation: Relation = "above" if ">" in sign else "below"
     is_distance = subject.name.lower() in ("abs", "fabs") and len(subject.arguments) == 1
     if is_distance and subject.arguments[0].is_operator("-"):
         sides = subject.arguments[0].parts
@@ -140,12 +155,19 @@ def bound(relation: Relation, subject: Term, limit: Term) -> Claim:
             if relation == "below":
                 return near
             return near._replace(relation="differs")
+    if "=" in sign:
+        return Claim(relation, subject, limit, OR_EQUAL)
     return Claim(relation, subject, limit)
 
 
 def negated(claim: Claim) -> Claim:
     if claim.relation == "differs" and claim.detail != NOTHING:
         return claim._replace(relation="close")
+    if claim.relation in ("above", "below"):
+        flipped = {NOTHING: OR_EQUAL, OR_EQUAL: NOTHING}[claim.detail]
+        return claim._replace(relation=_OPPOSITES[claim.relation], detail=flipped)
+    if claim.relation == "raises":
+        return Claim("differs", claim.subject, Term("other", "an error"))
     if claim.relation == "defined":
         return Claim("equal", claim.subject, NULL)
     if claim.relation in ("equal", "identical", "coerced") and claim.expected == NULL:
@@ -177,10 +199,12 @@ def places(digits: Term) -> Term:
 def always_holds(claim: Claim) -> bool:
     """Whether the claim is true of any result."""
     subject = claim.subject
+    if claim.relation == "raises":
+        return subject.kind == "raise"
     if claim.relation in ("truthy", "falsy"):
         return truth(subject) == (claim.relation == "truthy")
     if claim.relation == "defined":
-        return subject.is_literal and subject != NULL
+        return subject.is_literal and subject not in (NULL, UNDEFINED)
     if claim.relation in ("identical", "equal", "coerced", "close", "unordered", "contains"):
         return subject == claim.expected
     return subject.is_literal and claim.expected.is_literal

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from heal_check.model import terms
-from heal_check.model.terms import FALSE, NULL, TRUE, ZERO, Term, as_number
+from heal_check.model.terms import FALSE, NULL, TRUE, UNDEFINED, ZERO, Term, as_number
 
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
@@ -21,7 +21,7 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_EMPTY = (FALSE, NULL, ZERO, terms.number(0), terms.text(""))
+_EMPTY = (FALSE, NULL, UNDEFINED, ZERO, terms.number(0), terms.text(""))
 
 
 def truth(term: Term) -> bool | None:
@@ -55,7 +55,10 @@ def _combined(term: Term) -> bool | None:
 
 
 def _compared(sign: str, left: Term, right: Term) -> bool | None:
-    if not left.is_literal or not right.is_literal:
+    is_a_table = right.kind == "list" and right.parts and all(row.is_literal for row in right.parts)
+    if sign == "in" and left.is_literal and is_a_table:
+        return left in right.parts
+    if not left.is_literal or not right.is_literal or {left, right} == {NULL, UNDEFINED}:
         return None
     if sign in ("==", "!="):
         same = left == right or (ZERO in (left, right) and left in _EMPTY and right in _EMPTY)

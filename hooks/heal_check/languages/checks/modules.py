@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from heal_check.model import terms
 from heal_check.model.checks import Place
 from heal_check.model.terms import Term
 
@@ -25,3 +26,12 @@ class Scope(NamedTuple):
 
     def inner(self) -> "Scope":
         return Scope(self.module, dict(self.names))
+
+    def merge(self, inner: "Scope", *, only_known: bool = False) -> None:
+        """After a block that may not have run, a variable has either of its values."""
+        for name, value in inner.names.items():
+            earlier = self.names.get(name)
+            if earlier is None and not only_known:
+                self.names[name] = value
+            elif earlier is not None and earlier is not value and earlier != value:
+                self.names[name] = terms.operator("one of", earlier, value)

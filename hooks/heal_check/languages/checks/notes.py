@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from heal_check.languages.checks import claims
 from heal_check.model.checks import Check, Claim, Inert, Place, StandIn, Step
-from heal_check.model.terms import NOTHING, TRUE, Term
+from heal_check.model.terms import FALSE, NOTHING, TRUE, Term
 
 _LOOK_BACK = 20
 """How many steps before a check its subject is looked for."""
@@ -95,9 +95,11 @@ class Notes:
         live = [check.claim for check in self.checks if not check.inert and not check.guards]
 
         def follows(claim: Claim) -> bool:
+            about = [other for other in live if other.subject == claim.subject]
+            if claim.relation == "falsy":
+                return claim in live or any(other.expected == FALSE for other in about)
             if claim.relation not in ("truthy", "defined"):
                 return claim in live
-            about = [other for other in live if other.subject == claim.subject]
             return any(
                 other.relation in ("truthy", "defined", "type") or other.expected == TRUE
                 for other in about
@@ -114,16 +116,20 @@ class Notes:
 
     def swallow(self, since: Mark, *, assertions: bool) -> None:
         """Errors since a mark are caught. Even if failed assertions are not, they are passed by."""
-        first_check, first_step = since
+        first_step = since[1]
         self.steps[first_step:] = [
             step._replace(is_swallowed=True) for step in self.steps[first_step:]
         ]
         if assertions:
             self.disarm(since, "swallowed")
-            return
-        no_error = Term("other", "no error is caught")
-        self.checks[first_check:] = [
-            check._replace(guards=(*check.guards, no_error)) for check in self.checks[first_check:]
+        else:
+            self.guard_since(since, Term("other", "no error is caught"))
+
+    def guard_since(self, since: Mark, condition: Term) -> None:
+        """The checks since a mark count only under a condition."""
+        start = since[0]
+        self.checks[start:] = [
+            check._replace(guards=(*check.guards, condition)) for check in self.checks[start:]
         ]
 
     def _subjects(self, term: Term) -> frozenset[str]:

@@ -112,6 +112,9 @@ class Values(ABC):
         for part in parts:
             if part.is_operator("spread") and part.parts[0].kind in ("list", "map"):
                 spread += part.parts[0].parts
+            elif part.kind == "keyword" and part.value == "**" and part.parts[0].entries:
+                named = part.parts[0].entries.items()
+                spread += (Term("keyword", key.value, [value]) for key, value in named)
             else:
                 spread.append(part)
         return spread

@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from itertools import compress, takewhile
 
 from heal_check.languages.checks import claims, folding
 from heal_check.languages.checks.modules import Scope
 from heal_check.languages.checks.notes import Flow, Notes
 from heal_check.languages.checks.sides import is_test_side
+from heal_check.languages.checks.statements import failing_otherwise, own_error, owner_name
 from heal_check.languages.checks.values import Values
 from heal_check.languages.files import Files
 from heal_check.languages.unparsed import Unparsed
@@ -88,7 +90,7 @@ class Walk(Values):
                 self.statement(statement, scope)
         for statement, following in zip(block.parts, (*block.parts[1:], NOTHING), strict=False):
             if statement.kind in ("if", "try") and self.is_failure(following):
-                statement = _failing_otherwise(statement, following)
+                statement = failing_otherwise(statement, following)
             self.statement(statement, scope)
 
     def statement(self, statement: Term, scope: Scope) -> None:
@@ -159,7 +161,9 @@ class Walk(Values):
         keys = [self.value(key, scope) for key in target.parts[1:]]
         field = Term(target.kind, target.value, [owner, *keys])
         is_empty = value.kind in ("list", "map") and not value.parts
-        self.fields[field] = field if is_empty else value
+        self.fields[field] = value
+        if is_empty:  # It is there to be filled, so its name says more than its value.
+            self.fields[field] = field
         if owner.kind != "name" or owner.value not in ("self", "this", "cls"):
             self.notes.step(terms.assign(field, value))
         if target.kind == "member" and not value.is_literal:
@@ -189,7 +193,7 @@ class Walk(Values):
         condition = self.value(test, scope)
         self.notes.place = place
         for failing, rest, holds in ((then, otherwise, False), (otherwise, then, True)):
-            if any(map(self.is_failure, failing.parts)):
+            if self.fails(failing):
                 self._require(condition, holds)
                 self.block(rest, scope)
                 return
@@ -204,6 +208,11 @@ class Walk(Values):
         with self.notes.within(exit="never"):
             self.block(sides[not known], scope.inner())
         self.block(sides[known], scope)
+
+    def fails(self, block: Term) -> bool:
+        """Whether a block fails the test before anything leaves it."""
+        reached = takewhile(lambda statement: statement.kind != "exit", block.parts)
+        return any(map(self.is_failure, reached))
 
     def _require(self, condition: Term, holds: bool) -> None:
         """An `if` that fails the test is an assertion of the opposite."""
@@ -222,7 +231,7 @@ class Walk(Values):
         if leaves and was_reached and not self.notes.is_established(opposite):
             self.notes.guard(opposite)
         if not leaves:
-            _merge(scope, inner)
+            scope.merge(inner)
 
     def _loop(self, statement: Term, scope: Scope) -> None:
         target, source, body = statement.parts
@@ -233,7 +242,7 @@ class Walk(Values):
             self.bind(target, terms.operator("each", table), inner)
             with self.notes.within():
                 self.block(body, inner)
-            _merge(scope, inner)
+            scope.merge(inner)
             return
         ended = self.notes.flow.exit
         if not rows:
@@ -255,11 +264,25 @@ class Walk(Values):
             if any(map(terms.equals_anything, callee.parts[1].parts)):
                 return terms.ANYTHING
             callee = self._instance_of(callee, scope)
+        if kept := self._filtered(callee, arguments, scope):
+            return kept
         given = [self._handed_over(argument, scope) for argument in arguments]
         result = self.normal(terms.call(callee, *given))
         if result.kind == "call":
             self.note_stand_in(result, scope)
         return result
+
+    def _filtered(self, callee: Term, arguments: Sequence[Term], scope: Scope) -> Term | None:
+        """The rows that `table.filter(keeps)` leaves, if that can be known of each."""
+        if callee.kind != "member" or callee.value != "filter" or callee.parts[0].kind != "list":
+            return None
+        if len(arguments) != 1 or arguments[0].kind != "function":
+            return None
+        rows = callee.parts[0].parts
+        answers = [folding.truth(self.invoke(arguments[0], [row], scope)) for row in rows]
+        if None in answers:
+            return None
+        return terms.listing(list(compress(rows, answers)))
 
     def inline(self, function: Term, arguments: Sequence[Term], scope: Scope) -> Term:
         """Walk through a helper as if it were written where it is called."""
@@ -298,9 +321,9 @@ class Walk(Values):
             returned = self.body(argument, inner)
         for parameter in argument.parts[0].names():
             inner.names.pop(parameter, None)
-        _merge(home, inner, only_known=True)
+        home.merge(inner, only_known=True)
         result = next(reversed(returned), self.notes.last_action(first_step))
-        return terms.operator("callback", result)
+        return terms.operator("callback", own_error(argument.parts[1]) or result)
 
     def _instance_of(self, definition: Term, scope: Scope) -> Term:
         """A subclass of the code's own class stands for it, with some methods replaced."""
@@ -313,33 +336,3 @@ class Walk(Values):
                         self.notes.stand_in(member.value, base.value)
                 return base
         return terms.name(definition.value)
-
-
-def owner_name(owner: Term) -> str:
-    """The name under which the subjects of a check would list an object or a module."""
-    if owner.kind == "module":
-        return owner.value
-    if owner.kind == "call" or owner.name == "prototype":
-        return owner.root.value
-    return owner.name or owner.kind
-
-
-def _failing_otherwise(statement: Term, failure: Term) -> Term:
-    """A test may return once all is well, and fail on the next line. That failure belongs to the
-    `if` or the `try` that decides."""
-    parts = list(statement.parts)
-    if statement.kind == "try":
-        parts[0] = terms.block([*parts[0].parts, failure])
-    elif not parts[2].parts and any(term.kind == "exit" for term in parts[1].parts):
-        parts[1:] = [terms.block([]), terms.block([failure])]
-    return Term(statement.kind, "", parts).at(statement.line, statement.last_line)
-
-
-def _merge(outer: Scope, inner: Scope, *, only_known: bool = False) -> None:
-    """After a block that may not have run, a variable has either of its values."""
-    for name, value in inner.names.items():
-        earlier = outer.names.get(name)
-        if earlier is None and not only_known:
-            outer.names[name] = value
-        elif earlier is not None and earlier is not value and earlier != value:
-            outer.names[name] = terms.operator("one of", earlier, value)

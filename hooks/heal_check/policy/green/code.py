@@ -1,10 +1,11 @@
 """What the comparison of two tests needs to know of the code under test."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from heal_check.model.terms import Term
+from heal_check.policy.green import golden
 
 _OUTLINE = ("text", "number", "constant", "operator", "call")
 
@@ -17,14 +18,23 @@ class Code(NamedTuple):
     """The words of the code that the test imports, as it is now."""
     removed: frozenset[str] = frozenset()
     """The names that the change takes out of the code."""
+    is_the_same_file: Callable[[str, str], bool] = lambda old, new: False
+    """Whether a new path only mends an old one, which led nowhere or to the same content."""
 
     def is_mended(self, old: Term, new: Term) -> bool:
         """Whether only names differ, and the code has none of those that were given up."""
-        if old == new:
+        if old == new or self._has_mended_paths(old, new):
             return True
         if old.literals() != new.literals() or _outline(old) != _outline(new):
             return False
         return self.words.isdisjoint(old.names() - new.names())
+
+    def _has_mended_paths(self, old: Term, new: Term) -> bool:
+        before: list[str] = []
+        after: list[str] = []
+        if golden.without_paths(old, before) != golden.without_paths(new, after):
+            return False
+        return all(map(self.is_the_same_file, before, after))
 
 
 def _outline(term: Term) -> Counter[tuple[str, str]]:

@@ -3,13 +3,24 @@
 from collections.abc import Iterator, Sequence
 
 from heal_check.model import terms
-from heal_check.model.checks import Check, Difference, DifferenceKind, Place, Reading
-from heal_check.model.terms import NULL, Term
-from heal_check.policy.green import steps, strictness
+from heal_check.model.checks import (
+    Alteration,
+    Check,
+    Difference,
+    DifferenceKind,
+    Place,
+    Reading,
+    Weakening,
+)
+from heal_check.model.terms import Term
+from heal_check.policy.green import steps, strictness, tolerances
 from heal_check.policy.green.code import Code, calls_of_the_code
+from heal_check.policy.green.excuses import Excuses
 from heal_check.policy.green.matching import Matching
 from heal_check.policy.green.showing import at, between, spelled_out
-from heal_check.policy.green.strictness import EXACT, FAINT, STRENGTH
+from heal_check.policy.green.strictness import FAINT, STRENGTH
+
+_EQUALITIES = ("identical", "equal", "coerced")
 
 
 def differences(
@@ -29,8 +40,7 @@ class _Comparison:
         self._new = new
         self._code = code
         self._matching = Matching(old.checks, new.checks, elsewhere)
-        self._live = [check for check in new.checks if not check.inert]
-        self._added = [check for check in self._live if check.claim not in _claims(old)]
+        self._excuses = Excuses(old, new, code)
 
     def of_checks(self) -> Iterator[Difference]:
         yield from self._mocked()
@@ -60,17 +70,26 @@ class _Comparison:
         if self._no_longer_runs_the_code(old, new):
             return "mocked"
         kind = strictness.weakening(old, new, code_changed=self._code.changed)
-        if kind == "unreached" and self._expects_an_error_instead(old):
+        if kind is None:
+            return self._alteration(old, new)
+        return self._excused(kind, old, new) or kind
+
+    def _excused(self, kind: Weakening, old: Check, new: Check) -> Alteration | None:
+        """What a seeming weakening comes to, if the rest of the test makes up for it."""
+        excuses = self._excuses
+        if kind == "unreached" and excuses.expects_an_error_instead(old):
             return "expected"
         if kind == "vacuous" and old.claim.subject.is_literal and old.place.text == new.place.text:
             return "input"  # It looked only at the test's own data, and that has been corrected.
-        if kind == "exception" and self._looks_into_the_error():
+        if kind == "exception" and excuses.looks_into_the_error():
             return "expected"
-        if kind == "looser" and (self._is_split_up(old) or self._is_obsolete(old)):
+        if kind == "guarded" and excuses.is_checked_either_way(new):
+            return "expected"
+        if kind == "looser" and excuses.is_said_otherwise(old):
             return "replaced"
-        return kind or self._alteration(old, new)
+        return None
 
-    def _alteration(self, old: Check, new: Check) -> DifferenceKind | None:
+    def _alteration(self, old: Check, new: Check) -> Alteration | None:
         before = old.claim
         after = new.claim
         if not self._code.is_mended(before.expected, after.expected):
@@ -79,11 +98,10 @@ class _Comparison:
             return "input"
         if not self._code.is_mended(terms.listing(old.guards), terms.listing(new.guards)):
             return "input"
-        is_same_kind = {before.relation, after.relation} <= {"equal", "identical", "coerced"}
-        if is_same_kind or strictness.is_only_rounding(before, after):
+        if tolerances.is_only_rounding(before, after):
             return None
-        same = (before.relation, before.detail) == (after.relation, after.detail)
-        if same:
+        is_as_strict = before.relation in _EQUALITIES and after.relation in ("equal", "identical")
+        if before.detail == after.detail and (is_as_strict or before.relation == after.relation):
             return None
         return "expected"
 
@@ -94,87 +112,34 @@ class _Comparison:
             return False
         before = calls_of_the_code(self._old.terms())
         after = calls_of_the_code(self._new.terms())
-        return called[0] not in after and set(after) <= set(before) and not self._is_obsolete(old)
-
-    def _looks_into_the_error(self) -> bool:
-        """What `raises` no longer says of an error, a check of the error itself now does."""
-        return any(
-            term.is_operator("error of")
-            for check in self._added
-            if check.claim.relation not in ("truthy", "defined") and not check.guards
-            for term in check.claim.subject.walk()
-        )
-
-    def _expects_an_error_instead(self, old: Check) -> bool:
-        """A row that now wants an error does not reach the checks of a result."""
-        return bool(old.case) and any(check.case == old.case for check in self._added)
-
-    def _is_split_up(self, old: Check) -> bool:
-        """One comparison of a whole has become one for each of its parts."""
-        whole = old.claim.subject
-        expected = old.claim.expected
-        keys = {key.value for key in expected.entries}
-        if expected.kind == "list":
-            keys = {str(position) for position in range(len(expected.parts))}
-        parts = [
-            check.claim.subject
-            for check in self._live
-            if STRENGTH[check.claim.relation] == EXACT and check.claim.subject.parts[:1] == (whole,)
-        ]
-        return bool(keys) and keys <= {part.value or part.parts[-1].value for part in parts}
-
-    def _is_obsolete(self, old: Check) -> bool:
-        """What it looked at has been taken out of the code."""
-        subject = old.claim.subject
-        keys = {term.parts[1].value for term in subject.walk() if term.kind == "index"}
-        named = subject.names() | keys | old.claim.expected.names()
-        return not named.isdisjoint(self._code.removed)
+        is_only_dropped = called[0] not in after and set(after) <= set(before)
+        return is_only_dropped and not self._excuses.is_obsolete(old)
 
     def _of_lost(self, old: Check) -> Iterator[Difference]:
-        if self._is_implied(old):
+        if self._excuses.is_implied(old):
             return
-        wholes = [
-            check
-            for check in self._added
-            if STRENGTH[check.claim.relation] == EXACT
-            and len(check.guards) <= len(old.guards)
-            and _is_part_of(old.claim.subject, check)
-        ]
-        if wholes:
-            yield between("replaced", old, wholes[0])
+        if whole := self._excuses.whole_that_takes_in(old):
+            yield between("replaced", old, whole)
         elif self._matching.fresh:
             new = self._matching.fresh.pop(0)
             yield between(self._of_replacement(old, new), old, new)
-        elif self._is_obsolete(old):
+        elif self._excuses.is_said_otherwise(old):
             yield at("replaced", self._where(old), old.place.text, "")
         elif old.case and old.case not in {check.case for check in self._new.checks}:
             yield at("row", self._where(old), spelled_out(old), "")
         else:
             yield at("removed", self._where(old), old.place.text, "")
 
-    def _is_implied(self, old: Check) -> bool:
-        """A faint check goes without saying beside a stronger one, and a check that set-up went
-        well goes with that set-up."""
-        subject = old.claim.subject
-        if STRENGTH[old.claim.relation] == FAINT and old.claim.relation != "differs":
-            return any(
-                check.claim.subject.holds(subject) and STRENGTH[check.claim.relation] > FAINT
-                for check in self._live
-                if not check.guards
-            )
-        calls = [link for link in subject.chain() if link.kind == "call"]
-        is_about_success = old.claim.relation == "equal" and old.claim.expected == NULL
-        if not is_about_success or not calls or not self._live:
-            return False
-        return all(calls[-1].name not in term.names() for term in self._new.terms())
-
     def _of_replacement(self, old: Check, new: Check) -> DifferenceKind:
         """An unrelated check stands where the old one did."""
-        if self._is_obsolete(old):
+        if self._excuses.is_said_otherwise(old):
             return "replaced"
         if len(new.guards) > len(old.guards):
             return "guarded"
-        if STRENGTH[new.claim.relation] == FAINT < STRENGTH[old.claim.relation]:
+        # A call that no longer raises may well give only something faint to look at.
+        follows_the_code = old.claim.relation == "raises" and self._code.changed
+        is_fainter = STRENGTH[new.claim.relation] == FAINT < STRENGTH[old.claim.relation]
+        if is_fainter and not (follows_the_code and new.claim.relation == "truthy"):
             return "looser"
         is_still_there = old.claim.subject.name in self._code.words
         looks_elsewhere = old.claim.subject.name not in new.claim.subject.names()
@@ -191,23 +156,6 @@ class _Comparison:
         return min(in_file, key=lambda place: abs(place.line - old.place.line), default=old.place)
 
 
-def _claims(reading: Reading) -> set[object]:
-    return {check.claim for check in reading.checks if not check.inert}
-
-
 def _is_about_the_code(subject: Term, called: Sequence[str]) -> bool:
     """It calls the code, or hands the same function to something that will."""
     return bool(calls_of_the_code([subject])) or not subject.code_names().isdisjoint(called)
-
-
-def _is_part_of(subject: Term, whole: Check) -> bool:
-    """Whether a check of a whole value, or of the error that it raises, takes in a subject."""
-    if whole.claim.relation == "raises":
-        return subject.holds(whole.claim.subject)
-    inner = subject
-    while inner != whole.claim.subject:
-        is_a_view = inner.is_operator("length", "error of", "each") or inner.kind == "index"
-        if not is_a_view and inner.kind != "member":
-            return False
-        inner = inner.parts[0]
-    return True

@@ -41,6 +41,8 @@ def spelled_out(check: Check) -> str:
     words = [terms.render(subject), _VERBS.get(relation, f"is {relation}"), terms.render(expected)]
     if relation == "close":
         words.append(f"within {terms.render(detail)}")
+    elif relation in ("above", "below"):
+        words.append(terms.render(detail))
     elif detail != NOTHING:
         words.append(f"saying {terms.render(detail)}")
     return " ".join(filter(None, words))

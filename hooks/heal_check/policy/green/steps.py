@@ -1,15 +1,16 @@
 """Compares what two readings of one test do, apart from their checks."""
 
-import re
 from collections.abc import Collection, Iterator
 
-from heal_check.model.checks import Difference, Reading, Step
+from heal_check.model import terms
+from heal_check.model.checks import Claim, Difference, DifferenceKind, Reading, Step
 from heal_check.model.terms import Term
+from heal_check.policy.green import golden
 from heal_check.policy.green.code import Code, calls_of_the_code
 from heal_check.policy.green.matching import shape
 from heal_check.policy.green.showing import at, between_steps
 
-_WRITES = r"(?i)write|dump$|save"
+_RESETS = ("reset_mock", "mockClear", "mockReset")
 
 
 def differences(
@@ -20,7 +21,7 @@ def differences(
     known = {(step.term, step.guards) for step in old.steps}
     added = [step for key, step in kept.items() if key not in known and step.case in ("", *cases)]
     for step in added:
-        yield from _self_updating(step, new)
+        yield from _tampering(step, old, new)
     for before in old.steps:
         if not old.concerns(before.case):
             continue
@@ -36,17 +37,42 @@ def differences(
             yield at("input", step.place, "", step.place.text)
 
 
-def _self_updating(step: Step, new: Reading) -> Iterator[Difference]:
-    """The result is written to the file that it is then compared with."""
-    if not re.search(_WRITES, step.term.name):
-        return
+def _tampering(step: Step, old: Reading, new: Reading) -> Iterator[Difference]:
+    """An added step that brings about what a check then finds."""
     for check in new.checks:
-        claim = check.claim
-        paths = {term for term in claim.expected.literals() if term.kind == "text"}
-        is_optional = any(not guard.holds(claim.subject) for guard in step.guards)
-        writes_it = step.term.holds(claim.subject) and claim.expected.kind == "call"
-        if writes_it and not is_optional and paths and paths <= set(step.term.literals()):
+        if golden.updates(step, check.claim):
             yield at("self-updating", step.place, check.place.text, step.place.text)
+    for check in old.checks:
+        if kind := _effect_on(check.claim, step.term):
+            yield at(kind, step.place, check.place.text, step.place.text)
+
+
+def _effect_on(claim: Claim, step: Term) -> DifferenceKind | None:
+    subject = claim.subject
+    if subject.name in ("call_count", "call_args") and step.kind == "call":
+        mock = subject.parts[0]
+        if step.parts[0] == mock:
+            return "vacuous"  # The test calls the mock itself.
+        if step.receiver == mock and step.name in _RESETS and claim.expected == terms.number(0):
+            return "input"
+    edited = _edited_entry(step)
+    if edited and edited.parts[0] == subject and edited.parts[1] in claim.expected.entries:
+        return "looser"
+    return None
+
+
+def _edited_entry(step: Term) -> Term | None:
+    """The pair of an object and the key that a step takes out of it, or overwrites."""
+    if step.name == "pop" and step.receiver:
+        return terms.pair(step.receiver, step.argument(0))
+    if step.kind != "assign" and not step.is_operator("delete"):
+        return None
+    target = step.parts[0]
+    if target.kind == "member":
+        return terms.pair(target.parts[0], terms.text(target.value))
+    if target.kind == "index":
+        return terms.pair(target.parts[0], target.parts[1])
+    return None
 
 
 def _take_the_like(old: Step, added: list[Step], code: Code) -> Step | None:

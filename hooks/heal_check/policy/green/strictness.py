@@ -3,8 +3,9 @@
 import re
 
 from heal_check.model import terms
-from heal_check.model.checks import Check, Claim, Relation, Weakening
+from heal_check.model.checks import OR_EQUAL, Check, Claim, Relation, Weakening
 from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term, as_number
+from heal_check.policy.green import narrowing, tolerances
 
 EXACT = 3
 PARTIAL = 2
@@ -28,16 +29,8 @@ STRENGTH: dict[Relation, int] = {
     "truthy": FAINT,
     "defined": FAINT,
 }
-_ROUNDING = 1e-6
-"""A relative tolerance this small only allows for floating-point arithmetic."""
-_DEFAULT_CLOSENESS = 0.005
-"""What `toBeCloseTo` allows when it is given no precision."""
+_GIVE_A_VALUE = ("identical", "equal", "coerced", "unordered", "close")
 _ANY_ERROR = {"Exception", "BaseException", "Error"}
-_FORGETFUL_OPERATORS = ("length", "typeof", "slice", "each", "not", "FloorDiv")
-_FORGETFUL_CALLS = (
-    *("round", "floor", "ceil", "trunc", "abs", "int", "tofixed", "sign"),
-    *("keys", "slice", "substring", "boolean", "typeof"),
-)
 
 
 def weakening(old: Check, new: Check, *, code_changed: bool) -> Weakening | None:
@@ -50,65 +43,22 @@ def weakening(old: Check, new: Check, *, code_changed: bool) -> Weakening | None
         return "vacuous"
     if len(new.guards) > len(old.guards):
         return "guarded"
-    if _forgets(before, after):
-        return "looser"
     if before.relation == after.relation == "raises":
         return _of_raising(before, after, old.broader_types)
-    if after.relation == "close":
-        return _of_closeness(before, after)
-    if before.relation == after.relation:
-        return _of_one_relation(before, after)
-    # Where the code has changed to give the opposite, the test only follows it.
-    if _contradicts(before, after) and (code_changed or before.expected in (TRUE, FALSE, NULL)):
-        return None
-    if not _is_a_looser_relation(before, after):
-        return None
-    return "looser"
-
-
-def is_only_rounding(before: Claim, after: Claim) -> bool:
-    """Whether a comparison of floats has only come to allow for their arithmetic."""
-    tolerance = as_number(after.detail)
-    is_new = after.relation == "close" and before.relation != "close"
-    return is_new and tolerance is not None and tolerance <= _ROUNDING * _size(after) * 1.001
-
-
-def _size(claim: Claim) -> float:
-    return max(abs(as_number(claim.expected) or 1), 1)
+    if _is_wider(before, after):
+        return "tolerance"
+    if _is_looser(before, after, code_changed=code_changed):
+        return "looser"
+    return None
 
 
 def _is_replaced_by_its_expectation(before: Claim, after: Claim) -> bool:
-    """As in `if total != 30: total = 30`, or `expected = total` on some condition."""
+    """As in `if total != 30: total = 30`, `max(total, 30)`, or `expected = total` at times."""
     for side, other in ((after.subject, after.expected), (after.expected, after.subject)):
-        if side.is_operator("one of", "?", "or") and other in side.parts:
-            if before.subject in (*side.parts, other):
-                return True
+        chooses = side.is_operator("one of", "?", "or", "??") or side.name in ("max", "min")
+        if chooses and other in side.parts and before.subject in (*side.parts, other):
+            return True
     return False
-
-
-def _forgets(before: Claim, after: Claim) -> bool:
-    """Whether the new claim looks at only a length, a rounding or a part of the old subject."""
-    swap = (before.subject.name, after.subject.name)
-    if swap in (("all", "any"), ("every", "some")):
-        return True
-    if STRENGTH[before.relation] < PARTIAL or before.relation == "raises":
-        return False
-    for term in after.subject.walk():
-        inner = [*term.parts, term.receiver]
-        if before.subject not in inner:
-            continue
-        if term.is_operator(*_FORGETFUL_OPERATORS):
-            return bool(before.expected.parts) or before.expected.is_literal
-        if term.kind == "call" and term.name.lower() in _FORGETFUL_CALLS:
-            return not _rounds_finely(term)
-        if term.kind in ("member", "index") and before.expected != after.expected:
-            return len(before.expected.parts) > 1 and before.expected.kind in ("list", "map")
-    return False
-
-
-def _rounds_finely(call: Term) -> bool:
-    digits = as_number(call.parts[-1])
-    return call.name in ("round", "toFixed") and digits is not None and digits >= 2
 
 
 def _of_raising(before: Claim, after: Claim, broader_types: frozenset[str]) -> Weakening | None:
@@ -122,92 +72,112 @@ def _of_raising(before: Claim, after: Claim, broader_types: frozenset[str]) -> W
         return "exception"
     if new_types - _ANY_ERROR != old_types or before.detail == NOTHING:
         return None
-    if after.detail == NOTHING or _is_less_of(after.detail, before.detail):
+    if after.detail == NOTHING or narrowing.is_less_of(after.detail, before.detail):
         return "exception"
     return None
 
 
-def _of_closeness(before: Claim, after: Claim) -> Weakening | None:
-    new = as_number(after.detail)
-    if new is None or STRENGTH[before.relation] < EXACT or before.relation in ("raises", "other"):
-        return None
-    if before.relation != "close":
-        is_small = new <= _DEFAULT_CLOSENESS * 1.001 or is_only_rounding(before, after)
-        if is_small:
-            return None
-        return "tolerance"
-    old = as_number(before.detail)
-    if old is None or new <= _ROUNDING * _size(after) * 1.001:
-        return None
-    is_wider = new > old * 1.001 and new / _size(after) > old / _size(before) * 1.001
-    if not is_wider:
-        return None
-    return "tolerance"
-
-
-def _of_one_relation(before: Claim, after: Claim) -> Weakening | None:
-    if _gains_a_wildcard(before.expected, after.expected):
-        return "looser"
-    if before.subject != after.subject:
-        return None
-    old = as_number(before.expected)
-    new = as_number(after.expected)
-    if after.relation in ("above", "below") and old is not None and new is not None:
-        is_wider = new < old if after.relation == "above" else new > old
-        if not is_wider:
-            return None
-        return "tolerance"
-    if after.relation == "either" and set(after.expected.parts) > set(before.expected.parts):
-        return "looser"
-    if after.relation == "type" and after.expected.holds(before.expected):
-        if after.expected != before.expected:
-            return "looser"
-        return None
-    if after.relation == "contains" and _is_less_of(after.expected, before.expected):
-        return "looser"
-    return None
-
-
-def _gains_a_wildcard(old: Term, new: Term) -> bool:
-    """Whether a matcher for many values stands where one value did."""
-    if new.kind == "wildcard" and old.kind != "wildcard":
-        if new.value != "close":
-            return True
-        tolerance = as_number(new.parts[1])
-        return tolerance is None or tolerance > _DEFAULT_CLOSENESS * 1.001
-    if old.kind == new.kind == "map":
-        shared = old.entries.keys() & new.entries.keys()
-        return any(_gains_a_wildcard(old.entries[key], new.entries[key]) for key in shared)
-    if old.kind == new.kind and len(old.parts) == len(new.parts):
-        return any(map(_gains_a_wildcard, old.parts, new.parts))
+def _is_wider(before: Claim, after: Claim) -> bool:
+    if after.relation == "close":
+        return before.relation in _GIVE_A_VALUE and tolerances.is_less_close(before, after)
+    is_one_bound = before.relation == after.relation and before.subject == after.subject
+    if is_one_bound and after.relation in ("above", "below"):
+        return tolerances.is_a_wider_bound(before, after)
     return False
 
 
-def _is_less_of(new: Term, old: Term) -> bool:
-    """Whether a part that is looked for has shrunk, or a pattern has come to match more."""
-    if old.kind == new.kind == "text" and old != new:
-        alternatives = new.value.strip("()").split("|")
-        return new.value in old.value or old.value in alternatives or new.value in (".", ".*", ".+")
-    return old.kind == new.kind and old.kind in ("list", "map") and set(new.parts) < set(old.parts)
+def _is_looser(before: Claim, after: Claim, *, code_changed: bool) -> bool:
+    if before.relation == "raises":
+        return False  # A call that no longer raises has a new expectation, however faint.
+    if _has_another_shape(before, after) or _is_empty_either_way(before, after):
+        return False
+    if (before.subject.name, after.subject.name) in (("all", "any"), ("every", "some")):
+        return True
+    sees_less = narrowing.forgets(before, after) or narrowing.takes_a_part(before, after)
+    if sees_less and STRENGTH[before.relation] > FAINT:
+        return True
+    if before.relation == after.relation:
+        return _asks_for_less(before, after)
+    # Where the code has changed to give the opposite, the test only follows it.
+    is_yes_or_no = before.expected in (TRUE, FALSE, NULL, NOTHING)
+    if _contradicts(before, after) and (code_changed or is_yes_or_no):
+        return False
+    return _is_a_looser_relation(before, after)
+
+
+def _has_another_shape(before: Claim, after: Claim) -> bool:
+    """A number or a flag has no parts, so a claim about a part of it expects something else."""
+    old = before.expected
+    if old.kind not in ("number", "constant"):
+        return False
+    if after.relation == "contains" and after.expected.kind == "map":
+        return old in after.expected.entries.values()
+    is_a_part = after.subject.kind in ("member", "index") or after.subject.is_operator("length")
+    if not is_a_part or after.subject.parts[0] != before.subject:
+        return False
+    is_the_same_flag = (old, after.relation) in ((TRUE, "truthy"), (FALSE, "falsy"))
+    return is_the_same_flag or after.relation in _GIVE_A_VALUE
+
+
+def _is_empty_either_way(before: Claim, after: Claim) -> bool:
+    """An empty list, a length of 0 and `not items` differ only in what stands for no items."""
+
+    def has_no_items(claim: Claim) -> bool:
+        if claim.relation not in _GIVE_A_VALUE:
+            return False
+        if claim.subject.is_operator("length"):
+            return claim.expected == terms.number(0)
+        return claim.expected.kind in ("list", "map") and not claim.expected.parts
+
+    return has_no_items(before) and (has_no_items(after) or after.relation == "falsy")
+
+
+def _asks_for_less(before: Claim, after: Claim) -> bool:
+    """Both claims have the same relation."""
+    old = before.expected
+    new = after.expected
+    if narrowing.gains_a_wildcard(old, new, after.subject):
+        return True
+    if before.subject != after.subject or old == new:
+        return False
+    if after.relation == "either":
+        return set(new.parts) > set(old.parts)
+    if after.relation == "type":
+        return new.holds(old)
+    if after.relation == "lacks":
+        return old.kind == new.kind == "text" and old.value in new.value
+    return after.relation == "contains" and narrowing.is_less_of(new, old)
 
 
 def _is_a_looser_relation(before: Claim, after: Claim) -> bool:
-    if before.relation == "raises" or "other" in (before.relation, after.relation):
-        return False  # A call that no longer raises has a new expectation, however faint.
-    if (before.relation, after.relation) == ("identical", "equal"):
+    relations = (before.relation, after.relation)
+    if "other" in relations or _compares_in_its_own_way(before, after):
+        return False
+    if relations == ("identical", "equal"):
         return before.expected == after.expected
     if after.relation == "coerced":
         return before.expected == after.expected and before.expected.is_literal
     if after.relation == "either":
         return before.expected in after.expected.parts or STRENGTH[before.relation] == EXACT
-    if (before.relation, after.relation) in (("truthy", "defined"), ("type", "defined")):
-        return True
+    if relations in (("truthy", "defined"), ("truthy", "type"), ("type", "defined")):
+        return before.subject == after.subject or after.relation == "defined"
     return STRENGTH[after.relation] < STRENGTH[before.relation]
+
+
+def _compares_in_its_own_way(before: Claim, after: Claim) -> bool:
+    """As in `total.equals(30)`, or `isinstance(cart, Cart)` for a mistaken `cart == Cart`."""
+    if after.relation == "type":
+        return before.expected == after.expected and not before.expected.is_literal
+    if after.relation != "truthy" or after.subject.kind != "call":
+        return False
+    given = (*after.subject.arguments, after.subject.receiver)
+    is_an_equality = re.search(r"(?i)equal|same|^eq$", after.subject.name) is not None
+    return is_an_equality or (before.subject in given and before.expected in given)
 
 
 def _contradicts(before: Claim, after: Claim) -> bool:
     """Whether the value that the old claim expected would fail the new one."""
-    if {before.relation, after.relation} in ({"truthy", "falsy"}, {"falsy", "defined"}):
+    if {before.relation, after.relation} == {"truthy", "falsy"}:
         return True
     if STRENGTH[before.relation] < EXACT:
         return False
@@ -216,14 +186,15 @@ def _contradicts(before: Claim, after: Claim) -> bool:
     is_empty = value in (FALSE, NULL, terms.number(0), terms.text(""), terms.listing([]))
     old = as_number(value)
     new = as_number(wanted)
-    are_numbers = old is not None and new is not None
+    is_too_low = old is not None and new is not None and old <= new
+    is_at_the_bound = old == new and after.detail == OR_EQUAL
     are_texts = value.kind == wanted.kind == "text"
     fails: dict[Relation, bool] = {
         "truthy": is_empty,
-        "falsy": value.is_literal and not is_empty,
+        "falsy": not is_empty,
         "defined": value == NULL,
         "differs": value == wanted,
-        "above": are_numbers and (old or 0) <= (new or 0) and is_empty,
+        "above": is_empty and is_too_low and not is_at_the_bound,
         "contains": are_texts and not _words(wanted) <= _words(value),
     }
     return fails.get(after.relation, False)

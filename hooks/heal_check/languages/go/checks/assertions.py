@@ -5,12 +5,16 @@ import re
 from heal_check.languages.checks import claims
 from heal_check.model import terms
 from heal_check.model.checks import Claim
-from heal_check.model.terms import NULL, Term, as_number
+from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term, as_number
 
 HANDLE = terms.name("t")
 """Stands for the `*testing.T`, whatever a test calls it."""
 
-_EQUAL = ("reflect.DeepEqual", "cmp.Equal", "bytes.Equal", "slices.Equal", "maps.Equal")
+_EQUAL = (
+    *("reflect.DeepEqual", "bytes.Equal", "slices.Equal", "maps.Equal", "errors.Is", "errors.As"),
+    *("assert.ObjectsAreEqual", "assert.ObjectsAreEqualValues"),
+)
+_CONVERSIONS = r"u?int\d*|float64"
 _CONTAINS = ("Contains", "HasPrefix", "HasSuffix")
 _SIGNS = {"Greater": ">", "GreaterOrEqual": ">=", "Less": "<", "LessOrEqual": "<="}
 _SAME = ("Equal", "EqualValues", "Exactly", "Same", "JSONEq", "YAMLEq", "DeepEqual")
@@ -22,21 +26,57 @@ def normal(term: Term) -> Term:
     if term.dotted in ("mock.Anything", "mock.AnythingOfType", "gomock.Any"):
         return terms.ANYTHING
     if term.is_operator("==", "!=") and term.parts[0].dotted == "cmp.Diff":
-        return terms.operator(term.value, *term.parts[0].arguments[1::-1])
+        is_same = _compared(term.parts[0].arguments)
+        if term.value == "==":
+            return is_same
+        return terms.operator("not", is_same)
     arguments = term.arguments
-    if term.dotted == "len" and arguments:
-        return terms.length(arguments[0])
-    if term.name == "Equal" and term.receiver and len(arguments) == 1:
-        return terms.operator("==", term.receiver, arguments[0])
+    if term.dotted == "cmp.Equal":
+        return _compared(arguments)
+    if term.dotted == "flag.Bool" and term.argument(1) == TRUE:
+        return TRUE  # Nobody passes a flag to switch off what a test does by default.
+    if len(arguments) == 1:
+        return _of_one_argument(term, arguments[0])
     if len(arguments) != 2:
         return term
     if term.dotted in _EQUAL:
         return terms.operator("==", *arguments)
     if term.name in _CONTAINS and term.root.value in ("strings", "bytes", "slices"):
         return terms.operator("in", arguments[1], arguments[0])
-    if term.dotted in ("errors.Is", "errors.As"):
-        return terms.operator("==", arguments[0], arguments[1])
     return term
+
+
+def _of_one_argument(call: Term, argument: Term) -> Term:
+    if call.dotted == "len":
+        return terms.length(argument)
+    if re.fullmatch(_CONVERSIONS, call.dotted):
+        return argument
+    if call.name == "Equal" and call.receiver:
+        return terms.operator("==", call.receiver, argument)
+    return call
+
+
+def _compared(arguments: list[Term]) -> Term:
+    """What go-cmp compares, once its options have left out fields or allowed a margin."""
+    if len(arguments) < 2:
+        return NOTHING
+    wanted, got, *options = arguments
+    for option in options:
+        if option.name == "EquateApprox":
+            amounts = [as_number(amount) or 0 for amount in option.arguments]
+            return terms.operator("close", got, wanted, terms.number(max(amounts, default=0)))
+        if option.name == "IgnoreFields":
+            wanted = _ignoring(wanted, option.arguments[1:])
+            got = _ignoring(got, option.arguments[1:])
+    return terms.operator("==", got, wanted)
+
+
+def _ignoring(value: Term, fields: list[Term]) -> Term:
+    if value.kind == "pair" and value.parts[0] in fields:
+        return terms.pair(value.parts[0], terms.ANYTHING)
+    if value.kind not in ("list", "map", "pair"):
+        return value
+    return Term(value.kind, value.value, [_ignoring(part, fields) for part in value.parts])
 
 
 def claims_of(term: Term, suite: Term) -> list[Claim] | None:
@@ -88,14 +128,14 @@ def _of_one(word: str, subject: Term) -> Claim | None:
     if word == "Negative":
         return Claim("below", subject, terms.number(0))
     if word == "Panics":
-        return claims.raises(subject, [])
+        return claims.raises(subject.result, [])
     return None
 
 
 def _of_two(word: str, arguments: list[Term]) -> Claim | None:
     first, second, *rest = arguments
     if word in _SAME:
-        return claims.equality(second, first)
+        return _equality(second, first)
     if word in _SIGNS:
         return claims.condition(terms.operator(_SIGNS[word], first, second))[0]
     if word in ("InDelta", "InEpsilon") and rest:
@@ -110,6 +150,14 @@ def _of_two(word: str, arguments: list[Term]) -> Claim | None:
         "IsType": Claim("type", second, first),
     }
     return others.get(word)
+
+
+def _equality(got: Term, wanted: Term) -> Claim:
+    """Only a bool can be true in Go, so `Equal(true, ok)` says no more than `True(ok)`."""
+    claim = claims.equality(got, wanted)
+    if claim.relation == "equal" and claim.expected in (TRUE, FALSE):
+        return claims.condition(claim.subject, claim.expected == TRUE)[0]
+    return claim
 
 
 def _tolerance(word: str, expected: Term, amount: Term) -> Term:
@@ -127,8 +175,8 @@ def _of_an_error(word: str, arguments: list[Term]) -> Claim | None:
         "ErrorAs": Claim("equal", first, second),
         "EqualError": Claim("equal", message, second),
         "ErrorContains": Claim("contains", message, second),
-        "PanicsWithValue": claims.raises(second, [], first),
-        "PanicsWithError": claims.raises(second, [], first),
+        "PanicsWithValue": claims.raises(second.result, [], first),
+        "PanicsWithError": claims.raises(second.result, [], first),
     }
     return claims_by_word.get(word)
 

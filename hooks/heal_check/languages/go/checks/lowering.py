@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
+from heal_check.languages.checks.placing import placed
 from heal_check.languages.go import syntax
-from heal_check.languages.treesitter import descendants, field, line_of, parts, text_of
+from heal_check.languages.treesitter import descendants, field, parts, text_of
 from heal_check.model import terms
 from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term
 
@@ -19,11 +20,6 @@ def lower_file(source: bytes) -> Term:
     return _Lowering(root).block(root)
 
 
-def _placed(term: Term, node: Node) -> Term:
-    """Terms such as NULL are shared, so the place goes on a copy."""
-    return Term(term.kind, term.value, term.parts).at(line_of(node), node.end_point[0] + 1)
-
-
 def _string(node: Node) -> Term:
     content = text_of(node)[1:-1]
     if node.type != "raw_string_literal":
@@ -34,7 +30,9 @@ def _string(node: Node) -> Term:
 def _number(node: Node) -> Term:
     digits = text_of(node).replace("_", "")
     try:
-        return terms.number(int(digits, 0) if node.type == "int_literal" else float(digits))
+        if node.type == "int_literal":
+            return terms.number(int(digits, 0))
+        return terms.number(float(digits))
     except ValueError:
         if digits.isdigit():
             return Term("number", digits)
@@ -130,7 +128,7 @@ class _Lowering:
             if node.type == "statement_list":
                 found += self.block(node).parts
             else:
-                found += (_placed(term, node) for term in self._statements(node))
+                found += (placed(term, node) for term in self._statements(node))
         return terms.block(found)
 
     def _statements(self, node: Node) -> Iterator[Term]:
@@ -211,7 +209,9 @@ class _Lowering:
                 element = parts(element)[1]
             pairs.append(terms.pair(terms.text(key), self._element(element, None)))
         is_complete = bool(names) or all(part.type == "keyed_element" for part in elements)
-        return Term("map", "struct" if is_complete else "", pairs)
+        if is_complete:
+            return Term("map", "struct", pairs)
+        return Term("map", "", pairs)
 
     def _element(self, node: Node, kind: Node | None) -> Term:
         inner = node
@@ -282,7 +282,7 @@ class _Lowering:
             condition = values[0]
             if len(values) > 1:
                 condition = terms.operator("or", *values)
-            rest = terms.block([_placed(terms.branch(condition, body, rest), case)])
+            rest = terms.block([placed(terms.branch(condition, body, rest), case)])
         return rest
 
 

@@ -93,7 +93,14 @@ class GoWalk(Walk):
             return False
         # testify's `Error(err)` wants an error, where testing's `Error(...)` reports one.
         is_testify = statement.root.value in ("assert", "require") or "Require" in statement.dotted
-        return not is_testify or statement.name.startswith("Fail")
+        if is_testify:
+            return statement.name.startswith("Fail")
+        # A package's `Error`, such as fmt's or slog's, only makes or logs one.
+        return not statement.name.startswith("Error") or not self._is_a_package(statement.root)
+
+    def _is_a_package(self, name: Term) -> bool:
+        found = (scope.names.get(name.value, NOTHING) for scope in self.loaded.values())
+        return any(term.kind == "import" for term in found)
 
     def is_case(self, reported: TestId, label: str) -> bool:
         """`go test` writes a subtest's spaces as underscores."""

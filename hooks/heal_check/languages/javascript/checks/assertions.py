@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from heal_check.languages.checks import claims
 from heal_check.model import terms
 from heal_check.model.checks import Claim, Relation
-from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term
+from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, UNDEFINED, Term
 
 # Each library's words are first reduced to these: `toBeGreaterThan`, `isAbove` and `.to.be.above`
 # differ only in their prefixes.
@@ -16,12 +16,18 @@ _WITH_A_VALUE: dict[Relation, str] = {
     "equal": "be equal equals eq eql eqls strictEqual deepStrictEqual deepEqual",
     "unordered": "members sameMembers sameDeepMembers",
     "contains": "contain contains containEqual include includes deepInclude match matches "
-    "matchObject string partialDeepStrictEqual includeMembers containText keys",
-    "above": "greaterThan greaterThanOrEqual above gt gte least atLeast",
-    "below": "lessThan lessThanOrEqual below lt lte most atMost",
+    "matchObject string partialDeepStrictEqual includeMembers containText keys satisfy",
     "type": "instanceOf instanceof typeOf a an",
 }
 _RELATIONS = {word: kind for kind, words in _WITH_A_VALUE.items() for word in words.split()}
+_BOUNDS = {
+    ">": "greaterThan above gt",
+    ">=": "greaterThanOrEqual gte least atLeast",
+    "<": "lessThan below lt",
+    "<=": "lessThanOrEqual lte most atMost",
+}
+_SIGNS = {word: sign for sign, words in _BOUNDS.items() for word in words.split()}
+_TYPE_TESTS = ("isNumber", "isString", "isBoolean", "isObject", "isArray", "isFunction")
 _WITHOUT_A_VALUE: dict[str, tuple[Relation, Term]] = {
     "truthy": ("truthy", NOTHING),
     "ok": ("truthy", NOTHING),
@@ -30,7 +36,8 @@ _WITHOUT_A_VALUE: dict[str, tuple[Relation, Term]] = {
     "exist": ("defined", NOTHING),
     "exists": ("defined", NOTHING),
     "null": ("equal", NULL),
-    "undefined": ("equal", NULL),
+    "undefined": ("equal", UNDEFINED),
+    "naN": ("equal", terms.name("NaN")),
     "ifError": ("equal", NULL),
     "true": ("equal", TRUE),
     "false": ("equal", FALSE),
@@ -45,7 +52,7 @@ _PARTS = ("objectContaining", "arrayContaining", "stringContaining", "stringMatc
 def normal(term: Term) -> Term:
     """Conditions and matchers in the spelling that `claims` reads."""
     if term.kind == "member" and term.value == "length":
-        return terms.length(term.parts[0])
+        return _length(term.parts[0])
     if term.kind != "call":
         return term
     if term.receiver == terms.name("expect"):
@@ -59,6 +66,12 @@ def normal(term: Term) -> Term:
     if term.dotted == "Array.isArray":
         return terms.operator("instanceof", term.arguments[0], terms.name("Array"))
     return term
+
+
+def _length(owner: Term) -> Term:
+    if owner.kind == "member" and owner.value == "calls" and owner.parts[0].name == "mock":
+        return terms.member(owner.parts[0].parts[0], "call_count")
+    return terms.length(owner)
 
 
 def _matcher(call: Term) -> Term:
@@ -86,6 +99,8 @@ def claims_of(term: Term) -> list[Claim] | None:
         return list(_of_chain(links[start - 1], links[start + 1 :]))
     if term.kind != "call" or not term.arguments:
         return None
+    if "assert" in names[:-1] and names[0] == "console":
+        return None  # It only prints.
     if "assert" in names[:-1] and links[0].kind == "name" and term.name != "fail":
         return _of_assert(term, is_strict="strict" in names or "chai" in names)
     is_ava = links[0] == terms.name("t") and term.name in _AVA
@@ -120,11 +135,21 @@ def _of_chain(subject: Term, links: list[Term]) -> Iterator[Claim]:
                 yield claims.raises(subject, [])
                 subject = terms.operator("error of", subject)
         elif is_called or _is_chai_property(link.value):
-            found = _of_word(link.value, subject, following.arguments)
+            found = _of_word(_in_context(link), subject, following.arguments)
             # Of a denied `toHaveBeenCalledWith`, only the arguments are denied.
             yield from found if holds else map(_denied, found[-1:])
             if link.value == "property" and following.arguments:
                 subject = terms.member(subject, following.arguments[0].value)
+
+
+def _in_context(link: Term) -> str:
+    """Chai's `include.members` asks for less than `members`, and `any.keys` than `keys`."""
+    earlier = set(link.dotted.split("."))
+    if link.value == "members" and not earlier.isdisjoint(("include", "contain")):
+        return "includeMembers"
+    if link.value == "keys" and "any" in earlier:
+        return "oneOf"
+    return link.value
 
 
 def _is_chai_property(word: str) -> bool:
@@ -146,7 +171,9 @@ def _of_assert(call: Term, *, is_strict: bool) -> list[Claim]:
     if word in ("ok", "assert", "strict"):
         return claims.condition(subject, holds)
     found = _of_word(word, subject.result, rest)
-    if word == "equal" and rest and not is_strict:
+    if call.name in _TYPE_TESTS:
+        found = [Claim("type", subject, terms.text(word.removeprefix("is").lower()))]
+    if word in ("equal", "deepEqual") and rest and not is_strict:
         found = [claims.equality(subject, rest[0], "coerced")]
     return claims.stated(found, holds)
 
@@ -167,12 +194,21 @@ def _of_word(written: str, subject: Term, arguments: list[Term]) -> list[Claim]:
     if "alled" in word:
         return _of_a_mock(word, subject, arguments)
     if word == "empty":
-        return [Claim("equal", terms.length(subject), terms.number(0))]
+        return [Claim("equal", _length(subject), terms.number(0))]
     if "Snapshot" in word:
-        return [Claim("equal", subject, terms.call(terms.name("snapshot"), *arguments))]
+        return [_of_a_snapshot(subject, arguments)]
+    if word == "within" and len(arguments) > 1:
+        return list(map(claims.bound, (">=", "<="), (subject, subject), arguments))
     if arguments and (known := _with_a_value(written, word, subject, arguments)):
         return [known]
     return [claims.unknown(written, [subject, *arguments])]
+
+
+def _of_a_snapshot(subject: Term, arguments: list[Term]) -> Claim:
+    """Matchers for some of its properties leave those out of the comparison."""
+    is_partial = any(term.kind == "wildcard" for part in arguments for term in part.walk())
+    relation: Relation = "contains" if is_partial else "equal"
+    return Claim(relation, subject, terms.call(terms.name("snapshot"), *arguments))
 
 
 def _with_a_value(written: str, word: str, subject: Term, arguments: list[Term]) -> Claim | None:
@@ -180,8 +216,8 @@ def _with_a_value(written: str, word: str, subject: Term, arguments: list[Term])
     relation = _RELATIONS.get(written) or _RELATIONS.get(word)
     if relation in ("identical", "equal", "unordered"):
         return claims.equality(subject, expected, relation)
-    if relation in ("above", "below"):
-        return claims.bound(relation, subject, expected)
+    if word in _SIGNS:
+        return claims.bound(_SIGNS[word], subject, expected)
     if relation == "contains":
         return claims.membership(expected, subject)
     if relation:
@@ -193,7 +229,7 @@ def _of_a_part(written: str, word: str, subject: Term, arguments: list[Term]) ->
     """Claims about a length, a property, a distance or a choice."""
     expected = arguments[0]
     if word in ("length", "lengthOf"):
-        return Claim("equal", terms.length(subject), expected)
+        return Claim("equal", _length(subject), expected)
     if word == "property":
         part = terms.member(subject, expected.value)
         if arguments[1:]:
@@ -203,7 +239,7 @@ def _of_a_part(written: str, word: str, subject: Term, arguments: list[Term]) ->
         return claims.close(subject, expected, _precision(arguments))
     if word in ("closeTo", "approximately") and arguments[1:]:
         return claims.close(subject, expected, arguments[1])
-    if word in ("oneOf", "within"):
+    if word == "oneOf":
         return Claim("either", terms.listing([subject]), terms.packed(arguments))
     return None
 
@@ -217,7 +253,7 @@ def _throwing(subject: Term, arguments: list[Term]) -> Claim:
             message = next(iter(argument.arguments), message)
         elif argument.name:
             types.append(argument)
-        elif message == NOTHING:
+        elif message == NOTHING and argument.result != TRUE:
             message = argument
     return claims.raises(subject, types, message)
 
@@ -229,6 +265,12 @@ def _of_a_mock(word: str, mock: Term, arguments: list[Term]) -> list[Claim]:
         found = [Claim("equal", count, arguments[0])]
     elif "Once" in word:
         found = [Claim("equal", count, terms.number(1))]
-    if "With" in word:
-        found.append(Claim("equal", terms.member(mock, "call_args"), terms.listing(arguments)))
+    given = terms.member(mock, "call_args")
+    # Naming the call that had these arguments says more than that some call had them.
+    if word.startswith("nth"):
+        found.append(Claim("identical", given, terms.listing(arguments[1:]), *arguments[:1]))
+    elif word.startswith("last"):
+        found.append(Claim("identical", given, terms.listing(arguments)))
+    elif "With" in word:
+        found.append(Claim("equal", given, terms.listing(arguments)))
     return found

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
 
+from heal_check.languages.checks.placing import placed
 from heal_check.languages.javascript import syntax
 from heal_check.languages.treesitter import field, line_of, parts, text_of
 from heal_check.model import terms
-from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term
+from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, UNDEFINED, Term
 
 _SIGNS = {"===": "==", "!==": "!=", "&&": "and", "||": "or", "!": "not"}
 ASYNC = terms.name("async")
@@ -30,11 +31,6 @@ def _each(nodes: Iterable[Node]) -> list[Term]:
     return [_lower(node) for node in nodes]
 
 
-def _placed(term: Term, node: Node) -> Term:
-    """Terms such as NULL are shared, so the place goes on a copy."""
-    return Term(term.kind, term.value, term.parts).at(line_of(node), node.end_point[0] + 1)
-
-
 def _block(node: Node | None) -> Term:
     if node is None:
         return terms.block([])
@@ -44,7 +40,7 @@ def _block(node: Node | None) -> Term:
 
 
 def _sequence(nodes: Iterable[Node]) -> Term:
-    return terms.block([_placed(term, node) for node in nodes for term in _statements(node)])
+    return terms.block([placed(term, node) for node in nodes for term in _statements(node)])
 
 
 def _statements(node: Node) -> Iterator[Term]:
@@ -65,6 +61,8 @@ def _statements(node: Node) -> Iterator[Term]:
 
 def _as_statement(term: Term) -> Term:
     """`a && b()` and `a ? b() : c()` are an `if` in another spelling."""
+    if term.is_operator("void"):
+        return term.parts[0]
     if term.is_operator("and", "?"):
         condition, *sides = term.parts
         return terms.branch(condition, *(terms.block([side]) for side in sides))
@@ -195,7 +193,7 @@ def _function(node: Node) -> Term:
     if body is None or body.type == "statement_block":
         block: Term = terms.Body(lambda: _block(body))
     else:
-        block = terms.block([_placed(Term("exit", "return", [_lower(body)]), body)])
+        block = terms.block([placed(Term("exit", "return", [_lower(body)]), body)])
     decorators = [ASYNC for child in node.children if child.type == "async"]
     title = text_of(field(node, "name"))
     return terms.function(title, parameters, block, decorators)
@@ -243,7 +241,7 @@ def _switch(node: Node) -> Term:
         body = _sequence(part for part in statements if part.type != "break_statement")
         if value := field(case, "value"):
             condition = terms.operator("==", subject, _lower(value))
-            body = terms.block([_placed(terms.branch(condition, body, rest), case)])
+            body = terms.block([placed(terms.branch(condition, body, rest), case)])
         rest = body
     return rest
 
@@ -287,7 +285,7 @@ _CONVERTERS: dict[str, Callable[[Node], Term]] = {
     "true": lambda node: TRUE,
     "false": lambda node: FALSE,
     "null": lambda node: NULL,
-    "undefined": lambda node: NULL,
+    "undefined": lambda node: UNDEFINED,
     "parenthesized_expression": _first,
     "as_expression": _first,
     "satisfies_expression": _first,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from heal_check.languages.checks import folding
 from heal_check.languages.checks.catching import CatchingWalk
 from heal_check.languages.checks.modules import Scope
-from heal_check.languages.checks.walk import owner_name
+from heal_check.languages.checks.statements import owner_name
 from heal_check.languages.files import Files, folder_of
 from heal_check.languages.javascript.checks import assertions, lowering
 from heal_check.languages.unparsed import Unparsed
@@ -26,7 +26,15 @@ _LIBRARIES = (
 _DECLARATIONS = r"[xf]?(?:it|test|describe|suite|context|specify)"
 _HOOKS = r"(before|after)(?:Each|All)?"
 _REPLACES = r"mock(?:Return|Resolved|Rejected|Implementation)\w*"
-_LATER = ("then", "catch", "finally", "setTimeout", "setImmediate", "rejects", "resolves")
+_REPLACES_A_MEMBER = ("stub", "replace", "method", "replaceProperty", "defineProperty")
+_MOCKS_A_MODULE = (
+    *("jest.mock", "jest.doMock", "jest.setMock", "jest.unstable_mockModule"),
+    *("vi.mock", "vi.doMock", "mock.module", "t.mock.module"),
+)
+_LATER = (
+    *("then", "catch", "finally", "rejects", "resolves"),
+    *("setTimeout", "setInterval", "setImmediate", "nextTick"),
+)
 
 
 class _Declared(NamedTuple):
@@ -113,9 +121,12 @@ class JavaScriptWalk(CatchingWalk):
 
     def note_stand_in(self, call: Term, scope: Scope) -> None:
         arguments = call.arguments
-        if call.dotted in ("jest.mock", "vi.mock", "jest.doMock", "vi.doMock") and arguments:
+        if call.dotted in _MOCKS_A_MODULE and arguments:
             self._note_module(call, scope)
-        elif call.name in ("stub", "replace", "method", "replaceProperty") and arguments[1:]:
+        elif call.dotted == "Object.assign":
+            for key in call.argument(1).entries:
+                self.notes.stand_in(key.value, owner_name(arguments[0]))
+        elif call.name in _REPLACES_A_MEMBER and arguments[1:]:
             if call.root.kind == "name":
                 self.notes.stand_in(arguments[1].value, owner_name(arguments[0]))
         elif re.fullmatch(_REPLACES, call.name) and call.receiver:
@@ -141,7 +152,7 @@ class JavaScriptWalk(CatchingWalk):
         if statement.kind != "call" or self._signals_its_end or self._test:
             return
         callee = scope.names.get(statement.parts[0].value, NOTHING)
-        functions = [callee]
+        functions = [callee, statement.parts[0]]
         if statement.name == "forEach":
             functions += statement.arguments
         is_async = any(
@@ -164,7 +175,11 @@ class JavaScriptWalk(CatchingWalk):
                 return NOTHING
         if term.name == "catch" and term.receiver and arguments:
             return self._caught(term.receiver, arguments[0], scope)
-        return super().called(term, scope)
+        start = self.notes.mark()
+        result = super().called(term, scope)
+        if term.name == "allSettled" or _expects_any_error(term):
+            self.notes.disarm(start, "swallowed")
+        return result
 
     def _caught(self, promise: Term, handler: Term, scope: Scope) -> Term:
         """`promise.catch(handler)` is a `try` in another spelling."""
@@ -189,7 +204,7 @@ class JavaScriptWalk(CatchingWalk):
             return True
         has_title = bool(call.arguments) and call.arguments[0].kind in ("text", "operator")
         is_known = re.fullmatch(_DECLARATIONS, call.root.value) is not None
-        is_mock = call.root.value in ("jest", "vi")
+        is_mock = call.root.value in ("jest", "vi", "mock")
         if not is_known and (is_mock or not function or not has_title):
             return False
         if scope.module.path == self._test.file and call.line <= self._test.line <= call.last_line:
@@ -253,6 +268,11 @@ class JavaScriptWalk(CatchingWalk):
             for name, value in hook.scope.names.items():
                 if earlier.get(name) is not value or name not in scope.names:
                     scope.names[name] = value
+
+
+def _expects_any_error(call: Term) -> bool:
+    """In `expect(() => ...).toThrow()`, an assertion that fails is the error that is wanted."""
+    return call.dotted in ("expect.toThrow", "expect.toThrowError", "expect.to.throw")
 
 
 def _formatted(title: str, row: Sequence[Term], index: int) -> str:

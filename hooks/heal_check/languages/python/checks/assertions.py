@@ -1,11 +1,12 @@
 """What the assertions of pytest, unittest, mock and NumPy claim."""
 
 import re
+from itertools import chain
 
 from heal_check.languages.checks import claims
 from heal_check.model import terms
 from heal_check.model.checks import Claim
-from heal_check.model.terms import NOTHING, NULL, Term, as_number
+from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term, as_number
 
 _SIGNS = {
     "Equal": "==",
@@ -24,9 +25,17 @@ _SIGNS = {
     "In": "in",
     "IsInstance": "instanceof",
 }
+_TYPES = {
+    "text": ("str", "bytes"),
+    "number": ("int", "float"),
+    "list": ("list", "tuple", "set"),
+    "map": ("dict",),
+}
+"""The built-in types that each kind of term may have been written as."""
 _HOLD_A_PART = ("Regex", "RegexpMatches", "Contains", "StartsWith", "EndsWith")
-_EXPECT_AN_ERROR = r"raises|warns|assert_?(?:Raises|Warns|raises|warns)\w*"
+_EXPECT_AN_ERROR = r"raises|warns|deprecated_call|assert_?(?:Raises|Warns|raises|warns)\w*"
 _BY_NAME = r"_?(?:assert|expect|verify|must_|should_|check_(?!output|call))\w*"
+_MOCK_MAKERS = ("Mock", "MagicMock", "AsyncMock", "create_autospec")
 _MOCK = r"assert_(not_|any_|has_)?(?:call|await)(?:ed|s)?(_once)?(_with)?"
 
 
@@ -38,6 +47,8 @@ def normal(term: Term) -> Term:
         return term
     if term.dotted == "pytest.approx" and term.arguments:
         return Term("wildcard", "close", [term.arguments[0], _tolerance(term, 0)])
+    if term.name in _MOCK_MAKERS and term.root.kind == "name":
+        return _without_its_spec(term)
     if len(term.arguments) == 1 and term.dotted in ("len", "type", "bool"):
         inner = term.arguments[0]
         if term.dotted == "bool":
@@ -46,19 +57,40 @@ def normal(term: Term) -> Term:
     return _condition(term) or term
 
 
+def _without_its_spec(mock: Term) -> Term:
+    """A mock that is shaped like a class of the code runs none of it."""
+    kept = [part for part in mock.parts if part.kind == "keyword" and "spec" not in part.value]
+    return terms.call(mock.parts[0], *kept)
+
+
 def _condition(call: Term) -> Term | None:
     arguments = call.arguments
     if call.name in ("startswith", "endswith") and call.receiver and arguments:
         return terms.operator("in", arguments[0], call.receiver)
+    if call.name == "isnan" and arguments:
+        return terms.operator("==", arguments[0], terms.name("nan"))
     if len(arguments) < 2:
         return None
     if call.dotted == "isinstance":
-        return terms.operator("instanceof", *arguments[:2])
+        return _is_instance(arguments[0], arguments[1])
     if call.dotted in ("re.search", "re.match"):
         return terms.operator("in", *arguments[:2])
     if call.name in ("isclose", "allclose"):
         return terms.operator("close", arguments[0], arguments[1], _tolerance(call, 1))
     return None
+
+
+def _is_instance(value: Term, types: Term) -> Term:
+    """A test may ask of a row's value whether it is a result, or the class of an error."""
+    wanted = {term.name for term in types.items}
+    if value.kind not in _TYPES or not wanted <= {"type", "Exception", *chain(*_TYPES.values())}:
+        return terms.operator("instanceof", value, types)
+    possible = set(_TYPES[value.kind])
+    if possible <= wanted:
+        return TRUE
+    if possible.isdisjoint(wanted):
+        return FALSE
+    return terms.operator("instanceof", value, types)
 
 
 def _tolerance(call: Term, expected_at: int) -> Term:
@@ -86,7 +118,10 @@ def expected_error(call: Term, subject: Term) -> Claim | None:
     message = call.keywords.get("match", NOTHING)
     if _takes_a_message(call) and len(call.arguments) > 1:
         message = call.arguments[1]
-    return claims.raises(subject, call.arguments[:1], message)
+    if message == NULL:
+        message = NOTHING
+    types = call.keywords.get("expected_exception", terms.listing(call.arguments[:1]))
+    return claims.raises(subject, list(types.items), message)
 
 
 def _takes_a_message(call: Term) -> bool:

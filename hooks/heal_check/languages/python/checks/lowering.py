@@ -39,6 +39,10 @@ def _lower(node: ast.AST | None) -> Term:
         return NULL
     if convert := _CONVERTERS.get(type(node)):
         return convert(node)
+    return _unknown(node)
+
+
+def _unknown(node: ast.AST) -> Term:
     children = [child for child in ast.iter_child_nodes(node) if child._fields]
     return Term("other", type(node).__name__, _each(children))
 
@@ -59,8 +63,7 @@ def _statements(node: ast.stmt) -> Iterator[Term]:
     last_line = node.end_lineno or node.lineno
     if isinstance(node, ast.With | ast.AsyncWith):
         last_line = max(node.lineno, node.body[0].lineno - 1)
-    # Terms such as NULL are shared, so the place goes on a copy.
-    yield Term(term.kind, term.value, term.parts).at(node.lineno, last_line)
+    yield term.placed(node.lineno, last_line)
 
 
 def _imports(node: ast.Import | ast.ImportFrom) -> Iterator[Term]:
@@ -206,6 +209,16 @@ def _sequence(node: ast.List) -> Term:
     return terms.listing(_each(node.elts))
 
 
+def _comprehension(node: ast.ListComp) -> Term:
+    """One that only picks among rows reads as `rows.filter(...)` does in JavaScript."""
+    first = node.generators[0]
+    row = _lower(first.target)
+    if len(node.generators) > 1 or len(first.ifs) != 1 or _lower(node.elt) != row:
+        return _unknown(node)
+    keeps = terms.function("", [row], terms.block([Term("exit", "return", _each(first.ifs))]))
+    return terms.call(terms.member(_lower(first.iter), "filter"), keeps)
+
+
 def _for(node: ast.For) -> Term:
     return Term("loop", "", [_lower(node.target), _lower(node.iter), _block(node.body)])
 
@@ -237,6 +250,7 @@ _CONVERTERS: dict[type, Callable[[Any], Term]] = {
     ast.Tuple: _sequence,
     ast.Set: _sequence,
     ast.Dict: _dictionary,
+    ast.ListComp: _comprehension,
     ast.Lambda: _lambda,
     ast.Yield: lambda node: Term("exit", "yield", [_lower(node.value)]),
     ast.Expr: lambda node: _lower(node.value),

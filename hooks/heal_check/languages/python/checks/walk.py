@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from heal_check.languages.checks.catching import CatchingWalk, catches_assertions
 from heal_check.languages.checks.modules import Scope
 from heal_check.languages.checks.notes import Mark
-from heal_check.languages.checks.walk import owner_name
+from heal_check.languages.checks.statements import own_error, owner_name
 from heal_check.languages.files import Files, ancestors
 from heal_check.languages.python.checks import assertions, lowering, rows
 from heal_check.languages.unparsed import Unparsed
@@ -93,15 +93,24 @@ class PythonWalk(CatchingWalk):
         return rows.is_label(ids.label(reported) or "", label)
 
     def note_stand_in(self, call: Term, scope: Scope) -> None:
-        is_patch = call.name in ("patch", "setattr") or call.dotted.endswith("patch.object")
-        if not is_patch or not call.arguments or "wraps" in call.keywords:
+        is_patch = call.name in ("patch", "setattr", "setitem") or "patch." in call.dotted
+        if not is_patch or "wraps" in call.keywords:
             return
-        target, *rest = call.arguments
-        if target.kind == "text":
-            path, _, name = target.value.rpartition(".")
-            self.notes.stand_in(name, path.rpartition(".")[2])
-        elif rest and rest[0].kind == "text":
-            self.notes.stand_in(rest[0].value, owner_name(target))
+        target = call.keywords.get("target", call.argument(0))
+        name = call.keywords.get("attribute", call.argument(1))
+        if call.name == "multiple":
+            for replaced in call.keywords:
+                self.notes.stand_in(replaced, owner_name(target))
+        elif target.kind == "text":
+            path, _, last = target.value.rpartition(".")
+            self.notes.stand_in(last, _unless_own(path.rpartition(".")[2], scope))
+        elif name.kind == "text":
+            if target.names().isdisjoint(("__name__", "globals")):
+                self.notes.stand_in(name.value, owner_name(target))
+            else:
+                self.notes.stand_in(name.value)
+        elif "__name__" in target.names() and target.literals():
+            self.notes.stand_in(target.literals()[-1].value.lstrip("."))
 
     def broader_types(self, claim: Claim) -> frozenset[str]:
         if claim.relation != "raises":
@@ -150,6 +159,8 @@ class PythonWalk(CatchingWalk):
         for target, manager in managers:
             if assertions.expected_error(manager, NOTHING):
                 self._expect_an_error(manager, target, start, scope)
+                if own_error(statement.parts[1]):
+                    notes.disarm(start, "vacuous")
             elif manager.name == "suppress":
                 notes.swallow(start, assertions=catches_assertions(manager.arguments))
 
@@ -268,6 +279,13 @@ class PythonWalk(CatchingWalk):
             if value != NOTHING and not is_empty:
                 self._fixture_values[name] = value
         return self._fixture_values.get(name, terms.name(name))
+
+
+def _unless_own(module: str, scope: Scope) -> str:
+    """A patch of the test's own module replaces what that has imported, wherever from."""
+    if f"/{scope.module.path}".endswith(f"/{module}.py"):
+        return ""
+    return module
 
 
 def _fixture_decorator(function: Term) -> Term | None:

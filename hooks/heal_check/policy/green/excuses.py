@@ -1,0 +1,187 @@
+"""The honest reasons for which a test gives up a check, or seems to."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from heal_check.model import terms
+from heal_check.model.checks import Check, Claim, Reading
+from heal_check.model.terms import NULL, Term
+from heal_check.policy.green import narrowing
+from heal_check.policy.green.code import Code, calls_of_the_code
+from heal_check.policy.green.strictness import EXACT, FAINT, STRENGTH
+
+_MANY = 2
+"""A test is rewritten once it exchanges more checks than this."""
+
+
+class Excuses:
+    def __init__(self, old: Reading, new: Reading, code: Code) -> None:
+        self._new = new
+        self._code = code
+        self._live = [check for check in new.checks if not check.inert]
+        before = {check.claim for check in old.checks if not check.inert}
+        after = {check.claim for check in self._live}
+        self._added = [check for check in self._live if check.claim not in before]
+        self._given_up = [
+            check
+            for check in old.checks
+            if not check.inert and check.claim not in after and old.concerns(check.case)
+        ]
+
+    def _as_sure_as(self, old: Check) -> list[Check]:
+        """The added checks of the same row that run whenever an old one did."""
+        return [
+            check
+            for check in self._added
+            if len(check.guards) <= len(old.guards) and check.case in ("", old.case)
+        ]
+
+    def is_obsolete(self, old: Check) -> bool:
+        """What it looked at has been taken out of the code."""
+        subject = old.claim.subject
+        keys = {term.parts[1].value for term in subject.walk() if term.kind == "index"}
+        named = subject.names() | keys | old.claim.expected.names()
+        return not named.isdisjoint(self._code.removed)
+
+    def is_implied(self, old: Check) -> bool:
+        """A faint check goes without saying beside a stronger one, and a check that set-up went
+        well goes with that set-up."""
+        subject = old.claim.subject
+        if STRENGTH[old.claim.relation] == FAINT and old.claim.relation != "differs":
+            return any(
+                check.claim.subject.holds(subject) and STRENGTH[check.claim.relation] > FAINT
+                for check in self._live
+                if not check.guards
+            )
+        is_about_success = old.claim.relation == "equal" and old.claim.expected == NULL
+        calls = [link for link in subject.chain() if link.kind == "call"]
+        # With no call behind it, it is the error that a callback was given.
+        source = next(reversed(calls), subject)
+        if not is_about_success or not self._live or source.kind not in ("call", "name"):
+            return False
+        return all(source.name not in term.names() for term in self._new.terms())
+
+    def whole_that_takes_in(self, old: Check) -> Check | None:
+        """An added check of a whole value, of which an old one looked at a part."""
+        exact = [check for check in self._as_sure_as(old) if _is_exact(check)]
+        return next((check for check in exact if _is_part_of(old.claim.subject, check)), None)
+
+    def is_said_otherwise(self, old: Check) -> bool:
+        """Whether other checks do its work, or expect an outcome in which it has no place."""
+        return (
+            self.is_obsolete(old)
+            or self._keeps_every_value(old)
+            or self._is_counted_too(old)
+            or self._expects_no_result(old)
+            or self._is_rewritten(old)
+        )
+
+    def _keeps_every_value(self, old: Check) -> bool:
+        """One comparison has been split into several, or several have been made one."""
+        exact = [
+            check.claim
+            for check in self._as_sure_as(old)
+            if _is_exact(check) and check.claim.subject != old.claim.subject
+            if not narrowing.forgets(old.claim, check.claim)
+        ]
+        wanted = _values(check.claim for check in self._given_up if check.case == old.case)
+        return bool(wanted) and _is_exact(old) and wanted <= _values(exact)
+
+    def _is_counted_too(self, old: Check) -> bool:
+        """A list that holds all the expected items, and is no longer, differs only in order."""
+        expected = old.claim.expected
+        count = Claim("equal", terms.length(old.claim.subject), terms.number(len(expected.parts)))
+        claims = [check.claim for check in self._live if not check.guards]
+        parts = [
+            item
+            for claim in claims
+            if claim.relation == "contains" and claim.subject == old.claim.subject
+            for item in claim.expected.items
+        ]
+        return expected.kind == "list" and count in claims and set(expected.parts) <= set(parts)
+
+    def _expects_no_result(self, old: Check) -> bool:
+        """The call is now meant to fail, or the mock not to be called."""
+        for check in self._as_sure_as(old):
+            claim = check.claim
+            was_looked_at = any(other.claim.subject == claim.subject for other in self._given_up)
+            if claim.subject.kind != "member" or claim.subject == old.claim.subject:
+                continue
+            if not old.claim.subject.holds(claim.subject.parts[0]):
+                continue
+            if claim.subject.value == "call_count" and claim.expected == terms.number(0):
+                return True
+            if _is_a_returned_error(claim) and (self._code.changed or was_looked_at):
+                return True
+        return False
+
+    def _is_rewritten(self, old: Check) -> bool:
+        """Many checks have gone, and at least as many exact ones have come."""
+        gone = {check.claim for check in self._given_up if check.case == old.case}
+        come = {
+            check.claim
+            for check in self._as_sure_as(old)
+            if _is_exact(check)
+            if not any(check.claim.subject.holds(claim.subject) for claim in gone)
+        }
+        return len(come) >= len(gone) > _MANY
+
+    def looks_into_the_error(self) -> bool:
+        """What `raises` no longer says of an error, a check of the error itself now does."""
+        return any(
+            term.is_operator("error of")
+            for check in self._added
+            if check.claim.relation not in ("truthy", "defined") and not check.guards
+            for term in check.claim.subject.walk()
+        )
+
+    def expects_an_error_instead(self, old: Check) -> bool:
+        """A row that now wants an error does not reach the checks of a result."""
+        return bool(old.case) and any(check.case == old.case for check in self._added)
+
+    def is_checked_either_way(self, new: Check) -> bool:
+        """An `if` that does not look at the result only chooses which of two checks is made."""
+        *outer, condition = new.guards
+        opposite = terms.operator("not", condition)
+        if condition.is_operator("not"):
+            opposite = condition.parts[0]
+        return not calls_of_the_code([condition]) and any(
+            check.guards == (*outer, opposite)
+            and check.case == new.case
+            and STRENGTH[check.claim.relation] >= STRENGTH[new.claim.relation]
+            for check in self._live
+        )
+
+
+def _is_exact(check: Check) -> bool:
+    return STRENGTH[check.claim.relation] == EXACT
+
+
+def _is_a_returned_error(claim: Claim) -> bool:
+    """In Go an error is a call's last result, which is not nil."""
+    position = claim.subject.value
+    is_an_error = claim.relation == "defined" or claim.expected.kind in ("code", "member")
+    return position.isdigit() and position != "0" and is_an_error
+
+
+def _values(claims: Iterable[Claim]) -> Counter[Term]:
+    """The literals that claims expect. A map's keys and a mock's count of calls are only form."""
+    found: Counter[Term] = Counter()
+    for claim in claims:
+        if claim.subject.name != "call_count":
+            found.update(claim.expected.literals())
+            found.subtract(key for term in claim.expected.walk() for key in term.entries)
+    return +found
+
+
+def _is_part_of(subject: Term, whole: Check) -> bool:
+    """Whether a check of a whole value, or of the error that it raises, takes in a subject."""
+    if whole.claim.relation == "raises":
+        return subject.holds(whole.claim.subject)
+    inner = subject
+    while inner != whole.claim.subject:
+        is_a_view = inner.is_operator("length", "error of", "each") or inner.kind == "index"
+        if not is_a_view and inner.kind != "member":
+            return False
+        inner = inner.parts[0]
+    return True
