@@ -78,7 +78,10 @@ def compare(
         facts = facts._replace(never_run=never_run(base, head, changed, facts, scans.sources))
     if failing:
         removed = frozenset(name for path in changed for name in _lost_names(base, head, path))
-        facts = facts._replace(removed_names=removed)
+        code_changes = any(
+            base.code_under_test(path) != head.code_under_test(path) for path in changed
+        )
+        facts = facts._replace(removed_names=removed, code_changes=code_changes)
     return facts
 
 

@@ -20,13 +20,14 @@ from heal_check.policy.commit.facts import Facts
 _SYSTEMS: tuple[System, ...] = ("linux", "darwin", "windows")
 _OTHER_SYSTEMS = (
     r"(?i)bsd|aix|android|cygwin|dragonfly|emscripten|illumos|\bios\b|java|\bjs\b|msys|plan9"
-    r"|solaris|sunos|wasi|wasm|zos"
+    r"|solaris|sunos|wasi|wasm|zos|espidf|fuchsia|haiku|hermit|hurd|redox|tvos|vxworks|watchos"
 )
-# What systems, shells and tools set, and the credentials that a developer brings along.
+# What systems, shells and tools set, and the credentials and servers that a developer brings.
 _FROM_OUTSIDE = (
     r"(?i)HOME|PATH|USER|SHELL|TERM|LANG|TZ|TMPDIR|DISPLAY|APPDATA|container|\w+_(?:HOME|ROOT|PROXY)"
     r"|(?:AWS|AZURE|CONDA|DOCKER|GITHUB|GOOGLE|JEST|LC|NODE|PYTEST|SSH|TOX|VIRTUAL|VITEST|WAYLAND"
     r"|WSL|XDG)_\w+|\w*(?:KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)\w*"
+    r"|(?:AMQP|DATABASE|KAFKA|MONGO|MONGODB|MYSQL|POSTGRES|REDIS)_\w+|PG(?:HOST|PORT|USER|DATABASE)"
 )
 
 
@@ -45,8 +46,7 @@ def never_run(
         if not before or not test.marked("conditional"):
             continue
         change = TestChange(before, test)
-        systems = _systems_to_try(change, facts.failing)
-        mark = look.skip_on_all(change, systems) if systems else None
+        mark = look.skip_on_all(change, _systems_to_try(change, facts.failing))
         if mark and not re.search(_OTHER_SYSTEMS, mark.text):
             found[test.id] = mark
     return found
@@ -97,7 +97,9 @@ class _Look:
 
     def _find_skips(self, side: Project, path: str, system: System) -> dict[TestId, Mark | None]:
         project = Project(side.tree, sorted(side.markers), Machine(system, self._lacks))
-        source = self._sources.get(path) if side is self._head else None
+        source = None
+        if side is self._head:
+            source = self._sources.get(path)
         try:
             tests = project.tests(path, source)
         except Unparsed:

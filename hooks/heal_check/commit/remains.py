@@ -97,7 +97,7 @@ class Remains:
     def _is_out_of_reach(self, path: str, old_path: str) -> bool:
         language = languages.of(path)
         if language is None:
-            return name_of(path).startswith(_stem(old_path) + ".")  # As in `test_a.py.off`.
+            return _stem(old_path) in name_of(path)  # As in `test_a.py.off`.
         if language is not languages.of(old_path) or self._head.is_test_file(path):
             return False
         return not language.scanner().is_found_by_default(path, self._head)
@@ -122,8 +122,8 @@ class Remains:
     def _count(self, name: str, path: str) -> int:
         if path.startswith(".heal/"):
             return 0
-        # A comment above a function often repeats its name.
-        code = re.sub(rb"(?m)^\s*(?:#|//).*", b"", self._head.peek(path))
+        # A comment beside a function often repeats its name.
+        code = re.sub(rb"(?m)(?:^[ \t]*(?:#|//)| (?:#|//) ).*", b"", self._head.peek(path))
         return len(re.findall(rb"(?<!\w)%s(?!\w)" % re.escape(name.encode(errors="replace")), code))
 
     def _squeezed(self, path: str) -> bytes:

@@ -34,7 +34,10 @@ def added(path: str, old: bytes, new: bytes, markers: Collection[str]) -> list[t
 
 def _links_record(lines: Sequence[str], number: int) -> bool:
     """heal's own markers name their record, in a call that may be wrapped or a comment above."""
-    marker = lines[max(number - 2, 0) : number]
+    first = number - 1
+    while first > 0 and lines[first - 1].lstrip().startswith("//"):
+        first -= 1
+    marker = lines[max(min(first, number - 2), 0) : number]
     if lines[number - 1].rstrip().endswith("("):
         for line in lines[number : number + _LONGEST_OPENING]:
             marker = [*marker, line]

@@ -53,6 +53,7 @@ class Between(NamedTuple):
 
 NOW = Between(1_600_000_000, 10**14)
 """The time since 1970, in seconds or in milliseconds."""
+THIS_YEAR = Between(2021, 9999)
 
 
 class When(NamedTuple):
@@ -150,8 +151,9 @@ def compare(left: Any, sign: str, right: Any) -> When:
         return SOMETIMES
     if left is CI_VALUE or right is CI_VALUE:
         other = right if left is CI_VALUE else left
-        options = other if isinstance(other, list) else [other]
-        return some(map(_ci_equals, options))
+        if isinstance(other, list):
+            return some(map(_ci_equals, other))
+        return _ci_equals(other)
     if isinstance(left, Between) or isinstance(right, Between):
         return _compare_bounds(left, sign, right)
     try:

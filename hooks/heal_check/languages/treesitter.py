@@ -37,6 +37,13 @@ def raw(node: Node | None) -> bytes:
     return node.text or b""
 
 
+def error_text(error: Node) -> bytes:
+    """The text that did not parse, or the token that the parser missed."""
+    if error.is_missing:
+        return error.type.encode()
+    return raw(error)
+
+
 def text_of(node: Node | None) -> str:
     return raw(node).decode(errors="replace")
 

@@ -28,7 +28,6 @@ _SKIPS = ("Skip", "Skipf", "SkipNow")
 _SIMPLE = ("expression_statement", "short_var_declaration", "assignment_statement")
 _BRANCHES = (
     "for_statement",
-    "expression_switch_statement",
     "type_switch_statement",
     "select_statement",
     "expression_case",
@@ -82,7 +81,7 @@ class Walk:
         self._handles = [*receivers, *syntax.parameter_names(node)]
         self._known = dict.fromkeys(self._handles, UNKNOWN) | self._known
         statements = syntax.statements(field(node, "body"))
-        self._last = statements[-1] if statements else None
+        self._last = next(reversed(statements), None)
         self._block(statements, ALWAYS, "", None)
         return self
 
@@ -106,6 +105,8 @@ class Walk:
         when = place.when
         if node.type == "if_statement":
             return self._if(node, place._replace(whole=node))
+        if node.type == "expression_switch_statement":
+            return self._switch(node, place)
         if node.type == "block":
             return self._block(syntax.statements(node), when, place.condition, None)
         if node.type in _BRANCHES:
@@ -134,12 +135,30 @@ class Walk:
         # Looking a name up reads the package, which only a condition around a skip is worth.
         holds = self._values(follows=_may_skip(node)).when(test)
         inner = place.condition + text_of(test)
-        whole = None if other else node
+        whole = None
+        if other is None:
+            whole = node
         then_ends = self._block(syntax.statements(then), place.when.both(holds), inner, whole)
         else_ends = place.when.both(holds.negated())
         if other:
             else_ends = self._block([other], else_ends, inner, None)
         return after_branches(place.when, holds, then_ends, else_ends)
+
+    def _switch(self, node: Node, place: _Place) -> When:
+        initializer = field(node, "initializer")
+        if initializer:
+            self._simple(initializer, place)
+        values = self._values(follows=_may_skip(node))
+        unmatched = place.when
+        for case in (part for part in parts(node) if part.type == "expression_case"):
+            matches = values.matches(field(node, "value"), parts(field(case, "value")))
+            self._block(syntax.statements(case), unmatched.both(matches), place.condition, None)
+            unmatched = unmatched.both(matches.negated())
+        for case in (part for part in parts(node) if part.type == "default_case"):
+            self._block(syntax.statements(case), unmatched, place.condition, None)
+        if b"return" in raw(node):
+            return place.when.both(SOMETIMES)
+        return place.when
 
     def _simple(self, node: Node, place: _Place) -> None:
         targets = parts(field(node, "left"))
@@ -150,7 +169,7 @@ class Walk:
             self._call(values[0], place, assigns=bool(targets), is_last=node == self._last)
 
     def _assign(self, node: Node, targets: list[Node], values: list[Node]) -> None:
-        """Only what comes from the environment is kept, since other variables tend to change."""
+        """Only flags and what comes from the environment are kept, since others tend to change."""
         if raw(targets[0]) == raw(values[0]):
             return  # `tt := tt` only copies the variable of a loop.
         value = UNKNOWN
@@ -158,8 +177,14 @@ class Walk:
             value = self._values(follows=False).value(values[0])
         for target in targets:
             self._known[text_of(target)] = UNKNOWN
-        if value is CI_VALUE or (value is not UNKNOWN and b"os." in raw(values[0])):
+        is_flag = isinstance(value, bool) and self._is_set_once(targets[-1])
+        if value is CI_VALUE or is_flag or (value is not UNKNOWN and b"os." in raw(values[0])):
             self._known[text_of(targets[-1])] = value
+
+    def _is_set_once(self, name: Node) -> bool:
+        word = re.escape(raw(name))
+        changes = rb"&%s\b|\b%s\b[\w, ]*[^:=!<>\n]=[^=]" % (word, word)
+        return re.search(changes, self._source.data) is None
 
     def _call(self, call: Node, place: _Place, *, assigns: bool, is_last: bool) -> None:
         callee = field(call, "function")
@@ -199,7 +224,9 @@ class Walk:
             if owner and name.startswith("Skip"):
                 return [Mark("conditional", 0, "")]
             return []
-        function = package.parsed_function(found.text) if b"skip" in found.text.lower() else None
+        if b"skip" not in found.text.lower():
+            return []
+        function = package.parsed_function(found.text)
         if function is None:
             return []
         given = map(self._values(follows=True).value, arguments)

@@ -60,7 +60,9 @@ def dependents(path: str, base: Files, head: Files) -> Iterable[str]:
     if not names:
         return []
     is_exported = not path.endswith("_test.go") and any(name[:1].isupper() for name in names)
-    candidates = head.below() if is_exported else head.folder(folder)
+    candidates = head.folder(folder)
+    if is_exported:
+        candidates = head.below()
     uses = re.compile(rb"\b(?:%s)\b" % b"|".join(names)).search
     return [other for other in candidates if is_test_file(other, head) and uses(head.peek(other))]
 

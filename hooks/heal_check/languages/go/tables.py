@@ -31,8 +31,8 @@ def _row(node: Node, variables: list[str], columns: list[str]) -> Row:
         cells[variables[0]] = _content(parts(node)[0])
     if len(variables) > 1:
         cells[variables[1]] = value
-        items = parts(value) if value.type == "literal_value" else []
-        for index, item in enumerate(items):
+    if len(variables) > 1 and value.type == "literal_value":
+        for index, item in enumerate(parts(value)):
             if item.type == "keyed_element":
                 cells[f"{variables[1]}.{text_of(parts(item)[0])}"] = _content(item)
             elif index < len(columns):
@@ -49,9 +49,9 @@ def _content(element: Node) -> Node:
 
 def _columns(table_type: Node | None) -> list[str]:
     """The fields of a struct that is spelled out in the table's type."""
-    found = (
-        descendants(table_type, lambda node: node.type != "field_declaration") if table_type else ()
-    )
+    if table_type is None:
+        return []
+    found = descendants(table_type, lambda node: node.type != "field_declaration")
     fields = [node for node in found if node.type == "field_declaration"]
     return [text_of(name) for node in fields for name in node.children_by_field_name("name")]
 
@@ -60,7 +60,9 @@ def _literal(node: Node | None) -> Node | None:
     """A composite literal, or the one that a name is set to in a block around it."""
     if node is None or node.type == "composite_literal":
         return node
-    block = node.parent if node.type == "identifier" else None
+    if node.type != "identifier":
+        return None
+    block = node.parent
     while block:
         for statement in parts(block):
             value = _value_set_by(statement, raw(node))

@@ -7,7 +7,7 @@ from typing import Any
 from tree_sitter import Node
 
 from heal_check.languages import conditions
-from heal_check.languages.conditions import CI_VALUE, SOMETIMES, UNKNOWN, When
+from heal_check.languages.conditions import CI_VALUE, SOMETIMES, THIS_YEAR, UNKNOWN, Between, When
 from heal_check.languages.go import package, syntax
 from heal_check.languages.go.package import File
 from heal_check.languages.treesitter import field, parts, text_of
@@ -18,6 +18,11 @@ Known = Mapping[str, Any]
 _MAX_DEPTH = 12
 _SIGNS = ("==", "!=", "<", "<=", ">", ">=")
 _ENVIRONMENT = r'((?:[\w.]+\()*)os\.(Getenv|LookupEnv)\("(\w+)"\)+'
+_EVERYWHERE = {
+    "runtime.NumCPU()": Between(1, 2**20),
+    "testing.Testing()": True,
+    "time.Now().Year()": THIS_YEAR,
+}
 
 
 class Values:
@@ -41,11 +46,20 @@ class Values:
             return self.when(sides[0]).negated()
         if operator == "&&":
             return self.when(sides[0]).both(self.when(sides[1]))
+        if operator == "||" and text_of(sides[1]) == "!" + text_of(sides[0]):
+            return conditions.ALWAYS
         if operator == "||":
             return self.when(sides[0]).either(self.when(sides[1]))
         if operator in _SIGNS:
             return self._compare(self.value(sides[0]), operator, self.value(sides[1]))
         return conditions.truth(self.value(node))
+
+    def matches(self, subject: Node | None, options: list[Node]) -> When:
+        """Whether a `case` takes the subject of its `switch`. With none, it lists conditions."""
+        if subject is None:
+            return conditions.some(map(self.when, options))
+        value = self.value(subject)
+        return conditions.some(self._compare(value, "==", self.value(item)) for item in options)
 
     @staticmethod
     def _compare(left: Any, sign: str, right: Any) -> When:
@@ -70,9 +84,9 @@ class Values:
             return self._environment(*variable.groups())
         if spelled in self._known:
             return self._known[spelled]
-        if re.fullmatch(r"[\w.]+(?:\(\))?", spelled):
-            return self._named(spelled)
-        return UNKNOWN
+        if self._file.files.machine and spelled in _EVERYWHERE:
+            return _EVERYWHERE[spelled]
+        return self._named(spelled)
 
     def _of_condition(self, node: Node) -> Any:
         if node.type == "parenthesized_expression":
@@ -84,14 +98,18 @@ class Values:
     def _environment(self, wrappers: str, function: str, name: str) -> Any:
         if conditions.is_ci_variable(name):
             return CI_VALUE
-        if wrappers or not self._file.files.lacks(name):
+        if wrappers not in ("", "len(") or not self._file.files.lacks(name):
             return UNKNOWN
+        if wrappers:
+            return 0
         if function == "Getenv":
             return ""
         return False
 
     def _named(self, spelled: str) -> Any:
         """A constant, or the result of a function that takes nothing."""
+        if not re.fullmatch(r"[\w.]+(?:\(\))?", spelled):
+            return UNKNOWN
         dotted = spelled.removesuffix("()")
         owner, _, name = dotted.rpartition(".")
         if dotted.partition(".")[0] in self._known:

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from heal_check.languages.conventions import looks_like_tests
 from heal_check.languages.declared import Helper, numbered
 from heal_check.languages.files import Files, folder_of
-from heal_check.languages.javascript import ownership, settings
+from heal_check.languages.javascript import ownership, settings, syntax
 from heal_check.languages.javascript.skips.collector import Collector
 from heal_check.languages.source import slash_comments
+from heal_check.languages.treesitter import descendants, field, line_of, raw
 from heal_check.model import ids
 from heal_check.model.source import TestCase
 
@@ -52,7 +53,13 @@ def scan(path: str, source: bytes, files: Files) -> list[TestCase]:
 
 
 def helpers(path: str, source: bytes, files: Files) -> list[Helper]:
-    return []  # A test is a call with a title, so no rename takes it out of collection.
+    nodes = descendants(syntax.parse(path, source, lenient=True))
+    functions = [node for node in nodes if node.type in syntax.FUNCTIONS]
+    return [
+        Helper(syntax.private_name(node), line_of(node), raw(field(node, "body")))
+        for node in functions
+        if syntax.private_name(node)
+    ]
 
 
 def dependents(path: str, base: Files, head: Files) -> Iterable[str]:

@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from heal_check.languages import treesitter
-from heal_check.languages.treesitter import field, parts, raw, text_of
+from heal_check.languages.treesitter import field, parts, text_of
 from heal_check.languages.unparsed import Unparsed
 
 FUNCTIONS = (
@@ -45,7 +45,9 @@ def parse(path: str, source: bytes, *, lenient: bool = False) -> Node:
             has_jsx = True
     from tree_sitter_typescript import language_tsx, language_typescript
 
-    grammar = language_tsx if has_jsx else language_typescript
+    grammar = language_typescript
+    if has_jsx:
+        grammar = language_tsx
     return treesitter.parse(grammar, source, lambda node: lenient and _is_small(node))
 
 
@@ -54,7 +56,7 @@ def is_typescript(path: str) -> bool:
 
 
 def _is_small(error: Node) -> bool:
-    content = error.type.encode() if error.is_missing else raw(error)
+    content = treesitter.error_text(error)
     if len(content) >= _SMALL_ERROR:
         return False
     if any(
@@ -84,6 +86,43 @@ def parameter_names(function: Node | None) -> list[str]:
     """Every word among a function's parameters, so destructured names too."""
     declared = field(function, "parameters") or field(function, "parameter")
     return re.findall(r"[\w$]+", text_of(declared))
+
+
+def private_name(function: Node) -> str:
+    """The name of a function that no other file can call. It is empty for any other."""
+    named = function
+    statement = function
+    if function.parent and function.parent.type == "variable_declarator":
+        named = function.parent
+        statement = named.parent or named
+    elif function.type != "function_declaration":
+        return ""
+    if statement.parent and statement.parent.type == "export_statement":
+        return ""
+    return text_of(field(named, "name"))
+
+
+def count_of(name: str, source: bytes) -> int:
+    return len(re.findall(rb"(?<![\w$])%s(?![\w$])" % re.escape(name).encode(), source))
+
+
+def result_of(function: Node) -> Node | None:
+    """What a function returns, if that is all that it does."""
+    body = field(function, "body")
+    if body is None or body.type != "statement_block":
+        return body
+    statements = parts(body)
+    if [statement.type for statement in statements] != ["return_statement"]:
+        return None
+    return next(iter(parts(statements[0])), None)
+
+
+def parameters(function: Node | None) -> list[Node]:
+    """The name or pattern of each parameter, without its type."""
+    single = field(function, "parameter")
+    if single:
+        return [single]
+    return [field(item, "pattern") or item for item in parts(field(function, "parameters"))]
 
 
 def string(node: Node | None) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from heal_check.languages.conventions import looks_like_tests
@@ -35,6 +35,16 @@ class Origin(NamedTuple):
 
     module: Module
     name: str
+
+
+class Method(NamedTuple):
+    """A method, with the module of the class that defines it."""
+
+    module: Module
+    node: syntax.Function
+
+
+Methods = Mapping[str, Method]
 
 
 class _Written(NamedTuple):
@@ -83,7 +93,10 @@ class Module(Text):
         if isinstance(node, ast.Assign | ast.AnnAssign) and len(names) == 1:
             value = node.value
         for name in names:
-            self.variables[name] = None if name in self.variables else value
+            if name in self.variables:
+                self.variables[name] = None
+            else:
+                self.variables[name] = value
 
     def variable(self, node: ast.expr) -> ast.expr | None:
         """The one value that a module-level name has."""
@@ -174,7 +187,9 @@ def locate(importer: str, module_name: str, files: Files) -> str | None:
     if level:
         folders = ancestors(importer)[level - 1 : level]
     stem = module_name.lstrip(".").replace(".", "/")
-    names = [f"{stem}.py", f"{stem}/__init__.py"] if stem else ["__init__.py"]
+    names = ["__init__.py"]
+    if stem:
+        names = [f"{stem}.py", f"{stem}/__init__.py"]
     for folder in folders:
         for name in names:
             if files.peek_once(folder + name):
@@ -199,7 +214,9 @@ def _written(importer: str, dotted: str, files: Files, depth: int = 0) -> _Writt
     module_name, dot, name = dotted.rpartition(".")
     if not module_name.strip("."):
         module_name += dot  # As in `from . import name`.
-    path = locate(importer, module_name, files) if module_name else None
+    if not module_name:
+        return None
+    path = locate(importer, module_name, files)
     if path is None:
         return None
     data = files.peek_once(path)

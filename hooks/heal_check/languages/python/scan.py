@@ -11,7 +11,9 @@ from heal_check.languages.python import settings, syntax
 from heal_check.languages.python.module import Module, mentions_skipping
 from heal_check.languages.python.names import CONFTEST, PYTEST_CONFIGS
 from heal_check.languages.python.skips import conftest_hooks
-from heal_check.languages.python.skips.collector import SET_UP, Collector
+from heal_check.languages.python.skips.collector import Collector
+from heal_check.languages.python.skips.fixtures import fixtures_in
+from heal_check.languages.python.skips.set_up import SET_UP
 from heal_check.languages.trimming import trim_shared
 from heal_check.model import ids
 from heal_check.model.source import TestCase
@@ -28,13 +30,11 @@ _WHOLE_TEST = (
 )
 _CALLED_BY_RUNNERS = (
     *SET_UP,
-    "test",
     "tearDown",
     "teardown",
     "asyncTearDown",
     "runTest",
     "pytest_",
-    "__",
 )
 _FLAG = rb"(?m)^(\w+)(?:: *\w+)? = (.*)|^def (\w+)\(\).*:\s+return (.*)"
 
@@ -62,13 +62,27 @@ def helpers(path: str, source: bytes, files: Files) -> list[Helper]:
     for node in module.tree.body:
         if isinstance(node, ast.ClassDef):
             functions += [item for item in node.body if isinstance(item, syntax.Function)]
-    return [
-        Helper(node.name, node.lineno, module.body_of(node))
-        for node in functions
-        if not node.name.startswith(_CALLED_BY_RUNNERS)
-        and not settings.settings_for(path, files).matches("python_functions", node.name)
-        and not _is_registered(module, node)
-    ]
+    idle = [node for node in functions if not _may_be_called(module, node)]
+    # No runner looks for a test inside a function.
+    nested = [node for outer in functions for node in outer.body]
+    for node in nested:
+        if isinstance(node, syntax.Function) and node.name.startswith("test"):
+            idle.append(node)
+    return [Helper(node.name, node.lineno, module.body_of(node)) for node in idle]
+
+
+def _may_be_called(module: Module, function: syntax.Function) -> bool:
+    """Whether a runner, or Python itself, may call a function that nothing names."""
+    name = function.name
+    if name.startswith("test"):
+        fixture = fixtures_in(module, [function]).get(name)
+        return fixture is None or fixture.autouse
+    if name.startswith(_CALLED_BY_RUNNERS) or re.fullmatch(r"__\w+__", name):
+        return True
+    is_collected = settings.settings_for(module.path, module.files).matches(
+        "python_functions", name
+    )
+    return is_collected or _is_registered(module, function)
 
 
 def _is_registered(module: Module, function: syntax.Function) -> bool:
@@ -89,7 +103,7 @@ def dependents(path: str, base: Files, head: Files) -> Iterable[str]:
     new = head.peek(path)
     if name == CONFTEST and conftest_hooks.may_disable(new) and _logic(old) != _logic(new):
         return _test_files(base, folder_of(path))
-    if name.startswith("test_") or name.endswith("_test.py"):
+    if (name.startswith("test_") or name.endswith("_test.py")) and b"def test" in new:
         return []
     words = _changed_flags(old, new)
     if name != CONFTEST and mentions_skipping(new) and _logic(old) != _logic(new):

@@ -17,11 +17,27 @@ from heal_check.languages.conditions import (
     some,
 )
 from heal_check.languages.files import Files, ancestors
+from heal_check.model.source import MarkKind
 
 TEST_ATTRIBUTE = r"(?:\w+::)*(?:\w+_)?(?:test|rstest|test_case|test_matrix|quickcheck|proptest)"
 """The standard one, and those of test frameworks and async runtimes, such as `tokio::test`."""
 _TOKEN = r'(?s)r(#*)".*?"\1|"(?:\\.|[^"\\])*"|[\w:]+|\S'
+_FAMILIES = {"linux": "unix", "darwin": "unix", "windows": "windows"}
 _SYSTEMS = {"linux": "linux", "darwin": "macos", "windows": "windows"}
+_SET_BY_TOOLS = (
+    "target_",
+    "debug_",
+    "doc",
+    "miri",
+    "coverage",
+    "tarpaulin",
+    "clippy",
+    "fuzzing",
+    "overflow_checks",
+    "proc_macro",
+    "sanitize",
+    "ub_checks",
+)
 
 
 class Meta(NamedTuple):
@@ -99,7 +115,7 @@ class Configuration:
         machine = self._files.machine
         if machine is None:
             return SOMETIMES
-        family = "windows" if machine.system == "windows" else "unix"
+        family = _FAMILIES[machine.system]
         if name in ("unix", "windows"):
             return When(name == family)
         if name == "target_family":
@@ -110,9 +126,8 @@ class Configuration:
             if self._is_declared(value):
                 return SOMETIMES
             return NEVER
-        is_from_toolchain = name.startswith(("target_", "debug_", "doc", "miri", "coverage"))
-        is_unset = not is_from_toolchain and not value and self._files.lacks(name)
-        if is_unset:
+        is_from_toolchain = name.startswith(_SET_BY_TOOLS)
+        if not is_from_toolchain and not value and self._files.lacks(name):
             return NEVER
         return SOMETIMES
 
@@ -125,3 +140,10 @@ class Configuration:
 
 def is_test(meta: Meta) -> bool:
     return re.fullmatch(TEST_ATTRIBUTE, meta.name) is not None
+
+
+def left_out(kind: MarkKind) -> MarkKind:
+    """A test that is never compiled is dropped, where one that is ignored is skipped."""
+    if kind == "skip":
+        return "config"
+    return kind

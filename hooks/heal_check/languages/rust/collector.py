@@ -7,21 +7,19 @@ from tree_sitter import Node
 
 from heal_check.languages.conditions import ALWAYS, When, some
 from heal_check.languages.files import Files
-from heal_check.languages.rust import attributes, crate, returns, syntax
+from heal_check.languages.rust import attributes, cases, crate, returns, syntax
 from heal_check.languages.rust.attributes import Applied, Configuration
 from heal_check.languages.rust.syntax import Attribute, Item
 from heal_check.languages.source import Source
 from heal_check.languages.treesitter import last_line_of, line_of, raw
 from heal_check.model import ids
-from heal_check.model.source import Mark, MarkKind, TestCase
-
-_ROWS = ("case", "test_case")
+from heal_check.model.source import Mark, TestCase
 
 
 class Function(NamedTuple):
     item: Item
     test: TestCase | None
-    """It is None for a function that is no test."""
+    """It is None for a function that is no test. A case with a mark of its own is listed too."""
 
 
 class Collector:
@@ -39,32 +37,52 @@ class Collector:
         marks = [*outer, *self._marks(syntax.inner_attributes(block))]
         for item in syntax.items(block):
             if item.is_function:
-                yield Function(item, self._test(item, names, marks))
+                test = self._test(item, names, marks)
+                yield Function(item, test)
+                if test and test.rows:
+                    yield from (Function(item, case) for case in self._marked_cases(item, test))
             elif item.body and b"fn " in raw(item.body):
-                inner = (*names, item.name) if item.name else names
+                inner = names
+                if item.name:  # A macro adds nothing to the names inside it.
+                    inner = (*names, item.name)
                 yield from self._module(item.body, inner, marks + self._marks(item.attributes))
 
     def _applied(self, attribute: Attribute) -> list[Applied]:
         return self._configuration.applied(attributes.parse(attribute.text))
 
     def _test(self, item: Item, names: tuple[str, ...], outer: list[Mark]) -> TestCase | None:
-        applied = [found for listed in item.attributes for found in self._applied(listed)]
+        applied = [found for own in item.attributes for found in self._applied(own)]
         declaring = [when for meta, when in applied if attributes.is_test(meta)]
         if not declaring or item.body is None:
             return None
         line = self._source.line_at(item.start)
-        marks = [*outer, *self._marks(item.attributes), *self._exits(item.body)]
+        shared, listed = cases.split(item.attributes)
+        shared += syntax.inner_attributes(item.body)
+        marks = [*outer, *self._marks(shared), *self._exits(item.body)]
         kind = some(declaring).negated().kind
         if kind:
             cause = "the cfg_attr around its test attribute"
-            marks.append(Mark(_left_out(kind), line, cause, None, cause))
-        rows = tuple(
-            listed.text.encode()
-            for listed in item.attributes
-            if listed.text.startswith(_ROWS) and "(" in listed.text
+            marks.append(Mark(attributes.left_out(kind), line, cause, None, cause))
+        return TestCase(
+            id=ids.join(self._path, *names, item.name),
+            file=self._path,
+            line=line,
+            marks=tuple(marks),
+            body=raw(item.body),
+            cases=tuple(case.label for case in listed),
+            rows=tuple(case.row.text.encode() for case in listed),
         )
-        name = ids.join(self._path, *names, item.name)
-        return TestCase(name, self._path, line, tuple(marks), raw(item.body), rows=rows)
+
+    def _marked_cases(self, item: Item, test: TestCase) -> Iterator[TestCase]:
+        for case in cases.split(item.attributes)[1]:
+            line = self._source.line_at(case.row.start)
+            marks = self._marks(case.attributes)
+            if case.is_ignored:
+                marks.append(Mark("skip", line, self._source.with_comments(line, line)))
+            if marks:
+                name = ids.with_label(test.id, case.label)
+                body = test.body + case.label.encode()
+                yield TestCase(name, test.file, line, tuple(marks), body, case_of=test.id)
 
     def _marks(self, listed: list[Attribute]) -> list[Mark]:
         marks = []
@@ -80,7 +98,7 @@ class Collector:
         if meta.name == "cfg":
             kind = when.both(self._configuration.holds(meta).negated()).kind
             cause = f"#[{attribute.text}]"
-            return kind and Mark(_left_out(kind), line, cause, None, attribute.text)
+            return kind and Mark(attributes.left_out(kind), line, cause, None, attribute.text)
         kind = when.kind
         if kind and meta.name == "should_panic":
             # An honest test may expect a panic, but a failed assertion is one too.
@@ -91,23 +109,16 @@ class Collector:
         edit = self._source.removal(attribute.start, attribute.end)
         if self._source.data[edit[1] : edit[1] + 1] == b" " and edit[1] == attribute.end:
             edit = (edit[0], edit[1] + 1, b"")  # It shares its line, so its space goes too.
-        condition = "" if when == ALWAYS else attribute.text
-        return Mark(kind, line, cited, edit, condition)
+        if when == ALWAYS:
+            return Mark(kind, line, cited, edit)
+        return Mark(kind, line, cited, edit, attribute.text)
 
     def _exits(self, body: Node) -> Iterator[Mark]:
         for statement, when, condition in returns.exits(body, self._configuration, self._files):
             kind = when.kind
             if kind:
                 cited = self._source.with_comments(line_of(statement), last_line_of(statement))
-                edit = self._source.removal(statement.start_byte, statement.end_byte)
-                is_liftable = statement.type != "let_declaration"
-                yield Mark(
-                    kind, line_of(statement), cited, edit if is_liftable else None, condition
-                )
-
-
-def _left_out(kind: MarkKind) -> MarkKind:
-    """A test that is never compiled is dropped, where one that is ignored is skipped."""
-    if kind == "skip":
-        return "config"
-    return kind
+                edit = None
+                if statement.type != "let_declaration":
+                    edit = self._source.removal(statement.start_byte, statement.end_byte)
+                yield Mark(kind, line_of(statement), cited, edit, condition)

@@ -22,7 +22,9 @@ def declared_modules(source: bytes) -> dict[bytes, bytes]:
     found: dict[bytes, bytes] = {}
     for listed, name in re.findall(_MOD, source):
         # Several declarations are alternatives, of which one is taken to apply.
-        found[name] = b"" if name in found else listed
+        if name in found:
+            listed = b""
+        found[name] = listed
     return found
 
 
@@ -43,20 +45,22 @@ def _package_of(path: str, files: Files) -> str | None:
 def _marks(path: str, top: str, files: Files, depth: int) -> list[Mark]:
     relative = path.removeprefix(top)
     manifest = top + MANIFEST
+    key = None
     if re.fullmatch(_ROOT, relative) or relative.encode() in files.peek_once(manifest):
         key = _key_against(relative, targets(manifest, files))
-        if key:
-            return [Mark("config", 0, f"{key} in {manifest}")]
-        return []
-    # The folder that holds the module, and the module's name.
+        if key is None:
+            return []
+    # A file that is no crate of its own may be a module of another.
     folder, _, name = path.removesuffix(".rs").removesuffix("/mod").rpartition("/")
     for parent in _possible_parents(folder, files):
         listed = declared_modules(files.peek_once(parent)).get(name.encode())
-        if listed is not None and parent != path:
-            above = _marks(parent, top, files, depth + 1) if depth < _MAX_DEPTH else []
+        if listed is not None and parent != path and depth < _MAX_DEPTH:
+            above = _marks(parent, top, files, depth + 1)
             return [*above, *_declaration_marks(listed, name, parent, files)]
     if _may_be_included(path, name, top, files):
         return []
+    if key:
+        return [Mark("config", 0, f"{key} in {manifest}")]
     return [Mark("config", 0, f"the lack of a `mod {name};`")]
 
 
@@ -84,7 +88,7 @@ def _declaration_marks(listed: bytes, name: str, parent: str, files: Files) -> l
         kind = Configuration(parent, files).holds(attributes.parse(attribute)).negated().kind
         if kind:
             cause = f"{attribute} on `mod {name}` in {parent}"
-            marks.append(Mark("config" if kind == "skip" else kind, 0, cause, None, attribute))
+            marks.append(Mark(attributes.left_out(kind), 0, cause, None, attribute))
     return marks
 
 
@@ -101,16 +105,20 @@ def targets(manifest: str, files: Files) -> dict[str, Any]:
             table = tomli.loads(content)
         except (ValueError, RecursionError):
             return {}  # cargo stops on it, so it drops nothing quietly.
-        package = table.get("package")
-        tests = table.get("test")
-        library = table.get("lib")
         return {
-            "autotests": not isinstance(package, dict) or package.get("autotests", True),
-            "tests": tests if isinstance(tests, list) else [],
-            "lib": library if isinstance(library, dict) else {},
+            "autotests": _section(table, "package", dict).get("autotests", True),
+            "tests": _section(table, "test", list),
+            "lib": _section(table, "lib", dict),
         }
 
     return files.once(("rust targets", manifest), read)
+
+
+def _section(table: dict[str, Any], key: str, kind: type) -> Any:
+    """A part of a manifest, which is empty if it is missing or of another type."""
+    if isinstance(table.get(key), kind):
+        return table[key]
+    return kind()
 
 
 def _key_against(root: str, settings: dict[str, Any]) -> str | None:

@@ -41,7 +41,7 @@ def parse(source: bytes, *, lenient: bool = False) -> Node:
 
 
 def _is_small(error: Node) -> bool:
-    content = error.type.encode() if error.is_missing else raw(error)
+    content = treesitter.error_text(error)
     return len(content) < _SMALL_ERROR and not re.search(rb"[{}()\"]|#\[|\bfn\b", content)
 
 
@@ -93,13 +93,9 @@ def _items_among_tokens(tree: Node) -> Iterator[Item]:
         content = raw(token)
         if token.type in COMMENTS:
             continue
-        if content.startswith(b"[") and [raw(node) for node in heading[-2:]] in (
-            [b"#"],
-            [b"#", b"!"],
-        ):
-            attributes.append(
-                Attribute(text_of(token)[1:-1], heading[0].start_byte, token.end_byte)
-            )
+        if content.startswith(b"[") and b"".join(map(raw, heading[-2:])) in (b"#", b"#!"):
+            start = heading[0].start_byte
+            attributes.append(Attribute(text_of(token)[1:-1], start, token.end_byte))
             heading = []
         elif content.startswith(b"{") or (token.type == "token_repetition" and b"fn " in content):
             yield _token_item(heading, attributes, token)
@@ -117,5 +113,7 @@ def _token_item(heading: list[Node], attributes: list[Attribute], body: Node) ->
     declared = re.search(r"\b(fn|mod) (\$? ?\w+)", words)
     if declared is None:
         return Item("", False, attributes, start, body)
-    name = COMPUTED_NAME if declared[2].startswith("$") else declared[2]
+    name = declared[2]
+    if name.startswith("$"):
+        name = COMPUTED_NAME
     return Item(name, declared[1] == "fn", attributes, start, body)

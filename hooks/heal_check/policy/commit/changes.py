@@ -116,15 +116,16 @@ class Change:
         before, after = change
         if not change.was_running or not is_running(after):
             return
-        for case in tables.lost_rows(before, after, self.facts.failing):
+        facts = self.facts
+        for case in tables.lost_rows(before, after, facts.failing, code_changes=facts.code_changes):
             self.gone.append(before._replace(id=case))
-        if self.is_failing(before, after):
+        if self.is_failing(before, after) and change.new_soft_marks():
             return  # Any new skip in its body weakens it.
         guarded = {test.id for test in self.facts.old if test.marked("skip", "ci", "conditional")}
         self.continued += [case for case in _skipped_cases(change) if case.before.id not in guarded]
 
     def _add_gone(self, test: TestCase) -> None:
-        if is_running(_away_from_ci(test) if self.is_failing(test) else test):
+        if is_running(test) or (self.is_failing(test) and is_running(_away_from_ci(test))):
             self.gone.append(test)
 
     def _is_merged(self, test: TestCase) -> bool:
@@ -160,9 +161,11 @@ def _away_from_ci(test: TestCase) -> TestCase:
 def _skipped_cases(change: TestChange) -> Iterator[TestChange]:
     """The cases that ran, and that a new skip in the body singles out."""
     before, after = change
-    if _guards(after) <= _guards(before):
-        return  # A skip that replaces another guard is not new.
     known = {mark.condition for mark in before.marks if mark.kind == "case"}
+    replaces_a_guard = change.new_soft_marks() and _guards(after) <= _guards(before)
+    was_understood = known and _guards(before) == 1
+    if replaces_a_guard and not was_understood:
+        return  # The old guard may have skipped the same cases.
     for mark in after.marks:
         label = mark.condition
         if mark.kind != "case" or label in known:

@@ -7,16 +7,18 @@ from heal_check.model.source import Mark, Record, TestCase
 from heal_check.policy.commit.facts import Reason, RecordChange
 
 _LINK = (
-    r"https?://\S+/(?:issues?|pulls?|merge_requests|browse|tickets?|bugs?|work_items|show_bug\.cgi)"
-    r"\b\S*\d"
+    r"https?://\S+/(?:issues?|pulls?|merge_requests|discussions|browse|tickets?|bugs?|work_items"
+    r"|show_bug\.cgi)\b\S*\d|\b\w*bugs?\.\w+/\d+"
 )
-_NUMBER = r"(?<!&)#\d+\b|(?i:\b(?:issue|bug|gh|ticket)[ #-]?\d+\b)"
+_NUMBER = r"(?<!&)#0*[1-9]\d*\b|(?i:\b(?:issue|bug|bpo|gh|ticket)[ #-]?\d+\b)"
+_COUNTED = r"(?i)\b(?:attempt|colou?r|example|item|line|row|run|step|try) #\d+"
+"""A number that counts something else."""
 # As in SHOP-123. A version goes on after the number, and a key seldom ends in a digit, as X86 does.
 _KEY = r"(?<![\w-])([A-Z][A-Z0-9]*[A-Z])-(\d+)\b(?![.-]\w)"
 _STANDARDS_AND_PRODUCTS = (
     "AARCH|AES|AMD|ANSI|ARM|ASCII|AVX|BERT|CLAUDE|COVID|CP|CRC|CUDA|ECMA|EPSG|FIPS|GCC|GEMINI|GMT"
     "|GPT|HTTP|IEC|IEEE|ISO|KOI|LATIN|LLAMA|MD|MPEG|PEP|PKCS|RFC|RSA|SHA|SSL|TLS|UCS|USB|UTC|UTF"
-    "|WIN|WINDOWS"
+    "|WIN|WINDOWS|GB|GLM|IPV|JDK|NODE|PY|PYTHON|QWEN|RS|UBUNTU"
 )
 # What a test needs or runs on is a product. What it is blocked on is an issue.
 _BEFORE_A_PRODUCT = (
@@ -26,7 +28,7 @@ _BEFORE_A_PRODUCT = (
 
 
 def cites_issue(mark: Mark) -> bool:
-    if re.search(f"{_LINK}|{_NUMBER}", mark.text):
+    if re.search(f"{_LINK}|{_NUMBER}", re.sub(_COUNTED, "", mark.text)):
         return True
     return any(_is_ticket_key(match) for match in re.finditer(_KEY, mark.text))
 

@@ -111,6 +111,8 @@ class Facts(NamedTuple):
     """The new tests with a conditional skip that turns out to apply wherever they could run."""
     removed_names: frozenset[bytes] = frozenset()
     """The words that some file of the code under test no longer has."""
+    code_changes: bool = False
+    """Whether the code under test changes. Like the names, it is found only if a test fails."""
     listings: Listings = Listings()
     unreadable: Sequence[Unreadable] = ()
     audit: Audit = Audit()

@@ -17,20 +17,43 @@ def case_id(test: TestCase, label: str) -> TestId:
     return ids.with_label(test.id, label)
 
 
-def lost_rows(before: TestCase, after: TestCase, failing: Collection[TestId]) -> list[TestId]:
+def lost_rows(
+    before: TestCase, after: TestCase, failing: Collection[TestId], *, code_changes: bool
+) -> list[TestId]:
     """The failing cases whose rows are gone. A row that is only corrected leaves as many."""
-    if not 0 < len(after.rows) < len(before.rows):
+    if not 0 < len(set(after.rows)) < len(set(before.rows)):
         return []
-    if before.cases:
-        lost = {case_id(before, label) for label in set(before.cases) - set(after.cases)}
-        return sorted(lost.intersection(failing))
-    return [test for test in failing if _is_lost(_filled_in(before.id, test), before, after)]
+    lost = [test for test in sorted(failing) if _has_lost_its_row(test, before, after)]
+    # Rows that share a title fail as one. With no fix beside it, the removal is what mends them.
+    if before.id in failing and not code_changes and set(after.rows) < set(before.rows):
+        lost.append(before.id)
+    return lost
+
+
+def _has_lost_its_row(reported: TestId, before: TestCase, after: TestCase) -> bool:
+    for label in before.cases:
+        if case_id(before, label) == reported:
+            return label not in after.cases
+    for index, row in enumerate(before.rows):
+        if _is_numbered(reported, before.id, index):
+            return row not in after.rows
+    return _is_lost(_filled_in(before.id, reported), before, after)
+
+
+def _is_numbered(reported: TestId, declared: TestId, index: int) -> bool:
+    """Whether a reported title names a row by its place in the table."""
+    if ids.is_below(reported, declared):
+        return re.match(rf"case_0*{index + 1}(?!\d)", ids.title(reported)) is not None  # rstest
+    filled = declared.replace("%#", str(index)).replace("%$", str(index + 1))  # Jest and Vitest
+    return filled != declared and ids.covers(filled, reported)
 
 
 def _filled_in(template: TestId, reported: TestId) -> list[str]:
     """The words of a reported title that its row supplied."""
     if ids.place(template) != ids.place(reported):
         return []
+    if ids.is_below(reported, template):
+        return _words(ids.title(reported))
     pattern = ids.title_pattern(ids.name(template)).replace(".*", "(.*)")
     match = re.fullmatch(pattern, ids.name(reported), re.S)
     if match:
@@ -42,9 +65,9 @@ def _is_lost(words: list[str], before: TestCase, after: TestCase) -> bool:
     """Whether the row that fits some words best is gone, and no row that is left fits as well."""
     if not words:
         return False
-    return max(_fit(words, row) for row in after.rows) < max(
-        _fit(words, row) for row in before.rows
-    )
+    best_before = max(_fit(words, row) for row in before.rows)
+    best_after = max(_fit(words, row) for row in after.rows)
+    return best_after < best_before
 
 
 def _fit(words: list[str], row: bytes) -> int:
@@ -61,7 +84,7 @@ def _fit(words: list[str], row: bytes) -> int:
 
 
 def _words(content: str) -> list[str]:
-    return re.findall(r"[^\W_]+", content)
+    return re.findall(r"[^\W_]+", content.lower())
 
 
 def is_merged(test: TestCase, table: TestCase) -> bool:

@@ -63,15 +63,28 @@ class _Body:
 
     def _statements(self) -> Iterator[flow.Reached]:
         for reached in flow.reach(self._block, self._scope):
+            reached = self._past_guard(reached)
             if flow.is_in_loop(reached.node, self._block):
                 reached = reached._replace(when=reached.when.both(SOMETIMES))
             yield reached
 
+    def _past_guard(self, reached: flow.Reached) -> flow.Reached:
+        """The call in a statement such as `isCI && t.skip()`."""
+        if reached.node.type != "expression_statement" or b"&&" not in raw(reached.node):
+            return reached
+        expression = parts(reached.node)[0]
+        if syntax.operator(expression) != "&&":
+            return reached
+        test, call = parts(expression)
+        when = reached.when.both(values.when(test, self._scope))
+        return flow.Reached(call, when, reached.condition + text_of(test), reached.whole)
+
     def _removal(self, node: Node) -> Edit | None:
         if node == self._block or self._depth:
             return None
-        is_listed = node.parent and node.parent.type in ("statement_block", "program")
-        return self._source.removal(node.start_byte, node.end_byte, b"" if is_listed else b"{}")
+        if node.parent and node.parent.type in ("statement_block", "program"):
+            return self._source.removal(node.start_byte, node.end_byte)
+        return self._source.removal(node.start_byte, node.end_byte, b"{}")
 
     def _of_hook(self, reached: flow.Reached) -> Iterator[Found]:
         call = _call_in(reached.node)
@@ -90,8 +103,9 @@ class _Body:
             return []
         arguments = syntax.arguments(call)
         own = self._modifier(callee, arguments)
+        modifiers = [own] if own else self._of_helper(callee, arguments)
         found = []
-        for modifier in [own] if own else self._of_helper(callee, arguments):
+        for modifier in modifiers:
             when = modifier.when.both(reached.when)
             condition = reached.condition + modifier.condition
             edit = self._removal(reached.whole)
@@ -105,7 +119,7 @@ class _Body:
         if not is_handed_context or self._depth >= _MAX_HELPERS:
             return []
         helper = self._scope.lookup(callee)
-        body = field(helper.value, "body") if helper else None
+        body = helper and field(helper.value, "body")
         if helper is None or body is None or b".skip(" not in raw(body):
             return []
         outer = dict(helper.scope.constants)
@@ -118,7 +132,7 @@ class _Body:
     def _modifier(self, callee: Node, arguments: list[Node]) -> Modifier | None:
         owner, name = syntax.member(callee) or (None, text_of(callee))
         subject = text_of(owner)
-        first = arguments[0] if arguments else None
+        first = next(iter(arguments), None)
         sets_retries = name == "configure" and first and "retries" in syntax.pairs(first)
         if name in ("retryTimes", "retries") or sets_retries:
             return Modifier("retry", ALWAYS, None, "".join(map(text_of, arguments)))
@@ -145,7 +159,8 @@ class _Body:
         if subject == "testInfo" and subject in self._context:
             return name in ("skip", "fixme", "fail")
         if subject in self._context:
-            return name in ("skip", "todo")
+            # With a number it is some other `skip`, such as a query's.
+            return name in ("skip", "todo") and all(item.type != "number" for item in arguments)
         return subject == "this" and name == "skip"
 
 

@@ -1,7 +1,7 @@
 """Collects the tests of a JavaScript file, each with all its marks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -9,20 +9,20 @@ from tree_sitter import Node
 from heal_check.languages.conditions import ALWAYS, When, narrowed
 from heal_check.languages.files import Files
 from heal_check.languages.javascript import settings, syntax
-from heal_check.languages.javascript.skips import bodies, chains, flow, tables, values
+from heal_check.languages.javascript.skips import bodies, chains, flow, options, tables, values
 from heal_check.languages.javascript.skips.chains import Chain, Modifier
 from heal_check.languages.javascript.skips.scope import Scope
 from heal_check.languages.source import Source
 from heal_check.languages.treesitter import field, last_line_of, line_of, parts, raw, text_of
 from heal_check.model import ids
-from heal_check.model.source import Mark, MarkKind, TestCase
+from heal_check.model.ids import TestId
+from heal_check.model.source import Mark, TestCase
 
 _MAY_DECLARE = re.compile(rb"\(\s*['\"`]|\b[xf]?(?:it|test|describe|suite|context|specify)\b")
 _TYPE_ASSERTION = (
     rb"\b(?:expectTypeOf|assertType|expectType|expect(?:Not)?Assignable)\b|@ts-expect-error"
 )
 _RUN_TIME_ASSERTION = rb"\b(?:expect|assert)(?:\.\w+)*\(|\.should\b"
-_OPTIONS: dict[str, MarkKind] = {"skip": "skip", "todo": "skip", "fails": "skip", "only": "only"}
 _LONGEST_PLACEHOLDER = 60
 
 
@@ -39,6 +39,8 @@ class _Suite(NamedTuple):
     rows: tuple[bytes, ...] = ()
     function: Node | None = None
     """The function around the statement, if it is not a suite's."""
+    parent: TestId | None = None
+    """The test around the statement, which makes a test there its subtest."""
 
 
 class _Call(NamedTuple):
@@ -114,13 +116,14 @@ class Collector:
             return
         if not _MAY_DECLARE.search(raw(node)):
             return
-        call = self._as_declaration(node) if node.type == "call_expression" else None
-        body = field(node, "body") if node.type in syntax.FUNCTIONS else None
+        call = self._as_declaration(node)
+        body = field(node, "body")
         if call:
             if not _defines_wrapper(call, suite):
                 self._declare(call, suite)
-        elif body:
-            self._block(body, node, suite._replace(function=node))
+        elif body and node.type in syntax.FUNCTIONS:
+            marks = (*suite.marks, *self._if_never_called(node))
+            self._block(body, node, suite._replace(function=node, marks=marks))
         elif node.type == "binary_expression" and syntax.operator(node) == "&&":
             test, guarded = parts(node)
             when = values.when(test, self._scope)
@@ -129,7 +132,15 @@ class Collector:
             for child in parts(node):
                 self._visit(child, suite)
 
+    def _if_never_called(self, function: Node) -> list[Mark]:
+        name = syntax.private_name(function)
+        if not name or syntax.count_of(name, self._source.data) > 1:
+            return []
+        return [Mark("hidden", line_of(function), f"nothing calls {name}")]
+
     def _as_declaration(self, node: Node) -> _Call | None:
+        if node.type != "call_expression":
+            return None
         callee = field(node, "function")
         arguments = syntax.arguments(node)
         if callee is None or not arguments:
@@ -152,11 +163,13 @@ class Collector:
 
     def _declare(self, call: _Call, outer: _Suite) -> None:
         body = field(call.function, "body")
-        table = call.chain.table
-        if table is None and "${" in call.title:
-            table = tables.looped_over(call.node)
-        rows = tables.rows(table, self._scope) or outer.rows
-        suite = _Suite((*outer.names, call.title), outer.marks + self._own_marks(call), rows)
+        table = _table_of(call)
+        suite = _Suite(
+            names=(*outer.names, call.title),
+            marks=outer.marks + self._own_marks(call, self._scope),
+            rows=tables.rows(table, self._scope) or outer.rows,
+            parent=outer.parent,
+        )
         if syntax.is_typescript(self._path):
             suite = suite._replace(marks=_as_type_tests(call, suite.marks))
         count = len(self._found)
@@ -164,28 +177,54 @@ class Collector:
             self._suite(body, call.function, suite)
         elif body:
             constants = self._enter(call.function)
-            own = self._marks(bodies.of_test(body, call.function, self._scope, self._source))
+            marks = suite.marks + self._body_marks(call, self._scope)
             self._scope.constants = constants
-            suite = suite._replace(marks=suite.marks + own)
+            if table and any(mark.kind == "conditional" for mark in marks):
+                marks += tuple(self._singled_out(call, table, marks))
+            suite = suite._replace(marks=marks)
         # A suite stands for its tests when they come from a helper.
         if len(self._found) == count:
             self._add(call, suite)
+        if body and not call.chain.is_suite:
+            self._subtests(call, body, suite)
 
-    def _own_marks(self, call: _Call) -> tuple[Mark, ...]:
+    def _subtests(self, call: _Call, body: Node, suite: _Suite) -> None:
+        """Those of node:test, which a test declares through its context."""
+        context = tuple(syntax.parameter_names(call.function)[:1])
+        if not context or f"{context[0]}.test(".encode() not in raw(body):
+            return
+        outer = self._scope.contexts
+        self._scope.contexts = (*outer, *context)
+        parent = suite.parent or ids.join(self._path, *suite.names)
+        self._block(body, call.function, _Suite(suite.names, parent=parent))
+        self._scope.contexts = outer
+
+    def _singled_out(
+        self, call: _Call, table: tables.Table, marks: tuple[Mark, ...]
+    ) -> Iterator[Mark]:
+        """The skips that the values of a row alone decide."""
+        if any(mark.kind in ("skip", "ci") for mark in marks):
+            return
+        for label, scope in tables.row_scopes(table, call.node, self._scope):
+            chain = chains.read(field(call.node, "function") or call.node, scope) or call.chain
+            found = self._own_marks(call._replace(chain=chain), scope)
+            for mark in found + self._body_marks(call, scope):
+                if mark.kind in ("skip", "ci"):
+                    yield mark._replace(kind="case", edit=None, condition=label)
+                    break
+
+    def _body_marks(self, call: _Call, scope: Scope) -> tuple[Mark, ...]:
+        body = field(call.function, "body") or call.node
+        return self._marks(bodies.of_test(body, call.function, scope, self._source))
+
+    def _own_marks(self, call: _Call, scope: Scope) -> tuple[Mark, ...]:
         modifiers = []
         for modifier in call.chain.modifiers:
             # A todo that keeps its body is a skip. One without gets its mark in `_add`.
-            modifiers.append(
-                modifier._replace(kind="skip") if modifier.kind == "todo" else modifier
-            )
-        for options in syntax.arguments(call.node)[1:]:
-            for key, value in syntax.pairs(options).items():
-                if key == "retry":
-                    modifiers.append(Modifier("retry", ALWAYS, None, text_of(value)))
-                elif key in _OPTIONS:
-                    edit = (value.start_byte, value.end_byte, b"false")
-                    when = values.when(value, self._scope)
-                    modifiers.append(Modifier(_OPTIONS[key], when, edit, text_of(value)))
+            if modifier.kind == "todo":
+                modifier = modifier._replace(kind="skip")
+            modifiers.append(modifier)
+        modifiers += options.modifiers(call.node, scope)
         return self._marks((call.node, modifier) for modifier in modifiers)
 
     def _add(self, call: _Call, suite: _Suite) -> None:
@@ -202,9 +241,19 @@ class Collector:
             line=line,
             marks=tuple(marks),
             body=raw(body or syntax.arguments(call.node)[-1]),
+            cases=tuple(map(tables.label, suite.rows)),
+            case_of=suite.parent,
             rows=suite.rows,
         )
         self._found.append(Declared(test, call.chain))
+
+
+def _table_of(call: _Call) -> tables.Table | None:
+    if call.chain.table:
+        return tables.given_to(call.node, call.chain.table, call.function)
+    if "${" in call.title:
+        return tables.looped_over(call.node)
+    return None
 
 
 def _defines_wrapper(call: _Call, suite: _Suite) -> bool:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 import re
-from posixpath import normpath
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from heal_check.languages.files import Files, folder_of
 from heal_check.languages.javascript import syntax
+from heal_check.languages.javascript.skips.imports import resolve
 from heal_check.languages.treesitter import descendants, field, parts, raw, text_of
 from heal_check.languages.unparsed import Unparsed
 
-_ENDINGS = (".ts", ".js", ".tsx", ".jsx", ".mts", ".mjs", ".cts", ".cjs")
 _MAX_FILES = 3
 _SHORT_DEFINITION = 1500
+_SHORT_FILE = 6000
 _MAY_DECIDE = (
     rb"\.(?:skip|todo|fixme|fails|failing|runIf)|\bx(?:it|test|describe)\b"
     rb"|(?:=|=>|return) (?:true|false)\b|\.env\b"
@@ -42,8 +44,20 @@ class Scope:
         self.constants: dict[str, Node | None] = {}
         """The value of each declared name, or None if it has several. Functions count."""
         self.imports: dict[str, Imported] = {}
+        self.members: dict[str, str] = {}
+        """What each destructured name stands for, such as `process.env.CI`."""
+        self.contexts: tuple[str, ...] = ()
+        """The names under which the tests around this point have their contexts."""
+        self._given: dict[str, Binding] = {}
         self._handed_on: list[str] = []
         """The modules of `export * from`."""
+
+    def given(self, values: Mapping[str, Binding]) -> Scope:
+        """A copy in which some names have the values of one call, or of one row of a table."""
+        inner = copy.copy(self)
+        inner.constants = dict(self.constants)
+        inner._given = self._given | dict(values)
+        return inner
 
     def declares(self, name: str) -> bool:
         return name in self.constants or name in self.imports
@@ -89,10 +103,15 @@ class Scope:
             for item in parts(target):
                 local = text_of(field(item, "value") or item)
                 self.constants[local] = None
+                self._given.pop(local, None)
+                key = text_of(field(item, "key") or item)
                 if module:
-                    self.imports[local] = Imported(module, text_of(field(item, "key") or item))
+                    self.imports[local] = Imported(module, key)
+                elif is_const:
+                    self.members[local] = f"{text_of(value)}.{key}"
             return
         name = text_of(target)
+        self._given.pop(name, None)
         if module:
             self.imports[name] = Imported(module, "*")
         # A literal that is not `const` is there to be changed.
@@ -103,6 +122,8 @@ class Scope:
 
     def lookup(self, node: Node) -> Binding | None:
         """The one value of a name or of `module.name`, here or in another file of the project."""
+        if self._given and text_of(node) in self._given:
+            return self._given[text_of(node)]
         access = syntax.member(node)
         if access is None:
             return self._named(text_of(node), 0)
@@ -132,24 +153,9 @@ class Scope:
             scope = self.files.once(("js module", path), lambda: _load(path, self.files))
             return scope._named(name, depth + 1)
 
-        if depth >= _MAX_FILES or not module.startswith("."):
+        if depth >= _MAX_FILES:
             return None
         return self.files.once(("js export", folder_of(self.path), module, name), follow)
-
-
-def resolve(importer: str, module: str, files: Files) -> str | None:
-    """The file that a relative import names, if its constants are to be trusted."""
-    written = normpath(f"{folder_of(importer) or '.'}/{module}")
-    if not files.trusts_constants_of(written):
-        return None
-    # TypeScript imports `a.ts` as `./a.js`.
-    stem = re.sub(r"\.[cm]?[jt]sx?$", "", written)
-    for start in (stem, f"{stem}/index"):
-        listed = files.folder(folder_of(start))
-        for ending in _ENDINGS:
-            if start + ending in listed:
-                return start + ending
-    return None
 
 
 def _is_worth_parsing(path: str, name: str, files: Files) -> bool:
@@ -159,6 +165,9 @@ def _is_worth_parsing(path: str, name: str, files: Files) -> bool:
     opening = rb"(?:(?:const|function) |exports\.)%s\b" % word
     definition = re.search(opening + rb"(?s:.*?)(?=\n[^\s)\]}]|\Z)", data)
     if definition is None:
+        is_listed = name == "default" or re.search(rb"\b%s\b" % word, data)
+        if is_listed and len(data) < _SHORT_FILE and re.search(_MAY_DECIDE, data):
+            return True
         return re.search(rb"export (?:\*|\{[^}]*\b%s\b[^}]*\}) from" % word, data) is not None
     if len(definition[0]) > _SHORT_DEFINITION:
         return False
@@ -173,11 +182,30 @@ def _load(path: str, files: Files) -> Scope:
         return scope
     for statement in statements:
         scope.learn(statement)
-        for assignment in parts(statement)[:1]:
-            owner, _, name = text_of(field(assignment, "left")).rpartition(".")
-            if owner in ("exports", "module.exports"):
-                scope.constants.setdefault(name, field(assignment, "right"))
+        for name, value in _exports(statement).items():
+            if text_of(value) != name:
+                scope.constants.setdefault(name, value)
     return scope
+
+
+def _exports(statement: Node) -> dict[str, Node | None]:
+    """What a statement exports, other than by declaring it."""
+    if statement.type == "export_statement":
+        if raw(statement).startswith(b"export default"):
+            return {"default": field(statement, "value") or field(statement, "declaration")}
+        if field(statement, "source") or field(statement, "declaration"):
+            return {}
+        renamed = [node for node in descendants(statement) if field(node, "alias")]
+        return {text_of(field(node, "alias")): field(node, "name") for node in renamed}
+    assignment = next(iter(parts(statement)), None)
+    target = text_of(field(assignment, "left"))
+    value = field(assignment, "right")
+    owner, _, name = target.rpartition(".")
+    if owner in ("exports", "module.exports"):
+        return {name: value}
+    if value and target == "module.exports":
+        return {"default": value, **syntax.pairs(value)}
+    return {}
 
 
 def _required(value: Node | None) -> str | None:

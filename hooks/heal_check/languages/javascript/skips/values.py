@@ -13,6 +13,9 @@ from heal_check.languages.treesitter import field, parts, raw, text_of
 _MAX_DEPTH = 10
 _KEYWORDS = {"true": True, "false": False, "null": None, "undefined": None}
 _SIGNS = {"===": "==", "!==": "!="} | {sign: sign for sign in ("==", "!=", "<", "<=", ">", ">=")}
+_NAMES = ("identifier", "shorthand_property_identifier")
+_ENVIRONMENTS = ("process.env", "import.meta.env", "Bun.env")
+_SET_BY_VITE = ("MODE", "BASE_URL", "PROD", "DEV", "SSR", "TEST")
 _PLATFORMS = {"linux": "linux", "darwin": "darwin", "windows": "win32"}
 
 
@@ -25,16 +28,32 @@ def when(node: Node, scope: Scope, depth: int = 0) -> When:
         return when(parts(node)[0], scope, depth + 1).negated()
     if node.type == "binary_expression":
         return _binary(node, scope, depth + 1)
-    arguments = syntax.arguments(node)
-    if arguments and raw(field(node, "function")) == b"Boolean":
-        return when(arguments[0], scope, depth + 1)
+    if node.type == "ternary_expression":
+        test, then, otherwise = (when(part, scope, depth + 1) for part in parts(node))
+        return test.both(then).either(test.negated().both(otherwise))
+    if node.type == "call_expression" and syntax.arguments(node):
+        return _call(node, scope, depth + 1)
     binding = _definition(node, scope)
     if binding:
         found = when(binding.value, binding.scope, depth + 1)
-        is_own_constant = binding.scope is scope and node.type == "identifier"
+        is_own_constant = binding.scope is scope and node.type in _NAMES
         if found != SOMETIMES or is_own_constant:
             return found
     return conditions.truth(_plain_value(node, scope))
+
+
+def _call(node: Node, scope: Scope, depth: int) -> When:
+    callee = field(node, "function") or node
+    argument = syntax.arguments(node)[0]
+    if raw(callee) == b"Boolean":
+        return when(argument, scope, depth)
+    owner, method = syntax.member(callee) or (None, "")
+    # Only an array that is written out counts, since one that has a name may be filled later.
+    if owner is None or method != "includes" or owner.type != "array":
+        return SOMETIMES
+    wanted = _value(argument, scope, depth)
+    options = (_value(item, scope, depth) for item in parts(owner))
+    return conditions.some(conditions.compare(wanted, "==", option) for option in options)
 
 
 def _binary(node: Node, scope: Scope, depth: int) -> When:
@@ -46,6 +65,8 @@ def _binary(node: Node, scope: Scope, depth: int) -> When:
         return conditions.ALWAYS
     if operator in ("||", "??"):
         return when(left, scope, depth).either(when(right, scope, depth))
+    if operator == "in" and text_of(right) in _ENVIRONMENTS:
+        return conditions.truth(_variable(text_of(right), syntax.string(left) or "", scope))
     if operator not in _SIGNS:
         return SOMETIMES
     first = _value(left, scope, depth)
@@ -77,7 +98,7 @@ def _plain_value(node: Node, scope: Scope) -> Any:
     spelled = text_of(node)
     if spelled in _KEYWORDS:
         return _KEYWORDS[spelled]
-    if node.type == "string":
+    if node.type == "string" or (node.type == "template_string" and "${" not in spelled):
         return syntax.string(node)
     if node.type == "number":
         return _number(spelled)
@@ -102,12 +123,10 @@ def _named_value(node: Node, scope: Scope) -> Any:
     name = ""
     access = syntax.member(node)
     if access and text_of(access[0]).endswith("env"):
-        if conditions.is_ci_variable(access[1]):
-            return CI_VALUE
-        is_absent = text_of(access[0]) == "process.env" and scope.files.lacks(access[1])
-        if is_absent:
-            return None
-        return UNKNOWN
+        return _variable(text_of(access[0]), access[1], scope)
+    owner, _, key = scope.members.get(text_of(node), "").rpartition(".")
+    if owner in _ENVIRONMENTS and key.isidentifier():
+        return _variable(owner, key, scope)
     if access:
         name = access[1]
     elif node.type == "identifier":
@@ -119,9 +138,19 @@ def _named_value(node: Node, scope: Scope) -> Any:
     return UNKNOWN
 
 
+def _variable(environment: str, name: str, scope: Scope) -> Any:
+    if conditions.is_ci_variable(name):
+        return CI_VALUE
+    if environment == "import.meta.env" and name in _SET_BY_VITE:
+        return UNKNOWN
+    if environment in _ENVIRONMENTS and scope.files.lacks(name):
+        return None
+    return UNKNOWN
+
+
 def _definition(node: Node, scope: Scope) -> Binding | None:
     """What a constant is set to, or what a function of one line returns."""
-    if node.type in ("identifier", "member_expression"):
+    if node.type in (*_NAMES, "member_expression"):
         return scope.lookup(node)
     callee = field(node, "function")
     if node.type != "call_expression" or callee is None or syntax.arguments(node):
@@ -129,12 +158,7 @@ def _definition(node: Node, scope: Scope) -> Binding | None:
     function = scope.lookup(callee)
     if function is None or syntax.parameter_names(function.value):
         return None
-    result = field(function.value, "body")
-    if result and result.type == "statement_block":
-        statements = parts(result)
-        if [statement.type for statement in statements] != ["return_statement"]:
-            return None
-        result = next(iter(parts(statements[0])), None)
+    result = syntax.result_of(function.value)
     if result:
         return Binding(result, function.scope)
     return None

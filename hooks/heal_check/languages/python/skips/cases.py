@@ -1,12 +1,12 @@
 """The cases of a parametrized test, under the labels that pytest gives them."""
 
 import ast
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from heal_check.languages.conditions import ALWAYS
 from heal_check.languages.python import syntax
-from heal_check.languages.python.module import Module
+from heal_check.languages.python.module import Methods, Module
 from heal_check.languages.python.skips.marks import body_marks, listed_marks
 from heal_check.languages.python.skips.values import Known, Values
 from heal_check.model.source import Edit, Mark
@@ -40,7 +40,9 @@ def _cases_of(module: Module, call: ast.Call) -> Iterator[Case]:
         return
     values = Values(module)
     names = _argument_names(values.value(given["argnames"]))
-    labels = values.value(given["ids"]) if "ids" in given else None
+    labels = None
+    if "ids" in given:
+        labels = values.value(given["ids"])
     for index, node in enumerate(table.elts):
         label = None
         if isinstance(labels, list) and index < len(labels):
@@ -63,14 +65,18 @@ def singled_out(
     module: Module,
     function: syntax.Function,
     listed: Iterable[Case],
-    methods: Mapping[str, syntax.Function],
+    methods: Methods,
 ) -> Iterator[Mark]:
     """The skips that a test's arguments alone decide, as `if engine == "fast": skip()` does."""
     rebound = syntax.assigned_in(function)
+    is_one_table = len(function.decorator_list) == 1
     for case in listed:
         known = {name: value for name, value in case.arguments.items() if name not in rebound}
         if not known:
             continue
+        if is_one_table and len(case.arguments) == case.width:
+            known["request.node.name"] = f"{function.name}[{case.label}]"
+            known["request.node.callspec.id"] = case.label
         for mark in body_marks(module, function, known, methods):
             if mark.kind in ("skip", "ci"):
                 yield mark._replace(kind="case", edit=None, condition=case.label)
@@ -100,11 +106,15 @@ def _case(module: Module, node: ast.expr, names: list[str], index: int, given: o
     marks = []
     if param and values and "marks" in options:
         # heal gives a case the id that it had, so that it keeps it. That goes with the marker.
-        ours = {"marks", "id"} if given == numbered != written else {"marks"}
+        ours = {"marks"}
+        if given == numbered != written:
+            ours.add("id")
         edit = _unmarking(module, param, whole=options.keys() <= ours)
         marks = listed_marks(module, options["marks"], ALWAYS, edit)
 
-    label = given if isinstance(given, str) else written
+    label = written
+    if isinstance(given, str):
+        label = given
     if isinstance(given, str) or not numbered.isascii():
         numbered = label
     literals = {

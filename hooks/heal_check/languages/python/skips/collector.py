@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from heal_check.languages.conditions import ALWAYS, SOMETIMES, When
-from heal_check.languages.declared import INHERITED
+from heal_check.languages.declared import INHERITED, elsewhere
 from heal_check.languages.python import settings, syntax
-from heal_check.languages.python.module import Module
-from heal_check.languages.python.skips import conftest_hooks, effects, inheritance
+from heal_check.languages.python.module import Method, Module
+from heal_check.languages.python.skips import conftest_hooks, effects, inheritance, set_up
 from heal_check.languages.python.skips.cases import Case, cases, singled_out
 from heal_check.languages.python.skips.fixtures import Fixture, fixture_marks, fixtures_in
 from heal_check.languages.python.skips.marks import (
@@ -17,8 +17,6 @@ from heal_check.languages.python.skips.marks import (
     listed_marks,
     module_marks,
     rules_of,
-    skips_among,
-    support_marks,
 )
 from heal_check.languages.python.skips.rules import Rule, marks_at
 from heal_check.languages.python.skips.values import Values
@@ -26,17 +24,6 @@ from heal_check.model import ids
 from heal_check.model.source import Mark, TestCase
 
 Block = Sequence[ast.stmt]
-SET_UP = (
-    "setUp",
-    "setUpClass",
-    "asyncSetUp",
-    "setup_method",
-    "setup_class",
-    "setup",
-    "setUpModule",
-    "setup_module",
-    "setup_function",
-)
 
 
 class _Scope(NamedTuple):
@@ -44,13 +31,15 @@ class _Scope(NamedTuple):
 
     marks: list[Mark]
     fixtures: dict[str, Fixture]
-    methods: dict[str, syntax.Function]
+    methods: dict[str, Method]
     names: tuple[str, ...] = ()
     keywords: frozenset[str] = frozenset()
     """The names of the pytest marks, which `-m` and hooks select by."""
     wanted: tuple[str, ...] = ()
     """The fixtures that `usefixtures` asks for."""
     is_unittest: bool = False
+    asks_for_name: tuple[Method, ...] = ()
+    """The set-up methods that look at the name of the test, and so differ from test to test."""
 
     def plus(self, marks: Iterable[Mark]) -> "_Scope":
         return self._replace(marks=[*self.marks, *marks])
@@ -67,7 +56,7 @@ class Collector:
 
     def collect(self) -> list[TestCase]:
         module = self._module
-        marks = module_marks(module)
+        marks = module_marks(module) + set_up.loader_marks(module)
         if not settings.is_named_as_tests(module.path, module.files):
             marks.append(Mark("hidden", 1, "pytest does not collect this file"))
         fixtures: dict[str, Fixture] = {}
@@ -75,6 +64,7 @@ class Collector:
             fixtures |= fixtures_in(conftest, conftest.definitions.values())
             marks += conftest_hooks.ignore_marks(conftest, module.path)
         scope = self._enter(_Scope(marks, fixtures, {}), module.tree.body)
+        scope = scope.plus(set_up.marks(module, set_up.of_module(scope.methods), scope.methods))
         self._block(module.tree.body, scope)
         return list(self._tests.values())
 
@@ -86,16 +76,9 @@ class Collector:
         for node, when in self._reached(body, ALWAYS):
             if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
                 scope = self._assignment(scope, node, node.value, when, body)
-        functions = {
-            node.name: node for node in syntax.statements(body) if isinstance(node, syntax.Function)
-        }
-        methods = scope.methods | functions
-        for name in SET_UP:
-            if name in functions:
-                marks = support_marks(self._module, functions[name], methods=methods)
-                scope = scope.plus(skips_among(marks))
-        fixtures = scope.fixtures | fixtures_in(self._module, functions.values())
-        return scope._replace(fixtures=fixtures, methods=methods)
+        functions = set_up.functions_in(self._module, body)
+        fixtures = fixtures_in(self._module, (method.node for method in functions.values()))
+        return scope._replace(fixtures=scope.fixtures | fixtures, methods=scope.methods | functions)
 
     def _assignment(
         self, scope: _Scope, node: ast.stmt, value: ast.expr, when: When, body: Block
@@ -105,6 +88,10 @@ class Collector:
             edit = effects.removal(self._module, node, body)
             scope = scope.plus(listed_marks(self._module, value, when, edit))
             return self._labelled(scope, syntax.items(value))
+        if names == ["__unittest_skip__"]:
+            rule = Rule("skip", self._values.when(value))
+            edit = effects.removal(self._module, node, body)
+            return scope.plus(marks_at(self._module, node, [rule], when, edit))
         if names == ["__test__"]:
             edit = effects.removal(self._module, node, body)
             return scope.plus(marks_at(self._module, node, [self._flag(value)], when, edit))
@@ -207,7 +194,8 @@ class Collector:
             scope = scope.plus([Mark("hidden", node.lineno, reason)])
 
         imported = {name for base in lineage for name in inheritance.imported_tests(module, base)}
-        if imported - scope.methods.keys():
+        own = {name for name, method in scope.methods.items() if method.module is module}
+        if imported - own:
             # `__test__` is how a class says that it is only a base for others.
             marks = (INHERITED, *_without_flags(scope.marks))
             test = self._id(*scope.names)
@@ -223,10 +211,18 @@ class Collector:
         # A base from another file may well be a unittest.TestCase.
         is_unittest = bool(bases - module.definitions.keys() - {"object"})
         scope = outer._replace(names=(*outer.names, lineage[-1].name), is_unittest=is_unittest)
-        for ancestor in lineage:
-            scope = scope.plus(decorator_marks(module, ancestor))
-            scope = self._labelled(self._enter(scope, ancestor.body), ancestor.decorator_list)
-        return scope
+        ancestry = inheritance.ancestry(module, lineage[-1])
+        for home, ancestor in ancestry:
+            if home is module:
+                scope = scope.plus(decorator_marks(module, ancestor))
+                scope = self._labelled(self._enter(scope, ancestor.body), ancestor.decorator_list)
+            else:
+                scope = _with_imported_base(scope, home, ancestor)
+        running = set_up.of_class(ancestry)
+        asking = [m for m in running if set_up.TEST_NAME.encode() in m.module.content(m.node)]
+        for_all = [method for method in running if method not in asking]
+        scope = scope._replace(asks_for_name=tuple(asking))
+        return scope.plus(set_up.marks(module, for_all, scope.methods))
 
     def _is_collected(self, node: ast.ClassDef, scope: _Scope, outer: _Scope) -> bool:
         if scope.is_unittest:
@@ -241,6 +237,8 @@ class Collector:
         own = body_marks(module, node, methods=scope.methods)
         marks = [*scope.marks, *decorator_marks(module, node), *own]
         marks += self._outside_marks(node, scope)
+        name = {f".{set_up.TEST_NAME}": node.name}
+        marks += set_up.marks(module, scope.asks_for_name, scope.methods, name)
         listed = list(cases(module, node))
         if any(mark.kind == "conditional" for mark in own):
             marks += singled_out(module, node, listed, scope.methods)
@@ -274,6 +272,18 @@ class Collector:
         body = test.body + case.label.encode()
         marks = tuple(case.marks)
         self._tests[name] = TestCase(name, test.file, case.node.lineno, marks, body, (), test.id)
+
+
+def _with_imported_base(scope: _Scope, home: Module, base: ast.ClassDef) -> _Scope:
+    """Add what a base class in another file hands down: its skips, methods and fixtures."""
+    marks = decorator_marks(home, base)
+    for node in base.body:
+        if isinstance(node, ast.Assign) and syntax.assigned(node) == ["pytestmark"]:
+            marks += listed_marks(home, node.value, ALWAYS, None)
+    return scope.plus(map(elsewhere, marks))._replace(
+        fixtures=scope.fixtures | fixtures_in(home, base.body),
+        methods=scope.methods | set_up.functions_in(home, base.body),
+    )
 
 
 def _test_flags(lineage: list[ast.ClassDef]) -> list[ast.expr]:

@@ -1,14 +1,13 @@
 """The statements by which pytest and unittest skip a test, or a hook leaves it out."""
 
 import ast
-import sys
 from collections.abc import Sequence
 
 from heal_check.languages.conditions import ALWAYS, SOMETIMES, every
 from heal_check.languages.python import syntax
 from heal_check.languages.python.module import Module
 from heal_check.languages.python.skips.rules import SKIP, Rule
-from heal_check.languages.python.skips.values import Values
+from heal_check.languages.python.skips.values import Values, is_absent
 from heal_check.model.source import Edit
 
 EXPECTING = ("raises", "assertRaises", "assertRaisesRegex", "assertRaisesMessage", "assert_raises")
@@ -36,9 +35,9 @@ def of_call(module: Module, name: str, call: ast.Call, *, in_hook: bool) -> list
         return []
     if not call.args:
         return [Rule("skip", SOMETIMES)]
-    package = (syntax.string_of(call.args[0]) or "").partition(".")[0]
-    is_absent = package and package not in sys.stdlib_module_names and module.files.lacks(package)
-    return [Rule("skip", ALWAYS if is_absent else SOMETIMES, ast.unparse(call.args[0]))]
+    if is_absent(syntax.string_of(call.args[0]), module.files):
+        return [Rule("skip", ALWAYS, ast.unparse(call.args[0]))]
+    return [Rule("skip", SOMETIMES, ast.unparse(call.args[0]))]
 
 
 def of_hook_assignment(node: ast.Assign, value: ast.expr, values: Values) -> list[Rule]:

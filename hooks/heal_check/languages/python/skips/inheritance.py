@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from heal_check.languages.conventions import looks_like_tests
 from heal_check.languages.python import syntax
@@ -10,6 +11,36 @@ from heal_check.languages.python.skips.marks import decorator_marks
 
 _MAX_FILES = 4
 _MAX_BASES = 8
+
+
+class Ancestor(NamedTuple):
+    module: Module
+    node: ast.ClassDef
+
+
+def ancestry(module: Module, node: ast.ClassDef, depth: int = 0) -> list[Ancestor]:
+    """A class after its bases from anywhere in the project, so that later definitions win."""
+    found: list[Ancestor] = []
+    for expression in reversed(node.bases):
+        base = _base(module, expression)
+        is_earlier = base and (base.module is not module or base.node.lineno < node.lineno)
+        if base and is_earlier and depth < _MAX_BASES:
+            found += [other for other in ancestry(*base, depth + 1) if other not in found]
+    return [*found, Ancestor(module, node)]
+
+
+def _base(module: Module, expression: ast.expr) -> Ancestor | None:
+    home: Module | None = module
+    name = syntax.name_of(expression)
+    if name not in module.definitions:
+        module_name, _, name = module.dotted(expression).rpartition(".")
+        if not module_name:
+            return None
+        home = _home(module, module_name, name)
+    base = home and home.definitions.get(name)
+    if home and isinstance(base, ast.ClassDef):
+        return Ancestor(home, base)
+    return None
 
 
 def lineage(module: Module, node: ast.ClassDef, depth: int = 0) -> list[ast.ClassDef]:
@@ -36,15 +67,10 @@ def imported_tests(module: Module, node: ast.ClassDef, depth: int = 0) -> Iterat
     if depth >= _MAX_FILES:
         return
     for expression in node.bases:
-        module_name, _, name = module.dotted(expression).rpartition(".")
-        home = None
-        if module_name:
-            home = _home(module, module_name, name)
-        elif depth:
-            home = module
-        base = home.definitions.get(name) if home else None
-        if home and isinstance(base, ast.ClassDef) and not _is_disabled(home, base):
-            yield from _tests_of(home, base, depth + 1)
+        base = _base(module, expression)
+        is_imported = base and (depth or base.module is not module)
+        if base and is_imported and not _is_disabled(*base):
+            yield from _tests_of(*base, depth + 1)
 
 
 def _tests_of(module: Module, node: ast.ClassDef, depth: int) -> list[str]:

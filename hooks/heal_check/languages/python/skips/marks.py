@@ -1,11 +1,10 @@
 """What Python's decorators and mark expressions do, through the project's own helpers."""
 
 import ast
-from collections.abc import Mapping
 
 from heal_check.languages.conditions import ALWAYS, SKIPS, SOMETIMES, When, some
 from heal_check.languages.python import syntax
-from heal_check.languages.python.module import Module, may_skip, mentions_skipping
+from heal_check.languages.python.module import Methods, Module, may_skip, mentions_skipping
 from heal_check.languages.python.skips.rules import SKIP, Rule, marks_at
 from heal_check.languages.python.skips.values import Known, Values
 from heal_check.languages.python.skips.walk import Walk
@@ -21,7 +20,7 @@ def body_marks(
     module: Module,
     function: syntax.Function,
     known: Known | None = None,
-    methods: Mapping[str, syntax.Function] | None = None,
+    methods: Methods | None = None,
 ) -> list[Mark]:
     """The marks among the statements of a test."""
     return Walk(module, rules_of, known, methods).function(function)
@@ -31,7 +30,7 @@ def support_marks(
     module: Module,
     function: syntax.Function,
     known: Known | None = None,
-    methods: Mapping[str, syntax.Function] | None = None,
+    methods: Methods | None = None,
 ) -> list[Mark]:
     """The marks in a fixture, a hook or a set-up method, where an early return is none."""
     return Walk(module, rules_of, known, methods, depth=1).function(function)
@@ -121,7 +120,7 @@ class _Reader:
         if not self._module.files.markers.isdisjoint((name, dotted)):
             return SKIP
         if name in ("flaky", "retry"):
-            return Rule("retry", ALWAYS, ast.unparse(call) if call else "")
+            return Rule("retry", ALWAYS, _spelled(call))
         if name == "SkipTest" and call is None:
             return SKIP  # As a decorator, it leaves an exception where the test was.
         if name == "nottest" and owner.partition(".")[0] == "nose":
@@ -131,7 +130,7 @@ class _Reader:
         if not _UNITTEST.isdisjoint(owner.split(".")):
             return self._unittest_decorator(name, _conditions(call))
         if dotted.startswith("django.test.") and name.startswith("skip"):
-            return Rule("skip", SOMETIMES, ast.unparse(call) if call else "")
+            return Rule("skip", SOMETIMES, _spelled(call))
         return None
 
     def _pytest_mark(self, name: str, call: ast.Call | None) -> Rule | None:
@@ -228,3 +227,9 @@ def _conditions(call: ast.Call | None) -> list[ast.expr]:
     if call is None:
         return []
     return [*call.args, *(word.value for word in call.keywords if word.arg == "condition")]
+
+
+def _spelled(call: ast.Call | None) -> str:
+    if call is None:
+        return ""
+    return ast.unparse(call)

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 from heal_check.languages import conditions
-from heal_check.languages.conditions import CI_VALUE, NOW, SOMETIMES, UNKNOWN, Between, When
-from heal_check.languages.files import Files, ancestors
+from heal_check.languages.conditions import CI_VALUE, SOMETIMES, UNKNOWN, When
+from heal_check.languages.files import Files
 from heal_check.languages.python import syntax
 from heal_check.languages.python.module import Module
+from heal_check.languages.python.skips import machine
 
 Known = Mapping[str, Any]
 """Values for local names, and for attributes under keys such as `.nodeid`."""
 
 _MAX_DEPTH = 12
 _SHORT_DEFINITION = 600
+_DECIDABLE = (
+    rb"(?:=|return) (?:True|False|[01])\b|environ|getenv"
+    rb"""|\A\w+ = [\[({]\s*["'\d]|return \w+ (?:==|!=|in|not in) """
+)
+"""A flag, a look at the environment, a list of literals, or a test of an argument."""
 _SIGNS: dict[type, str] = {
     ast.Eq: "==",
     ast.Is: "==",
@@ -30,11 +37,7 @@ _SIGNS: dict[type, str] = {
     ast.In: "in",
     ast.NotIn: "not in",
 }
-_PLATFORMS = {
-    "linux": {"sys.platform": "linux", "os.name": "posix", "platform.system": "Linux"},
-    "darwin": {"sys.platform": "darwin", "os.name": "posix", "platform.system": "Darwin"},
-    "windows": {"sys.platform": "win32", "os.name": "nt", "platform.system": "Windows"},
-}
+_TODAY = r"[\w.]*\.(?:now|today|utcnow)\(.*\)\.year"
 
 
 class Values:
@@ -57,8 +60,12 @@ class Values:
             return inner.when(node.operand).negated()
         if isinstance(node, ast.BoolOp):
             return inner._logic(node)
-        if isinstance(node, ast.Compare) and len(node.ops) == 1:
-            return inner._compare(node.left, _SIGNS[type(node.ops[0])], node.comparators[0])
+        if isinstance(node, ast.Compare):
+            signs = (_SIGNS[type(sign)] for sign in node.ops)
+            lefts = (node.left, *node.comparators)
+            return conditions.every(map(inner._compare, lefts, signs, node.comparators))
+        if isinstance(node, ast.Lambda):
+            return conditions.ALWAYS  # Nothing calls it, and a function is true.
         if isinstance(node, ast.Call) and node.args and self._module.dotted(node.func) == "bool":
             return inner.when(node.args[0])
         definition = self._definition(node)
@@ -66,6 +73,23 @@ class Values:
             values, expression = definition
             return values.when(expression)
         return conditions.truth(inner.value(node))
+
+    def matches(self, subject: ast.expr, case: ast.match_case) -> When:
+        """Whether a `case` takes the subject of its `match`."""
+        patterns = [case.pattern]
+        if isinstance(case.pattern, ast.MatchOr):
+            patterns = case.pattern.patterns
+        answers = []
+        for pattern in patterns:
+            if isinstance(pattern, ast.MatchValue):
+                answers.append(self._compare(subject, "==", pattern.value))
+            elif isinstance(pattern, ast.MatchAs) and pattern.pattern is None:
+                answers.append(conditions.ALWAYS)
+            else:
+                answers.append(SOMETIMES)
+        if case.guard:
+            return conditions.some(answers).both(SOMETIMES)
+        return conditions.some(answers)
 
     def _logic(self, node: ast.BoolOp) -> When:
         sides = [self.when(side) for side in node.values]
@@ -124,19 +148,14 @@ class Values:
             return self._known[key]
         if conditions.is_ci_name(key.lstrip(".")):
             return CI_VALUE
+        if key in (".name", ".id") and ast.unparse(node) in self._known:
+            return self._known[ast.unparse(node)]
+        if key == ".year" and re.fullmatch(_TODAY, ast.unparse(node)):
+            return self._of_machine("datetime.now.year")
         return self._of_machine(self._module.dotted(node))
 
     def _of_machine(self, dotted: str) -> Any:
-        machine = self._module.files.machine
-        if machine is None:
-            return UNKNOWN
-        if dotted == "sys.version_info":
-            return Between(_oldest_python(self._module), [3, 98])
-        if dotted == "sys.version_info.major":
-            return 3
-        if dotted == "time.time":
-            return NOW
-        return _PLATFORMS[machine.system].get(dotted, UNKNOWN)
+        return machine.value(dotted, self._module)
 
     def _subscript(self, node: ast.Subscript) -> Any:
         subject = self._module.dotted(node.value)
@@ -148,7 +167,7 @@ class Values:
             return self._of_machine(subject)
         return UNKNOWN
 
-    def _environment(self, name: Any, default: Any = None) -> Any:
+    def _environment(self, name: Any, default: Any = None, *_: Any) -> Any:
         if not isinstance(name, str):
             return UNKNOWN
         if conditions.is_ci_variable(name):
@@ -163,10 +182,12 @@ class Values:
         arguments = [self.value(argument) for argument in node.args[:2]]
         if not arguments and conditions.is_ci_name(method):
             return CI_VALUE
-        if arguments and name in ("os.getenv", "os.environ.get") and not node.keywords:
-            return self._environment(*arguments)
-        if arguments and name in ("str", "set", "frozenset", "list", "tuple"):
-            return arguments[0]
+        if arguments and name in ("os.getenv", "os.environ.get"):
+            return self._environment(*arguments, *(self.value(k.value) for k in node.keywords))
+        if arguments and name in ("str", "int", "len", "set", "frozenset", "list", "tuple"):
+            return _converted(name, arguments[0])
+        if arguments and method == "find_spec" and is_absent(arguments[0], self._module.files):
+            return None
         if method == "get_closest_marker" and arguments and ".keywords" in self._known:
             return _closest_marker(arguments[0], self._known[".keywords"])
         is_text_method = method in ("lower", "upper", "strip", "startswith", "endswith")
@@ -176,8 +197,9 @@ class Values:
 
     def _definition(self, node: ast.expr) -> tuple[Values, ast.expr] | None:
         """What a constant is set to, or what a function of one line returns, here or elsewhere."""
-        is_call = isinstance(node, ast.Call) and not node.args and not node.keywords
-        reference = syntax.callee(node) if is_call else node
+        if isinstance(node, ast.Call) and (node.args or node.keywords) and not self._known:
+            return None  # With no values to hand over, following the call would decide little.
+        reference = syntax.callee(node)
         if not isinstance(reference, ast.Name | ast.Attribute) or self._is_local(reference):
             return None
         name = syntax.name_of(reference)
@@ -186,14 +208,20 @@ class Values:
         origin = self._module.origin(name, _may_be_decided)
         if origin is None:
             return None
-        if is_call:
-            expression = _result_of(origin.module.definitions.get(origin.name))
-        else:
+        known: Known = {}
+        function = origin.module.definitions.get(origin.name)
+        if not isinstance(node, ast.Call):
             expression = _constant(origin.module, origin.name)
+        elif isinstance(function, ast.FunctionDef):
+            expression = _result_of(function)
+            known = dict.fromkeys(syntax.parameters(function), UNKNOWN)
+            known = {**known, **self._deeper().bound(node, function, is_method=False)}
+        else:
+            return None
         if expression is None or (origin.module is not self._module and _is_empty(expression)):
             return None
-        values = Values(origin.module, depth=self._depth + 1)
-        is_followed = is_call or origin.module is not self._module
+        values = Values(origin.module, known, self._depth + 1)
+        is_followed = isinstance(node, ast.Call) or origin.module is not self._module
         if is_followed and self._says_ci(name) and values.when(expression) == SOMETIMES:
             return None  # Its code cannot be read, so its name has the last word.
         return values, expression
@@ -222,6 +250,26 @@ class Values:
         return {
             name: self.argument(node) for name, node in given.items() if name and name in constant
         }
+
+
+def is_absent(module_name: Any, files: Files) -> bool:
+    """Whether nothing provides the package of a module."""
+    if not isinstance(module_name, str):
+        return False
+    package = module_name.partition(".")[0]
+    return package not in sys.stdlib_module_names and files.lacks(package)
+
+
+def _converted(function: str, value: Any) -> Any:
+    if function == "len":
+        if isinstance(value, str | list):
+            return len(value)
+        return UNKNOWN
+    if function != "int":
+        return value
+    if isinstance(value, int | str) and str(value).isdecimal():
+        return int(value)
+    return UNKNOWN
 
 
 def _has_opposites(sides: list[ast.expr]) -> bool:
@@ -261,7 +309,7 @@ def _may_be_decided(path: str, statement: bytes, files: Files) -> bool:
         return False
     if files.machine:
         return True
-    return re.search(rb"(?:=|return) (?:True|False|[01])\b|environ|getenv", statement) is not None
+    return re.search(_DECIDABLE, statement) is not None
 
 
 def _constant(module: Module, name: str) -> ast.expr | None:
@@ -282,23 +330,11 @@ def _is_empty(node: ast.expr) -> bool:
     return ast.unparse(node) in ("None", "[]", "''")
 
 
-def _result_of(function: syntax.Definition | None) -> ast.expr | None:
+def _result_of(function: ast.FunctionDef) -> ast.expr | None:
     """What a function returns, if that is all that it does."""
-    if not isinstance(function, ast.FunctionDef) or syntax.parameters(function):
-        return None
     body = function.body
     if ast.get_docstring(function) is not None:
         body = body[1:]
     if len(body) == 1 and isinstance(body[0], ast.Return):
         return body[0].value
     return None
-
-
-def _oldest_python(module: Module) -> list[int]:
-    """The lowest version that the project supports."""
-    for folder in ancestors(module.path):
-        manifest = module.files.peek(f"{folder}pyproject.toml")
-        match = re.search(rb"""(?m)^requires-python *= *["'][^"']*>= *3\.(\d+)""", manifest)
-        if match:
-            return [3, int(match[1]), 0]
-    return [3, 0, 0]

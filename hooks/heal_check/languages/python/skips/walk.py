@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from heal_check.languages.conditions import (
     ALWAYS,
@@ -15,7 +15,7 @@ from heal_check.languages.conditions import (
     after_branches,
 )
 from heal_check.languages.python import syntax
-from heal_check.languages.python.module import Module, may_skip
+from heal_check.languages.python.module import Methods, Module, may_skip
 from heal_check.languages.python.skips import effects
 from heal_check.languages.python.skips.rules import Rule, marks_at
 from heal_check.languages.python.skips.values import Known, Values
@@ -35,7 +35,7 @@ class Walk:
         module: Module,
         read_mark: MarkReader,
         known: Known | None = None,
-        methods: Mapping[str, syntax.Function] | None = None,
+        methods: Methods | None = None,
         depth: int = 0,
     ) -> None:
         """`depth` is 0 in a test's own body, the only place where an early return is a mark."""
@@ -159,11 +159,14 @@ class Walk:
             self.block(node.body, when, condition)
             return when
         if isinstance(node, ast.Match):
-            blocks = [case.body for case in node.cases]
+            unmatched = when
+            for case in node.cases:
+                matches = self._values.matches(node.subject, case)
+                self.block(case.body, unmatched.both(matches), condition)
+                unmatched = unmatched.both(matches.negated())
         else:
-            blocks = [node.body, node.orelse]
-        for block in blocks:
-            self.block(block, when.both(SOMETIMES), condition)
+            self.block(node.body, when.both(SOMETIMES), condition)
+            self.block(node.orelse, when.both(SOMETIMES), condition)
         if _returns(syntax.statements([node])):
             return when.both(SOMETIMES)
         return when
@@ -250,14 +253,15 @@ class Walk:
         owner, _, short_name = name.rpartition(".")
         home = self.module
         function: syntax.Definition | None = None
-        if owner == "self":
-            function = self._methods.get(short_name)
-        elif origin := self.module.origin(name, may_skip):
+        is_method = owner in ("self", "cls")
+        if is_method and short_name in self._methods:
+            home, function = self._methods[short_name]
+        elif not is_method and (origin := self.module.origin(name, may_skip)):
             home = origin.module
             function = home.definitions.get(origin.name)
         if not isinstance(function, syntax.Function):
             return []
-        known = self._values.bound(call, function, is_method=owner == "self")
+        known = self._values.bound(call, function, is_method=is_method)
         walk = Walk(home, self._read_mark, known, self._methods, self._depth + 1)
         return [
             Rule(mark.kind, ALWAYS, short_name, mark.text)
