@@ -163,6 +163,20 @@ def test_alone_means_that_no_other_test_runs(project):
     assert not select["alone"]
 
 
+@among("jest", "vitest", "mocha")
+def test_the_rows_of_one_table_run_alone_and_those_of_two_do_not(project):
+    table = 'it.each([1, 2])("NAME %i", () => NAME);\n'
+    if project.runner == "mocha":
+        table = "for (const row of [1, 2]) it(`NAME ${row}`, () => NAME);\n"
+    tables = table.replace("NAME", "undefined") + table.replace("NAME", "void 0")
+    project.repo.sh("rm tax.test.js")
+    project.repo.write("cart.test.js", f"{RUNNERS[project.runner][1]}\n{tables}")
+    watched = ["cart.test.js::undefined 2"]
+    option = "--grep" if project.runner == "mocha" else "-t"
+    assert project.run(option, "undefined", watch=watched).selects[0]["alone"]
+    assert not project.run(watch=watched).selects[0]["alone"]
+
+
 @among("jest", "vitest", "node")
 def test_a_build_that_is_not_there_is_missing(project):
     project.write_test("", module="built")

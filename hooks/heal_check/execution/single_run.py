@@ -58,7 +58,10 @@ class SingleRun:
             leaks = LeakWatch(stores)
             stores.arm()
             commands = [self._command(recipe, stores, leaks) for recipe in recipes]
-            doubt = stores.stop or stores.doubt()
+            doubt = stores.stop
+            # If no test started, its own error says more than that no store was reached.
+            if not doubt and any(_ran_a_test(command) for command in commands):
+                doubt = stores.doubt()
         if doubt and request.stores != "dirty":
             advice = f"Make the tests use {' and '.join(stores.variables)}."
             return Results(commands, Doubt("stores", f"{doubt.rstrip('.')}. {advice}"))
@@ -141,6 +144,10 @@ class SingleRun:
             "args": [self._moved_back(word) for word in hello["args"]],
             "sites": list(dict.fromkeys(sites)),
         }
+
+
+def _ran_a_test(command: CommandResult) -> bool:
+    return any(not outcome.broken for outcome in command.outcomes)
 
 
 def _hazard(stores: Databases, recipes: Sequence[Recipe]) -> str | None:

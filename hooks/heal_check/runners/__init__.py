@@ -226,7 +226,7 @@ class Tool:
 TOOLS = {
     "maven": Tool(
         *("mvn", "mvnw", "mvnd"),
-        goals="test verify integration-test",
+        goals="test verify integration-test package install",
         reports=(
             "**/target/surefire-reports/TEST-*.xml",
             "**/target/failsafe-reports/TEST-*.xml",
@@ -235,7 +235,7 @@ TOOLS = {
     ),
     "gradle": Tool(
         *("gradle", "gradlew"),
-        goals="test check",
+        goals="test check build",
         reports=("**/build/test-results/*/TEST-*.xml",),
         builds=(".gradle",),
     ),
@@ -245,7 +245,7 @@ TOOLS = {
         *("phpunit", "phpunit.phar", "pest", "artisan test"),
         reports=("junit.xml", "build/junit.xml", "build/logs/junit.xml", "build/report.junit.xml"),
     ),
-    "mix": Tool("mix test", reports=("_build/test/lib/*/test-junit-report.xml",)),
+    "mix": Tool("mix test", reports=("_build/test/lib/*/*test-junit-report.xml",)),
     "deno": Tool("deno test"),
     "gotestsum": Tool("gotestsum"),
     "hatch": Tool("hatch test"),

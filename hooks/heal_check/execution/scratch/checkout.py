@@ -6,7 +6,7 @@ checkout, and a further tree costs only its differences.
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from heal_check import paths, system, text
 from heal_check.changes import objectstore
@@ -55,31 +55,34 @@ def _submodules(objects: Objects, tree: str) -> dict[str, str]:
 
 
 class Checkout:
-    def __init__(self, repo: Repo, root: str, working: str, head: str | None) -> None:
-        """`working` is the snapshot of the working tree, and `head` the commit under it."""
+    def __init__(self, repo: Repo, root: str) -> None:
         self._repo = repo
         self._root = root
-        self._head = head
+        self._head = repo.resolve("HEAD")
         self.objects = objectstore.reader(repo)
-        self._working = whole_tree(self.objects, working)
         self._copied: set[str] = set()
         self._differing: set[str] = set()
         self._make_repository()
 
-    def switch(self, tree: str) -> set[str]:
-        """Lay a tree out. Returns the paths in which it differs from the working tree."""
+    def switch(self, tree: str, working: Callable[[], str]) -> set[str]:
+        """Lay a tree out. Returns the paths in which it differs from the working tree.
+
+        `working` gives the snapshot of the working tree, which is needed only at the end.
+        """
         try:
             whole = whole_tree(self.objects, tree)
-            differing = {path for path, _, _ in differences(self.objects, self._working, whole)}
             unstored = self._unstored(whole)
-            if lost := sorted(unstored & differing):
-                raise NotStored(f"heal does not have that version of {text.some(lost)}.")
+            stored = whole
             if unstored:
                 writer = objectstore.Writer(self._repo)
-                whole = writer.overlay(self.objects, whole, dict.fromkeys(unstored))
-            self._git("read-tree", "--reset", "-u", whole)
+                stored = writer.overlay(self.objects, whole, dict.fromkeys(unstored))
+            self._git("read-tree", "--reset", "-u", stored)
+            working_tree = whole_tree(self.objects, working())
+            differing = {path for path, _, _ in differences(self.objects, working_tree, whole)}
         except (Missing, GitError) as error:
             raise NotStored(f"{tree[:10]} cannot be laid out: {error}") from None
+        if lost := sorted(unstored & differing):
+            raise NotStored(f"heal does not have that version of {text.some(lost)}.")
         self._copied = unstored
         self._differing = set(differing)
         return differing

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from heal_check import hashing, languages, paths, system, text
 from heal_check.errors import Unreachable
@@ -33,20 +34,26 @@ class Scratch:
         self._activated: dict[str, str] = {}
         """Variables that name the installations which the tests use."""
         os.makedirs(self.root)
-        snapshot = hashing.take(repo)
-        self._working = snapshot.tree
-        self._checkout = Checkout(repo, self.root, snapshot.tree, snapshot.head)
-        self.ignored = IgnoredFiles(repo, self.folders, self._toolchains)
+        # Each of these looks at every file of the working tree, while git writes the first tree.
+        threads = ThreadPoolExecutor(2)
+        self._snapshot = threads.submit(hashing.take, repo)
+        self._ignored = threads.submit(IgnoredFiles, repo, self.folders, self._toolchains)
+        threads.shutdown(wait=False)
+        self._checkout = Checkout(repo, self.root)
         self._install_witnesses()
         self._link_neighbours()
         self._activate_installations(sites)
+
+    @property
+    def ignored(self) -> IgnoredFiles:
+        return self._ignored.result()
 
     def show(self, tree: str | None, overrides: Overrides) -> None:
         """Lay out a tree, by default the working tree, without anything that earlier runs left."""
         for path in self._overridden:
             files.remove(f"{self.root}/{path}")
         self._overridden = []
-        self.differing = self._checkout.switch(tree or self._working)
+        self.differing = self._checkout.switch(tree or self._working(), self._working)
         if self._is_used:
             self._remove_leftovers()
         self._is_used = True
@@ -79,6 +86,9 @@ class Scratch:
 
     def forget_reads(self) -> None:
         system.write_file(f"{self.folders.witnesses}/read", b"")
+
+    def _working(self) -> str:
+        return self._snapshot.result().tree
 
     def _remove_leftovers(self) -> None:
         for path in self._checkout.untracked():

@@ -142,13 +142,17 @@ class FileRun {
     const tests = testsIn(root).filter((test) => willRun(test, state));
     const elsewhere = () =>
       selection.otherFiles(channel, this.file, this.globalConfig.testNamePattern);
-    this.held = selection.held(
-      channel,
-      tests.map((test) => this.id(test)),
-      elsewhere,
-    );
+    const ids = tests.map((test) => this.id(test));
+    const areRows = () => selection.shareASite(tests, (test) => this.siteOf(test));
+    this.held = selection.held(channel, ids, elsewhere, ids, areRows);
     // Before Jest 30, a concurrent test's function is called ahead of its turn.
     for (const test of tests) if (this.held.has(this.id(test))) test.fn = async () => {};
+  }
+
+  /** The lines of the file that led to a test's declaration. */
+  siteOf(test) {
+    const frames = String(test.asyncError?.stack).split("\n");
+    return frames.filter((frame) => frame.includes(this.file)).join();
   }
 
   begin(test) {

@@ -63,10 +63,10 @@ class Run {
     if (channel.plan.tests.length || !mayRun) this.keep(runner.suite, ranks);
     const isPicked = (test) => runner._grep.test(test.fullTitle()) !== Boolean(runner._invert);
     const tests = listed().filter((test) => isPicked(test) && !test.isPending());
-    const held = selection.held(
-      channel,
-      tests.map((test) => this.id(test)),
-    );
+    const ids = tests.map((test) => this.id(test));
+    // Mocha has no tables. A loop gives each of its tests the same function.
+    const areRows = () => selection.shareASite(tests, (test) => test.file + test.body);
+    const held = selection.held(channel, ids, () => [], ids, areRows);
     for (const test of tests.filter((each) => held.has(this.id(each)))) {
       test.async = false;
       test.fn = () => {

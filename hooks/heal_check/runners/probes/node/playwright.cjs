@@ -3,6 +3,16 @@
 "use strict";
 const failure = require("./failure.cjs");
 
+/**
+ * A reporter cannot leave tests out, and a script such as `npm test` takes no selection from heal.
+ * So the plan becomes options. Playwright matches the file's name and the titles, joined by spaces.
+ */
+function narrowing({ tests, patterns }) {
+  if (!tests.length) return [];
+  const names = patterns.map((pattern) => pattern.replace(/^[^:]*\//, "").replaceAll("::", " "));
+  return [`--grep=(?:${names.join("|")})(?: |$)`, "--workers=1"];
+}
+
 class Reporter {
   static start(channel) {
     if (
@@ -12,6 +22,8 @@ class Reporter {
     )
       return;
     Reporter.channel = channel;
+    Reporter.args = process.argv.slice(3);
+    if (!Reporter.args.includes("--")) process.argv.push(...narrowing(channel.plan));
     process.env.PW_TEST_REPORTER = __filename;
     delete process.env.HEAL_PROBE;
   }
@@ -30,7 +42,7 @@ class Reporter {
   }
 
   onBegin() {
-    this.channel?.hello("playwright", process.argv.slice(3), { holds: false });
+    this.channel?.hello("playwright", Reporter.args, { holds: false });
     this.channel?.confirmDatabase();
   }
 

@@ -77,9 +77,10 @@ function otherFiles(channel, file, pattern) {
 
 /**
  * Ask which of the tests to hold back, given all that this process will run, in order.
- * `elsewhere` returns what else runs in the command. Returns the error for each held test.
+ * `elsewhere` returns what else runs in the command. `areRows` says whether all the tests are rows
+ * of one table. Returns the error for each held test.
  */
-function held(channel, tests, elsewhere = () => [], asked = tests) {
+function held(channel, tests, elsewhere = () => [], asked = tests, areRows = () => false) {
   const wanted = asked.filter((test) => channel.watch.has(test));
   if (!wanted.length) return new Map();
   const others = elsewhere().map((file) => channel.id(file));
@@ -89,9 +90,15 @@ function held(channel, tests, elsewhere = () => [], asked = tests) {
     if (channel.watch.has(test)) before[test] ??= sofar;
     sofar = digest(`${sofar}\0${test}`);
   }
-  const alone = tests.length === 1 && !others.length;
+  const alone = !others.length && (tests.length === 1 || areRows());
   const { hold = [], errors = {} } = channel.ask("select", { tests: wanted, before, alone });
   return new Map(hold.map((test) => [test, errors[test] || HELD]));
+}
+
+/** Whether one statement declared all the tests. `siteOf` tells statements apart, if it can. */
+function shareASite(tests, siteOf) {
+  const first = siteOf(tests[0]);
+  return Boolean(first) && tests.every((test) => siteOf(test) === first);
 }
 
 /** An error that shows the saved text, and none of the probe's frames. */
@@ -101,4 +108,13 @@ function savedError(text) {
   return error;
 }
 
-module.exports = { held, inPlannedOrder, otherFiles, plannedFiles, ranks, savedError, sortTree };
+module.exports = {
+  held,
+  inPlannedOrder,
+  otherFiles,
+  plannedFiles,
+  ranks,
+  savedError,
+  shareASite,
+  sortTree,
+};

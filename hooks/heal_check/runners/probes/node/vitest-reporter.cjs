@@ -12,7 +12,11 @@ function attach(vitest, channel, { args, setup, major }) {
   const pattern = vitest.config.testNamePattern;
   const filtered = Boolean(pattern) && !vitest.config.passWithNoTests;
   channel.hello("vitest", args, { filtered, holds: inNode.length === vitest.projects.length });
-  for (const project of inNode) project.config.setupFiles.unshift(setup);
+  for (const { config } of inNode) {
+    config.setupFiles.unshift(setup);
+    // A test's location shows which tests are rows of one table.
+    if (channel.watch.size) config.includeTaskLocation = true;
+  }
   const reported = new Set();
   const reportFile = (file) => {
     if (!file || reported.has(file.id)) return;

@@ -54,13 +54,13 @@ class FileRun {
       if (!mayRun || !ranks.has(this.id(test))) test.mode = "skip";
     }
     if (channel.plan.tests.length) this.order(ranks);
-    const tests = testsIn(this.file)
-      .filter(willRun)
-      .map((test) => this.id(test));
+    const tests = testsIn(this.file).filter(willRun);
+    const ids = tests.map((test) => this.id(test));
+    const areRows = () => selection.shareASite(tests, (test) => JSON.stringify(test.location));
     const pattern = state.config.testNamePattern;
     const elsewhere = () =>
       selection.otherFiles(channel, this.file.filepath, pattern?.source ?? pattern);
-    this.held = selection.held(channel, tests, elsewhere);
+    this.held = selection.held(channel, ids, elsewhere, ids, areRows);
   }
 
   order(ranks) {
