@@ -1,17 +1,22 @@
-"""heal's end of a hand-over: the command that a stub sent, as `heal run` should get it."""
+"""heal's end of a hand-over: the command that a stub sent, as `heal run` should get it.
+
+Each typed command waits for this module, so it imports next to nothing.
+"""
 
 from __future__ import annotations
 
 import os
-import signal
 import site
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from typing import NoReturn
 
 from heal_check import system
 from heal_check.install.typed import exports
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import NoReturn
 
 HANDED_OVER = "HEAL_HANDED_OVER"
 """Tells `heal run` how the command was typed, so that it offers its steps in that form."""
@@ -58,7 +63,10 @@ def split_options(words: Sequence[str], environ: Mapping[str, str]) -> tuple[lis
 
 def give_back(command: Sequence[str]) -> NoReturn:
     """Run a command as if it had never been handed over."""
+    import signal
+
     environ = dict(os.environ)
+    environ.pop(HANDED_OVER, None)
     program = system.find_program(command[0], environ) or command[0]
     if "/" not in command[0]:
         # This goes past the stub on PATH. What the program starts may still hand itself over.
@@ -74,6 +82,7 @@ def end_with_the_stub() -> None:
     stub = os.environ.pop(_WAITING, None)
     if stub != str(os.getppid()):
         return
+    import signal
     import threading
 
     def watch() -> None:

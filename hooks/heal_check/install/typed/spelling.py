@@ -6,13 +6,17 @@ A stub sees only the runner's own process. The launcher that started it shows in
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
 
-from heal_check import system, text
+from heal_check import system
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
 
 _PYTHON_LAUNCHERS = {"UV_RUN_RECURSION_DEPTH": "uv run", "PDM_RUN_CWD": "pdm run"}
 # These put a folder on PATH that the caller's shell does not have.
 _PATH_LAUNCHERS = (*_PYTHON_LAUNCHERS, "npm_execpath", "NODE_RUN_SCRIPT_NAME")
+_PLAIN = set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=")
 _SHELL_SYNTAX = "&|;<>$`'\"*"
 
 
@@ -41,12 +45,12 @@ def to_repeat(words: Sequence[str], environ: Mapping[str, str]) -> str:
     bare = [os.path.basename(words[0]), *words[1:]]
     for variable, launcher in _PYTHON_LAUNCHERS.items():
         if variable in environ:
-            return f"{launcher} {text.shell(bare)}"
-    line = _package_script(bare, environ) or text.shell(words)
+            return f"{launcher} {_shell(bare)}"
+    line = _package_script(bare, environ) or _shell(words)
     # A package manager goes to the package's folder, and says where its caller was.
     typed_in = environ.get("INIT_CWD", ".")
     if "npm_execpath" in environ and os.path.realpath(typed_in) != os.getcwd():
-        return f"cd {text.shell([os.getcwd()])} && {line}"
+        return f"cd {_shell([os.getcwd()])} && {line}"
     return line
 
 
@@ -55,7 +59,7 @@ def _package_script(words: Sequence[str], environ: Mapping[str, str]) -> str | N
     name = environ.get("npm_lifecycle_event")
     manager = environ.get("npm_config_user_agent", "").partition("/")[0]
     if name == "npx":
-        return f"npx {text.shell(words)}"
+        return f"npx {_shell(words)}"
     script = environ.get("npm_lifecycle_script", "")
     own = script.split()
     if not name or not manager or not own or any(sign in script for sign in _SHELL_SYNTAX):
@@ -67,7 +71,7 @@ def _package_script(words: Sequence[str], environ: Mapping[str, str]) -> str | N
         call = [manager, "test"]
     if manager == "npm":
         call.append("--")
-    return text.shell([*call, *words[len(own) :]])
+    return _shell([*call, *words[len(own) :]])
 
 
 def _is_started_by(script: str, interpreter: str, environ: Mapping[str, str]) -> bool:
@@ -80,3 +84,12 @@ def _is_started_by(script: str, interpreter: str, environ: Mapping[str, str]) ->
     if len(words) == 2 and words[0] == "/usr/bin/env":
         words = [system.find_program(words[1], environ) or ""]
     return first_line.startswith("#!") and words == [interpreter]
+
+
+def _shell(words: Sequence[str]) -> str:
+    """Each typed command waits for this, and most have no word that needs quotes."""
+    if all(word and set(word) <= _PLAIN for word in words):
+        return " ".join(words)
+    from heal_check import text
+
+    return text.shell(words)
