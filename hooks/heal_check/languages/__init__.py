@@ -21,6 +21,7 @@ LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), Go(), Rust())
 
 SUFFIXES = tuple(suffix for language in LANGUAGES for suffix in language.suffixes)
 RUNNER_CONFIGS = tuple(name for language in LANGUAGES for name in language.runner_configs)
+BUILD_SETTINGS = tuple(part for language in LANGUAGES for part in language.build_settings)
 PACKAGE_FOLDERS = tuple(name for language in LANGUAGES for name in language.package_folders)
 CACHES = tuple(name for language in LANGUAGES for name in language.caches)
 

@@ -33,6 +33,8 @@ class Language:
     """Whether an id starts with the folder of the test's file, and not with the file."""
     name_endings: tuple[bytes, ...] = (b"(",)
     """What may follow the name of a test or suite where the source declares it."""
+    build_settings: tuple[str, ...] = ()
+    """Parts of the names of the files that its compiler or package manager reads."""
     package_folders: tuple[str, ...] = ()
     """The names of the folders into which its dependencies are installed."""
     caches: tuple[str, ...] = ()

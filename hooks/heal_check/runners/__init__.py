@@ -211,12 +211,20 @@ class Tool:
         self,
         *programs: str,
         goals: str = "",
+        idle: str = "",
+        report_setting: str = "",
+        settings: tuple[str, ...] = (),
         reports: tuple[str, ...] = (),
         builds: tuple[str, ...] = (),
     ) -> None:
         self.programs = tuple(tuple(program.split()) for program in programs)
         self.goals = tuple(goals.split())
-        """If it does other things too, the words of which one makes it run tests."""
+        """If it does other things too, globs for the words of which one asks it for tests."""
+        self.idle = tuple(idle.split())
+        """Globs for the words with which it runs no test."""
+        self.report_setting = report_setting
+        """A pattern for what comes before a report's path, in its arguments or its `settings`."""
+        self.settings = settings
         self.reports = reports
         """Where it, or its usual plugin, writes JUnit reports, as globs from the working folder."""
         self.builds = builds
@@ -226,7 +234,8 @@ class Tool:
 TOOLS = {
     "maven": Tool(
         *("mvn", "mvnw", "mvnd"),
-        goals="test verify integration-test package install",
+        goals="test verify integration-test",
+        idle="-DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true",
         reports=(
             "**/target/surefire-reports/TEST-*.xml",
             "**/target/failsafe-reports/TEST-*.xml",
@@ -235,21 +244,33 @@ TOOLS = {
     ),
     "gradle": Tool(
         *("gradle", "gradlew"),
-        goals="test check build",
+        goals="test check [a-z]*Test",
+        idle="-m -t --continuous --test-dry-run help tasks *dependencies *dependencyInsight",
         reports=("**/build/test-results/*/TEST-*.xml",),
         builds=(".gradle",),
     ),
-    "dotnet": Tool("dotnet test", reports=("**/TestResults/*.xml",)),
-    "rspec": Tool("rspec", reports=("rspec.xml", "tmp/rspec*.xml", "spec/reports/*.xml")),
+    "dotnet": Tool(
+        "dotnet test", idle="-t", report_setting="LogFilePath=", reports=("**/TestResults/*.xml",)
+    ),
+    "rspec": Tool(
+        "rspec",
+        idle="-v --init",
+        report_setting=r"(?:--out|\s-o)[=\s]+",
+        settings=(".rspec", ".rspec-local"),
+        reports=("rspec.xml", "tmp/rspec*.xml", "spec/reports/*.xml"),
+    ),
     "phpunit": Tool(
         *("phpunit", "phpunit.phar", "pest", "artisan test"),
+        idle="--init --list-* --generate-configuration --migrate-configuration",
+        report_setting=r'''--log-junit[=\s]+|<junit\s+outputFile="|type="junit"\s+target="''',
+        settings=("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"),
         reports=("junit.xml", "build/junit.xml", "build/logs/junit.xml", "build/report.junit.xml"),
     ),
     "mix": Tool("mix test", reports=("_build/test/lib/*/*test-junit-report.xml",)),
     "deno": Tool("deno test"),
     "gotestsum": Tool("gotestsum"),
     "hatch": Tool("hatch test"),
-    "tox": Tool("tox"),
+    "tox": Tool("tox", idle="-l -a -n --notest list config devenv depends exec quickstart"),
 }
 
 _ROWS = RUNNERS.values()

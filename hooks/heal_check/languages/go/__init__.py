@@ -17,6 +17,7 @@ class Go(Language):
     suffixes = (".go",)
     runner_configs = ("Makefile", "GNUmakefile")
     places_are_folders = True
+    build_settings = ("go.mod", "go.sum", "go.work")
     absent_files = (
         r"\b(?:open|stat|lstat|fork/exec) (\S+): no such file or directory",
         r'exec: "([^"]+)": executable file not found',

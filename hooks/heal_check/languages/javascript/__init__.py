@@ -23,6 +23,7 @@ class JavaScript(Language):
         ".mocharc.yaml",
     )
     name_endings = (b"'", b'"', b"`")
+    build_settings = (".config.", "tsconfig", "jsconfig", ".lock", "-lock.")
     package_folders = ("node_modules",)
     caches = (".turbo", ".nx", ".next", "coverage")
     volatile = (

@@ -23,6 +23,7 @@ class Python(Language):
     support_files = (CONFTEST,)
     labels_cases = True
     name_endings = (b"(", b":")
+    build_settings = (".lock",)
     package_folders = ("site-packages",)
     caches = ("__pycache__", ".mypy_cache", ".ruff_cache", ".tox", ".nox", "htmlcov")
     cached_suffixes = (".pyc",)

@@ -18,6 +18,7 @@ class Rust(Language):
     suffixes = (".rs",)
     runner_configs = ("Cargo.toml",)
     name_endings = (b"(", b" {")
+    build_settings = ("Cargo.toml", "Cargo.lock", "build.rs", "rust-toolchain")
     caches = ("target",)
 
     def normaliser(self) -> Normaliser:
