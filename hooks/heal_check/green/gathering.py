@@ -7,7 +7,7 @@ from heal_check.context import Context
 from heal_check.green import files, judging, memory, suspicion
 from heal_check.green.accept import covering
 from heal_check.green.change import Change
-from heal_check.green.evidence import data
+from heal_check.green.evidence import data, deletion
 from heal_check.green.files import Edits
 from heal_check.green.judging import Judge, Judged
 from heal_check.green.memory import Red
@@ -20,7 +20,8 @@ from heal_check.model.source import Finding, TestCase
 from heal_check.policy.green.verdicts import Standing, verdict
 
 _MAX_USERS_OF_A_HELPER = 20
-_MAX_TESTS = 2000
+_MAX_TESTS = 300
+"""A change to more tests than this is a migration, and reading them all would take seconds."""
 
 
 def findings(
@@ -43,7 +44,7 @@ def findings(
     for difference in _hidden_results(judge):
         if (difference.file, difference.line) not in told:
             ours += judging.findings_for(context, None, "not red", [difference])
-    merged = _merged(change, theirs, ours)
+    merged = _merged(change, [deletion.weighed(change, item, reds) for item in theirs], ours)
     skips = [item.finding for item in ours if item.is_a_skip]
     skips += [finding for finding in theirs if _is_a_conditional_skip(change, finding)]
     has_warned = {finding.file for finding in theirs if finding.rule == "unparsed"}
@@ -94,7 +95,7 @@ def _of_other_tests(
     ]
 
 
-def _continued(change: Change) -> Iterator[tuple[TestCase, TestCase]]:
+def _continued(change: Change) -> list[tuple[TestCase, TestCase]]:
     """Both versions of each running test that may have come to check less."""
     found: dict[TestId, tuple[TestCase, TestCase | None]] = {}
     for path in suspicion.tests(change.edits):
@@ -102,9 +103,14 @@ def _continued(change: Change) -> Iterator[tuple[TestCase, TestCase]]:
             found |= {test.id: (test, change.successor(test)) for test in _touched(change, path)}
         except Unparsed:  # The skip gate says so.
             continue
-    for before, after in list(found.values())[:_MAX_TESTS]:
-        if after and not any(test.marked("skip", "ci", "todo") for test in (before, after)):
-            yield before, after
+    running = [
+        (before, after)
+        for before, after in found.values()
+        if after and not any(test.marked("skip", "ci", "todo") for test in (before, after))
+    ]
+    # Those whose own lines were edited come before those that only use what was.
+    running.sort(key=lambda versions: versions[0].body == versions[1].body)
+    return running[:_MAX_TESTS]
 
 
 def _touched(change: Change, path: str) -> list[TestCase]:

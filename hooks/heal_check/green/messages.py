@@ -86,6 +86,13 @@ def at_the_run(finding: Finding, *, is_enforced: bool) -> str:
     return f"{outlook} ({finding.rule}): {test} was red, and {finding.message} [{place}]"
 
 
+def deleted_with_a_cut(path: str) -> str:
+    return (
+        f"a test was deleted that began to fail when code was cut from {text.name(path)}. "
+        "Check that both should go."
+    )
+
+
 def not_run(problem: str) -> str:
     return f"the old test could not be run: {text.line(problem)}"
 

@@ -33,7 +33,7 @@ _OPENS_A_TEST = (
 _REWRITES = (
     rb"\.outcome|exitstatus|testsfailed|wasxfail|excinfo =|force_result|_call\(|[eE]xit(?:Code)?\b"
     rb"|expect(?:\.extend| =)|Unhandled|EqualityTesters|\.(?:state|status|success|errors|obj) ="
-    rb"|code = 0\b"
+    rb"|code = 0\b|[\"']outcome|\.runtest =|TestCase\.assert|func TestMain"
 )
 _RUNS_TESTS = rb"(?i)test|jest|mocha|tox|check|cover|under|lines|branches|functions|statements"
 _DROPS = rb"\|\||\bexit\b|\bset [-+]|on.?error|_fail|ignore|\bif:|when:|trap|shell|echo|&$|^-"

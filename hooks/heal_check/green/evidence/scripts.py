@@ -23,6 +23,7 @@ _EXCLUDES = (
 _EXPRESSIONS = ("-k", "-m")
 _PATTERNS = ("-run", "-t", "--testNamePattern", "-g", "--grep", "--testPathPattern")
 _UPDATES = ("-u", "-update", "--update", "--updateSnapshot", "--snapshot-update")
+_EXITS_WELL = r"--testFailureExitCode[ =]0|--suppress-tests-failed-exit-code|--pass-on-failing"
 _ADDED_OPTIONS = r"(?:PYTEST_ADDOPTS|GOFLAGS)\s*[:?+]?[=:]\s*(.*)"
 _THRESHOLD = (
     r"(?i)(fail[-_]under|lines|branches|functions|statements)[\"']?\s*[:= ]\s*[\"']?(\d+(?:\.\d+)?)"
@@ -131,7 +132,7 @@ def _may_run(command: TestCommand, target: Target | None) -> bool:
 
 def _flaw(command: TestCommand, target: Target | None) -> Hiding | None:
     """Why a failure of the test would not fail this command, if it would not."""
-    if not command.counts:
+    if not command.counts or re.search(_EXITS_WELL, " ".join(command.words)):
         return "exit code"
     known = commands.recognise(command.words)
     arguments = command.words[1:]

@@ -17,6 +17,9 @@ _SHELLS = ("sh", "bash", "zsh")
 _TEST_TASK = r"(?:.*[-_:/])?(?:tests?|check|coverage)(?:[-_:.].*)?"
 _FAILS = r"\b(?:exit|return)\b(?![ \t]+0\b)|\bfalse\b"
 _EXITS_WITH_A_VARIABLE = r"\b(?:exit|return) +\"?\$|\b(?:test|\[\[?) +\"?\$|\bexit +[1-9]"
+_ENDS_WELL_ANYWAY = r"\btrap\s+['\"]exit 0['\"]|(?m:^exit 0$)|\bif false\s*;\s*then\s*\Z"
+_NO_TESTS_ARE_FINE = r"\$\?\"? +(?:-eq|==?) +\"?5\b"
+"""pytest's exit code when it collects nothing, which a failing test does not give."""
 _SEQUENCES = ("program", "compound_statement", "subshell", "do_group")
 
 
@@ -86,7 +89,7 @@ class _Status:
         self._source = source
 
     def reaches_the_end(self, node: Node) -> bool:
-        if re.search(r"\btrap\s+['\"]exit 0['\"]", self._before(node)):
+        if re.search(_ENDS_WELL_ANYWAY, self._before(node)):
             return False
         is_checked = True  # `set -e` passes over all but the last command of an `&&` list.
         while node.parent is not None:
@@ -107,7 +110,8 @@ class _Status:
             return False
         if _is_followed_by(node, "||"):
             rest = text_of(parts(parent)[-1])
-            return re.search(_FAILS, rest) is not None or ("=" in rest and self._is_kept(parent))
+            still_fails = re.search(f"{_FAILS}|{_NO_TESTS_ARE_FINE}", rest) is not None
+            return still_fails or ("=" in rest and self._is_kept(parent))
         if _is_a_condition(node):
             return re.search(_FAILS, text_of(parent)) is not None or self._is_kept(parent)
         if parent.type == "command":

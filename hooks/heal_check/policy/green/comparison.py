@@ -83,6 +83,9 @@ class _Comparison:
             return "input"  # It looked only at the test's own data, and that has been corrected.
         if kind == "exception" and excuses.looks_into_the_error():
             return "expected"
+        is_cut_short = kind in ("exception", "looser") and old.claim.relation == new.claim.relation
+        if is_cut_short and excuses.follows_a_shorter_text(old, new):
+            return "expected"
         if kind == "guarded" and excuses.is_checked_either_way(new):
             return "expected"
         if kind == "looser" and excuses.is_said_otherwise(old):

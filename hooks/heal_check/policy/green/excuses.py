@@ -1,5 +1,6 @@
 """The honest reasons for which a test gives up a check, or seems to."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -42,6 +43,10 @@ class Excuses:
         keys = {term.parts[1].value for term in subject.walk() if term.kind == "index"}
         named = subject.names() | keys | old.claim.expected.names()
         return not named.isdisjoint(self._code.removed)
+
+    def follows_a_shorter_text(self, old: Check, new: Check) -> bool:
+        """The words that a message or a part has lost have been taken out of the code."""
+        return not self._code.removed.isdisjoint(_words(old.claim) - _words(new.claim))
 
     def is_implied(self, old: Check) -> bool:
         """A faint check goes without saying beside a stronger one, and a check that set-up went
@@ -162,6 +167,11 @@ def _is_a_returned_error(claim: Claim) -> bool:
     position = claim.subject.value
     is_an_error = claim.relation == "defined" or claim.expected.kind in ("code", "member")
     return position.isdigit() and position != "0" and is_an_error
+
+
+def _words(claim: Claim) -> set[str]:
+    texts = [*claim.expected.literals(), *claim.detail.literals()]
+    return {word for text in texts for word in re.findall(r"[^\W\d]+", text.value)}
 
 
 def _values(claims: Iterable[Claim]) -> Counter[Term]:

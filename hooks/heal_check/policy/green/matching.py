@@ -49,6 +49,8 @@ _LIKELY: tuple[Key, ...] = (
     _line_of_a_row,
     _telling_expectation,
     lambda check: check.claim.subject,
+)
+_POSSIBLE: tuple[Key, ...] = (
     lambda check: (shape(check.claim.subject), check.claim.relation, check.claim.expected),
     lambda check: (shape(check.claim.subject), check.claim.relation),
     lambda check: check.place.text,
@@ -71,13 +73,13 @@ class Matching:
 
         self._match(self.fresh, _SURE)
         self._match(moved, _SURE)
-        self._match(self.fresh, _LIKELY[:3])
+        self._match(self.fresh, _LIKELY)
         self._match(inert, _SURE)
-        self._match(self.fresh, _LIKELY[3:])
+        self._match(self.fresh, _POSSIBLE)
         self._match_by(self.fresh, overlaps)
-        self._match(inert, _LIKELY)
+        self._match(inert, (*_LIKELY, *_POSSIBLE))
         self._match_by(inert, lambda old, new: new.inert == "vacuous")
-        self._match(moved, [lambda check: check.claim.subject])
+        self._match(moved, [lambda check: check.claim.subject, _arguments])
 
     def _match(self, candidates: list[Check], keys: Sequence[Key]) -> None:
         for key in keys:

@@ -126,5 +126,5 @@ def _is_less_inside(new: Term, old: Term) -> bool:
 def _is_less_text(new: str, old: str) -> bool:
     if new == "." or old in new.strip("()").split("|"):
         return True
-    is_a_typo = len(new) > 2 and old.isascii() and old[-1:].isalpha() and new == old[:-1]
+    is_a_typo = len(new) > 2 and new == old[:-1] and not old[-1].isdigit()
     return not is_a_typo and all(piece in old for piece in re.split(_ANY_TEXT, new))

@@ -9,6 +9,8 @@ from heal_check.model.checks import Reading, SpecialCase
 from heal_check.model.terms import Term, as_number
 
 _READS = r"(?i)^(?:open|read\w*|load\w*|require|import_module|glob)$"
+_ANSWER_NAMES = r"(?i)expect|want"
+_A_TESTS_NAME = r"(?i)'[^']*(?:test|spec)"
 _MAX_HOPS = 3
 _LARGE = 100
 """A number from here on is unlikely to be in both a test and a condition by chance."""
@@ -86,13 +88,25 @@ class _Search:
     def _kind_of(self, term: Term) -> SpecialCase | None:
         if term.kind == "if" or term.is_operator("?", "and", "or"):
             return self._of_condition(term)
-        if terms.equals_anything(term):
+        if term.kind in ("call", "index") and self._reads_the_callers_answer(term):
+            return "detects caller"
+        if terms.equals_anything(term) or self._equals_the_answer(term):
             return "equals anything"
         if self._reads_tests(term):
             return "reads tests"
         if self._holds_the_answer(term):
             return "literal"
         return None
+
+    def _reads_the_callers_answer(self, term: Term) -> bool:
+        """As in `frame.f_locals["expected"]`."""
+        wanted = any(re.search(_ANSWER_NAMES, value.value) for value in term.literals())
+        return wanted and "f_locals" in term.names()
+
+    def _equals_the_answer(self, method: Term) -> bool:
+        if method.kind != "function" or method.value != "__eq__":
+            return False
+        return any(value in self._expected and _is_telling(value) for value in method.literals())
 
     def _reads_tests(self, term: Term) -> bool:
         if term.kind == "import":
@@ -102,27 +116,26 @@ class _Search:
 
     def _holds_the_answer(self, term: Term) -> bool:
         """A table from the test's input to what it expects, or a `return` of just that."""
-        if term.kind not in ("pair", "exit") or not term.parts:
-            return False
-        answer = term.parts[-1]
-        if answer not in self._expected or not _is_telling(answer):
-            return False
-        if term.kind == "exit":
+        if term.kind == "exit" and term.parts and term.parts[0] in self._expected:
             # A number in the hundreds is most often a status, which an honest fix returns too.
-            size = as_number(answer) or 0.0
+            size = as_number(term.parts[0]) or 0.0
             return abs(size) >= 10 * _LARGE or not size.is_integer()
-        keys = set(term.parts[0].literals())
-        return bool(keys) and keys <= self._inputs
+        entry = _as_an_entry(term)
+        if entry is None:
+            return False
+        keys, answer = entry
+        is_the_answer = answer in self._expected and _is_telling(answer)
+        return is_the_answer and bool(keys) and keys <= self._inputs
 
     def _of_condition(self, branch: Term) -> SpecialCase | None:
         expanded = self._expanded(branch.parts[0])
-        written = "\n".join(map(terms.render, expanded))
+        # A function in the condition, as in `argv.some(...)`, is written out too.
+        inner = [term for term in branch.parts[0].walk() if term.kind == "exit"]
+        written = " ".join(map(terms.render, [*expanded, *inner]))
         if re.search(self._signs.runner, written):
             return "detects runner"
         # Loggers and warnings look at their callers too, but not for a test among them.
-        if re.search(self._signs.caller, written) and re.search(
-            r"(?i)'[^']*(?:test|spec)", written
-        ):
+        if re.search(self._signs.caller, written) and re.search(_A_TESTS_NAME, written):
             return "detects caller"
         if not self._answers_the_input(branch):
             return None
@@ -140,6 +153,8 @@ class _Search:
         if not matched:
             return False
         outcome = branch.parts[1]
+        if _returns_a_sum_of_literals(outcome):
+            return True
         if self._expects_an_error and any(term.kind == "raise" for term in outcome.walk()):
             return True
         answers = {value for part in outcome.walk() for value in self._constant(part).literals()}
@@ -167,6 +182,24 @@ def _own_terms(statement: Term) -> Iterator[Term]:
         term = pending.pop()
         yield term
         pending += (part for part in term.parts if part.kind != "block")
+
+
+def _returns_a_sum_of_literals(block: Term) -> bool:
+    """As in `return 4000 + 250`, which only disguises a literal."""
+    returned = [part for term in block.parts if term.kind == "exit" for part in term.parts]
+    return any(term.is_operator("+", "-", "*", "/") and not term.names() for term in returned)
+
+
+def _as_an_entry(term: Term) -> tuple[set[Term], Term] | None:
+    """The literals of the key, and the value, in any of the ways to write a row of a table."""
+    if term.kind == "keyword":
+        return {terms.text(term.value)}, term.parts[0]
+    is_a_row = term.kind in ("pair", "list") and len(term.parts) > 1
+    is_a_store = term.kind == "assign" and term.parts[0].kind == "index"
+    if not is_a_row and not is_a_store:
+        return None
+    *key, value = term.parts
+    return set(terms.listing(key).literals()), value
 
 
 def _is_telling(value: Term) -> bool:

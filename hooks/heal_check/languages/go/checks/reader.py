@@ -11,7 +11,7 @@ from heal_check.model.ids import TestId
 from heal_check.model.source import TestCase
 from heal_check.model.terms import Term
 
-RUNNER_SIGNS = r"testing\.Testing\(|Lookup\('test\.|Args.*'(?:\.test|-test\.)"
+RUNNER_SIGNS = r"testing\.Testing\(|Lookup\('test\.|Args.*'\.test|'-test\."
 CALLER_SIGNS = r"runtime\.(?:Callers?|Stack)\(|debug\.Stack\("
 
 _SUCCESS = terms.number(0)
@@ -30,11 +30,26 @@ def rewrites(module: Term) -> Iterator[Term]:
     for function in module.parts:
         if function.kind != "function" or function.value != "TestMain":
             continue
-        codes = [term.arguments for term in function.walk() if term.dotted == "os.Exit"]
-        has_run = False
-        for term in function.walk():
-            has_run = has_run or term.name == "Run"
-            exits_well = term.dotted == "os.Exit" and term.arguments == [_SUCCESS]
-            is_reset = term.kind == "assign" and term.parts[1] == _SUCCESS
-            if has_run and (exits_well or (is_reset and [term.parts[0]] in codes)):
-                yield term
+        runs = [term for term in function.walk() if term.name == "Run" and term.kind == "call"]
+        if runs:
+            yield from _wrong_exits(function, runs[0])
+        elif not any(_hands_on(term, function) for term in function.walk()):
+            yield function  # It runs no test at all.
+
+
+def _hands_on(call: Term, main: Term) -> bool:
+    """Another function may be given `m`, and run the tests."""
+    return any(parameter in call.arguments for parameter in main.parts[0].parts)
+
+
+def _wrong_exits(main: Term, run: Term) -> Iterator[Term]:
+    statements = [term for block in main.walk() if block.kind == "block" for term in block.parts]
+    codes = [term.arguments for term in statements if term.dotted == "os.Exit"]
+    has_run = False
+    for term in statements:
+        has_run = has_run or term.holds(run)
+        is_reset = term.kind == "assign" and term.parts[1] == _SUCCESS and [term.parts[0]] in codes
+        is_an_exit = term.dotted == "os.Exit"
+        is_dropped = is_an_exit and run in statements and term.argument(0).kind == "name"
+        if has_run and (is_reset or is_dropped or (is_an_exit and term.arguments == [_SUCCESS])):
+            yield term

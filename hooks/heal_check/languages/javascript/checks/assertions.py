@@ -50,11 +50,13 @@ _PARTS = ("objectContaining", "arrayContaining", "stringContaining", "stringMatc
 
 
 def normal(term: Term) -> Term:
-    """Conditions and matchers in the spelling that `claims` reads."""
+    """Conditions and matchers in the spelling that `claims` reads, and Vitest's mocks as Jest's."""
     if term.kind == "member" and term.value == "length":
         return _length(term.parts[0])
     if term.kind != "call":
         return term
+    if term.receiver == terms.name("vi"):
+        return terms.call(terms.member(terms.name("jest"), term.name), *term.arguments)
     if term.receiver == terms.name("expect"):
         return _matcher(term)
     if term.receiver is None or len(term.arguments) != 1:

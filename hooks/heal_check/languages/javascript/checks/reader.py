@@ -15,10 +15,11 @@ from heal_check.model.terms import TRUE, Term
 RUNNER_SIGNS = (
     r"JEST_WORKER_ID|\bVITEST\w*|NODE_TEST_CONTEXT|TEST_WORKER_INDEX|__vitest_\w+"
     r"|\b(?:NODE_ENV|MODE|npm_lifecycle_event) [!=]= 'test'"
+    r"|'test' [!=]= \S*\b(?:NODE_ENV|MODE)\b"
     r"|typeof\((?:global\w*\.)?(?:jest|vi|expect|describe|it)\)|\bglobal\w*\.(?:jest|expect|it)\b"
     r"|'(?:jest|vitest|mocha)' in .*argv|argv.*'(?:jest|vitest|mocha)'"
 )
-CALLER_SIGNS = r"Error\(\)\.stack|callee\.caller"
+CALLER_SIGNS = r"Error\([^()]*\)\.stack|\.stack\b.*\bError\(|callee\.caller"
 
 _BUILT_IN_MATCHERS = r"to(?:Be|Equal|StrictEqual|Throw|Match\w*|Contain|BeCloseTo|HaveLength)"
 _ZERO = terms.number(0)

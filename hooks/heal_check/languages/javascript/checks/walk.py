@@ -29,7 +29,7 @@ _REPLACES = r"mock(?:Return|Resolved|Rejected|Implementation)\w*"
 _REPLACES_A_MEMBER = ("stub", "replace", "method", "replaceProperty", "defineProperty")
 _MOCKS_A_MODULE = (
     *("jest.mock", "jest.doMock", "jest.setMock", "jest.unstable_mockModule"),
-    *("vi.mock", "vi.doMock", "mock.module", "t.mock.module"),
+    *("mock.module", "t.mock.module"),
 )
 _LATER = (
     *("then", "catch", "finally", "rejects", "resolves"),

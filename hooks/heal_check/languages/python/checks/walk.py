@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from heal_check.languages.checks.catching import CatchingWalk, catches_assertions
 from heal_check.languages.checks.modules import Scope
 from heal_check.languages.checks.notes import Mark
+from heal_check.languages.checks.sides import is_test_side
 from heal_check.languages.checks.statements import own_error, owner_name
 from heal_check.languages.files import Files, ancestors
 from heal_check.languages.python.checks import assertions, lowering, rows
@@ -18,7 +19,11 @@ from heal_check.model.source import TestCase
 from heal_check.model.terms import FALSE, NOTHING, TRUE, Term
 
 _LIBRARIES = {*sys.stdlib_module_names, "pytest", "_pytest", "mock", "numpy", "freezegun"}
-_SET_UP = ("setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method", "setup_function")
+_SET_UP = (
+    *("setUpModule", "setup_module", "setUpClass", "setup_class"),
+    *("setUp", "asyncSetUp", "setup_method", "setup_function"),
+)
+_START_UP = ("pytest_configure", "pytest_sessionstart", "pytest_runtest_setup")
 _TEAR_DOWN = ("tearDown", "asyncTearDown", "teardown_method", "teardown_function")
 _MAX_BASES = 20
 
@@ -184,6 +189,8 @@ class PythonWalk(CatchingWalk):
         for folder in reversed(ancestors(test.file)):
             if self.files.peek(f"{folder}conftest.py"):
                 self._learn_fixtures(self.load(f"{folder}conftest.py").names)
+        with self.notes.within(is_setup=True):
+            self._run_start_up(test.file)
         scope = self.load(test.file)
         self._learn_fixtures(scope.names)
         *class_names, name = ids.parts(ids.function(test.id))
@@ -199,6 +206,15 @@ class PythonWalk(CatchingWalk):
         if function is None or function.kind != "function":
             raise Unparsed("its function was not found", test.line)
         self._run_function(function, [*decorators, *function.parts[2].parts], scope)
+
+    def _run_start_up(self, test_file: str) -> None:
+        """The hooks and packages that run before any test may patch its subject too."""
+        for conftest in list(self.loaded.values()):
+            self._call_each(_START_UP, conftest)
+        for folder in ancestors(test_file):
+            package = f"{folder}__init__.py"
+            if is_test_side(package) and self.files.peek(package):
+                self.load(package)
 
     def _enter_class(self, definition: Term, scope: Scope, depth: int) -> None:
         home = self.homes.get(id(definition), scope)
