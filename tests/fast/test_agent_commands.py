@@ -88,6 +88,9 @@ BARE = [
     "@bun test",
     "@./mvnw test; @./gradlew check; @dotnet test; @bundle exec rspec; @mix test",
     "@vendor/bin/phpunit",
+    "@./gradlew :app:testDebugUnitTest; @dotnet test -l junit; @mvn test -DskipTests=false",
+    "@uv --directory api run pytest; @poetry -C api run pytest; @micromamba run -n a pytest",
+    "@python -mpytest; @doppler run -- npm test; @rustup run stable cargo test",
     # Commands in the arguments of others.
     "git diff --name-only | xargs -r -n 1 -P4 @uv run pytest -q",
     "ls tests | xargs -0I {} sh -c 'cd tests && @pytest {}'",
@@ -189,6 +192,9 @@ LEFT_ALONE = [
     "bash scripts/lint.sh; sh scripts/gated.sh; sh dev.sh serve; bash -n scripts/ci",
     "cat scripts/ci | head; chmod +x scripts/ci; scripts/ci --help",
     "python test_repro.py; python reproduce.py test; ./ci build; bazel build //...",
+    "./gradlew help --task test; ./gradlew test -m; ./gradlew assemble -Pkind=unitTest",
+    "mvn verify -DskipTests=true; mvn package -pl test; dotnet test -t; rspec --init",
+    "phpunit --migrate-configuration; tox list; tox -elint; make -q check",
     "./mvnw compile; ./gradlew build -x test; dotnet build",
 ]
 BYPASSES = [

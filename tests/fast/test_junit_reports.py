@@ -93,6 +93,10 @@ def test_a_doubtful_report_is_refused(report, told):
         ("dotnet test", "tests/Shop/TestResults/TestResults.xml"),
         ("bundle exec rspec", "rspec.xml"),
         ("vendor/bin/phpunit", "build/logs/junit.xml"),
+        ("mvn install", "target/failsafe-reports/TEST-Cart.xml"),
+        ("phpunit --log-junit out/a.xml", "out/a.xml"),
+        ("rspec -f RspecJunitFormatter -o out/a.xml", "out/a.xml"),
+        ("dotnet test --logger junit;LogFilePath=out/{assembly}.xml", "out/Shop.xml"),
         ("mix test", "_build/test/lib/shop/test-junit-report.xml"),
     ],
 )
@@ -104,6 +108,21 @@ def test_default_places(command, path):
     assert [outcome.test for outcome in junit.read(place, before, ".")] == ["Cart::adds"]
     with pytest.raises(Refused, match="stale"):
         junit.read(place, junit.stamps(place), ".")
+
+
+@pytest.mark.parametrize(
+    ("program", "file", "setting"),
+    [
+        ("rspec", ".rspec", '--format RspecJunitFormatter\n--out out/r<%= ENV["N"] %>.xml\n'),
+        ("phpunit", "phpunit.xml.dist", '<logging><junit outputFile="out/r1.xml"/></logging>'),
+        ("phpunit", "phpunit.xml", '<log type="junit" target="out/r1.xml"/>'),
+    ],
+)
+def test_a_place_that_the_tools_own_settings_name(program, file, setting):
+    Path(file).write_text(setting)
+    Path("out").mkdir()
+    Path("out/r1.xml").touch()
+    assert list(junit.stamps(junit.default_place([program]))) == ["out/r1.xml"]
 
 
 def test_only_an_up_to_date_test_task_is_explained():

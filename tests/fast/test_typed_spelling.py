@@ -1,18 +1,26 @@
 """The line with which an agent is told to repeat a command that it typed."""
 
+import json
+
 import pytest
 
 from heal_check.install.typed import spelling
 
 VITEST = ["node_modules/.bin/vitest", "run", "a b"]
+SCRIPTS = {"test": "vitest run", "unit": "bun test", "ci": "vitest run && tsc", "sh": "sh t.sh"}
 
 
-def script(manager, name, body):
+@pytest.fixture(autouse=True)
+def in_a_package(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "package.json").write_text(json.dumps({"scripts": SCRIPTS}))
+
+
+def script(manager, name):
     return {
         "npm_execpath": manager,
         "npm_config_user_agent": f"{manager}/1.0 node/v20",
         "npm_lifecycle_event": name,
-        "npm_lifecycle_script": body,
     }
 
 
@@ -21,19 +29,18 @@ def script(manager, name, body):
     [
         (["pytest", "-q"], {}, "pytest -q"),
         (["/p/.venv/bin/pytest", "-q"], {"UV_RUN_RECURSION_DEPTH": "1"}, "uv run pytest -q"),
-        (VITEST, script("npm", "test", "vitest run"), "npm test -- 'a b'"),
-        (VITEST, script("pnpm", "unit", "vitest run"), "pnpm run unit 'a b'"),
-        (["bun", "test"], script("bun", "test", "bun test"), "bun run test"),
-        (VITEST, script("npm", "npx", "vitest"), "npx vitest run 'a b'"),
-        (VITEST, script("npm", "test", "vitest run && tsc"), "node_modules/.bin/vitest run 'a b'"),
-        (VITEST, script("npm", "test", "sh t.sh"), "node_modules/.bin/vitest run 'a b'"),
+        (VITEST, script("npm", "test"), "npm test -- 'a b'"),
+        (["node_modules/vitest/vitest.mjs", "run", "a"], script("pnpm", "test"), "pnpm test a"),
+        (["bun", "test"], script("bun", "unit"), "bun run unit"),
+        (VITEST, script("npm", "npx"), "npx vitest run 'a b'"),
+        (VITEST, script("npm", "ci"), "node_modules/.bin/vitest run 'a b'"),
+        (VITEST, script("npm", "sh"), "node_modules/.bin/vitest run 'a b'"),
     ],
 )
 def test_it_goes_through_the_launcher_that_was_typed(words, environ, line):
     assert spelling.to_repeat(words, environ) == line
 
 
-def test_a_workspace_script_is_repeated_in_its_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    environ = script("pnpm", "test", "vitest run") | {"INIT_CWD": str(tmp_path.parent)}
+def test_a_workspace_script_is_repeated_in_its_own_folder(tmp_path):
+    environ = script("pnpm", "test") | {"INIT_CWD": str(tmp_path.parent)}
     assert spelling.to_repeat(VITEST[:2], environ) == f"cd {tmp_path} && pnpm test"

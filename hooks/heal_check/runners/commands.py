@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from heal_check.model import ids
@@ -10,14 +11,10 @@ from heal_check.runners import RUNNERS, TOOLS, Tool, runner
 from heal_check.runners.launchers import program_name, unwrapped
 from heal_check.runners.protocol import Flags
 
-_IDLE = frozenset(
-    (
-        *("-h", "--help", "--version", "-l", "--list", "--list-tests", "--no-run", "-n"),
-        *("--dry-run", "--watch", "-DskipTests", "-Dmaven.test.skip=true"),
-    )
-)
+_IDLE = ("-h", "--help", "--version", "--list", "--list-tests", "--dry-run", "--watch")
 _NO_EFFECT = ("time", "nice", "nohup", "exec", "command", "stdbuf", "corepack", "rtk")
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "turbo", "mise", "make", "just", "task")
+_BEFORE_NO_GOAL = ("-x", "--exclude-task", "--tests", "-p", "-pl", "-P", "-f")
 _QUIET = ("-s", "--silent", "--quiet")
 _LEADING_VALUED = ("-C", "-r", "--require", "--import", "--loader", "--env-file", "--cwd")
 
@@ -65,14 +62,23 @@ def recognise(words: Sequence[str]) -> Command | None:
 
 
 def tool_of(words: Sequence[str]) -> Tool | None:
-    """The program without a probe whose tests a command runs."""
+    """The program without a probe that a command asks for tests."""
+    return next((tool for tool, args in _tool_calls(words) if _asks_for_tests(tool, args)), None)
+
+
+def any_tool_of(words: Sequence[str]) -> Tool | None:
+    """The program without a probe that a command starts. A build may run tests on its way."""
+    return next((tool for tool, _ in _tool_calls(words)), None)
+
+
+def _tool_calls(words: Sequence[str]) -> Iterator[tuple[Tool, Sequence[str]]]:
+    """Each tool that a command starts, with its arguments."""
     for start in unwrapped(words):
         for tool in TOOLS.values():
             for program in tool.programs:
                 end = _end_of(program, words, start)
-                if end is not None and _asks_for_tests(tool, words[end:]):
-                    return tool
-    return None
+                if end is not None:
+                    yield tool, words[end:]
 
 
 def canonical(words: Sequence[str]) -> list[str]:
@@ -105,16 +111,21 @@ def runs_tests(words: Sequence[str]) -> bool:
 
 
 def _asks_for_tests(tool: Tool, args: Sequence[str]) -> bool:
-    if not _IDLE.isdisjoint(args):
+    if _any_matches(args, (*_IDLE, *tool.idle)):
         return False
+    if tool is TOOLS["tox"]:  # Its environments also build docs and lint.
+        chosen = re.search(r"(?:^| )-e[ =]?(\S+)", " ".join(args))
+        return chosen is None or re.search(r"py|test|^\d", chosen[1]) is not None
     goals = [
         word.rpartition(":")[2]  # Gradle puts a project's name first.
         for before, word in zip(["", *args], args, strict=False)
-        if before not in ("-x", "--exclude-task")
+        if before not in _BEFORE_NO_GOAL and not word.startswith("-")
     ]
-    if tool is TOOLS["tox"] and "-e" in args[:-1]:  # Its environments also build docs and lint.
-        return re.search(r"py|test|^\d", args[args.index("-e") + 1]) is not None
-    return not tool.goals or any(goal in tool.goals for goal in goals)
+    return not tool.goals or _any_matches(goals, tool.goals)
+
+
+def _any_matches(words: Sequence[str], globs: Sequence[str]) -> bool:
+    return any(fnmatchcase(word, glob) for word in words for glob in globs)
 
 
 def _end_of(

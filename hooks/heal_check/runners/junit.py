@@ -13,12 +13,12 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from heal_check import text
+from heal_check import system, text
 from heal_check.errors import Refused
 from heal_check.model import ids
 from heal_check.model.entries import FAILURES, Result
 from heal_check.model.outcomes import Outcome
-from heal_check.runners import commands, signature
+from heal_check.runners import Tool, commands, signature
 
 MAX_BYTES = 64 << 20
 _MAX_DEPTH = 100
@@ -39,11 +39,22 @@ class _Case(NamedTuple):
 
 
 def default_place(command: Sequence[str]) -> str | None:
-    """Where a command writes its reports unasked, as a pattern for `stamps` and `read`."""
-    tool = commands.tool_of(command)
+    """Where a command may write its reports, as a pattern for `stamps` and `read`."""
+    tool = commands.any_tool_of(command)
     if tool is None or not tool.reports:
         return None
-    return "\n".join(tool.reports)
+    return "\n".join([*_named_reports(tool, command), *tool.reports])
+
+
+def _named_reports(tool: Tool, command: Sequence[str]) -> list[str]:
+    """The reports that a tool's own arguments or settings name."""
+    if not tool.report_setting:
+        return []
+    settings = [text.decode(system.read_file(file) or b"") for file in tool.settings]
+    written = "\n".join([*command, *settings])
+    paths = re.findall(rf"""(?:{tool.report_setting})([^\n;]+?\.xml)""", written)
+    # A part of the name may be filled in for each process or assembly.
+    return [re.sub(r"<%.*?%>|\{\w+}", "*", path) for path in paths]
 
 
 def why_none(output: str) -> str | None:

@@ -18,6 +18,7 @@ class Launcher(NamedTuple):
 
 _UV_OPTIONS = """--with -w --python -p --extra --group --project --directory --package --env-file
     --with-requirements --with-editable --only-group --no-group --index"""
+_FOLDER_OPTIONS = ("-C", "--directory", "--project", "--cwd", "--prefix")
 _NODE_OPTIONS = "-r --require --import --loader --experimental-loader --env-file --conditions -C"
 
 LAUNCHERS = {
@@ -29,9 +30,19 @@ LAUNCHERS = {
     "command": Launcher(final="-v -V"),
     "stdbuf": Launcher("-i -o -e"),
     "timeout": Launcher("-s -k --signal --kill-after", operands=1),
+    "gtimeout": Launcher("-s -k --signal --kill-after", operands=1),
+    "unbuffer": Launcher(),
     "xvfb-run": Launcher("-s -n"),
     "cross-env": Launcher(),
     "dotenv": Launcher(separator="--"),
+    "dotenv run": Launcher(),
+    "dotenvx run": Launcher(separator="--"),
+    "doppler run": Launcher(separator="--"),
+    "op run": Launcher(separator="--"),
+    "asdf exec": Launcher(),
+    "volta run": Launcher("--node --npm --pnpm --yarn --env"),
+    "rustup run": Launcher(operands=1),
+    "go tool": Launcher(),
     "direnv exec": Launcher(operands=1),
     "mise exec": Launcher(separator="--"),
     "mise x": Launcher(separator="--"),
@@ -44,12 +55,15 @@ LAUNCHERS = {
     "bundle exec": Launcher(),
     "uv run": Launcher(_UV_OPTIONS),
     "uvx": Launcher("--with --from --python -p"),
+    "pipx run": Launcher("--spec --python"),
     "poetry run": Launcher(),
     "pdm run": Launcher(),
     "pipenv run": Launcher(),
     "hatch run": Launcher(),
     "pixi run": Launcher("-e"),
-    "conda run": Launcher("-n -p"),
+    "conda run": Launcher("-n --name -p --prefix"),
+    "mamba run": Launcher("-n --name -p --prefix"),
+    "micromamba run": Launcher("-n --name -p --prefix"),
     "coverage run": Launcher("--source --rcfile"),
     "npx": Launcher("-p --package"),
     "bunx": Launcher(),
@@ -72,7 +86,7 @@ LAUNCHERS = {
 
 def program_name(word: str) -> str:
     """A program's name, without its folder, version or ending."""
-    name = os.path.basename(word)
+    name = os.path.basename(word).removeprefix("-m")  # As in `python -mpytest`.
     if name.rstrip("0123456789.") in ("python", "pypy"):
         return "python"
     return name.partition("@")[0].removesuffix(".js").removesuffix(".mjs")
@@ -92,22 +106,34 @@ def unwrapped(words: Sequence[str]) -> Iterator[int]:
 
 def _next_program(words: Sequence[str], start: int) -> int | None:
     """Where the program is that the one at `start` launches, if it is a launcher."""
-    program = program_name(words[start])
-    name = " ".join([program, *words[start + 1 : start + 2]])
-    if name not in LAUNCHERS:
-        name = program
+    name, index = _launcher_at(words, start)
     launcher = LAUNCHERS.get(name)
     if launcher is None:
         return None
-    index = start + len(name.split())
     if launcher.separator and launcher.separator in words[index:]:
         return words.index(launcher.separator, index) + 1
     while index < len(words) and (words[index].startswith("-") or is_assignment(words[index])):
         if words[index] in launcher.final.split():
             return None
+        if name == "python" and words[index].startswith("-m") and words[index] != "-m":
+            return index
         if words[index] in launcher.valued.split():
             index += 1
         index += 1
     if name == "pnpm" and "exec" in words[index : index + 1]:
         index += 1  # As in `pnpm --filter web exec vitest`.
     return index + launcher.operands
+
+
+def _launcher_at(words: Sequence[str], start: int) -> tuple[str, int]:
+    """A program's name, with its subcommand if that makes it a launcher, and where that ends."""
+    program = program_name(words[start])
+    index = start + 1
+    while index < len(words) and words[index].startswith("-"):  # As in `uv --directory api run`.
+        if words[index] in _FOLDER_OPTIONS:
+            index += 1
+        index += 1
+    with_subcommand = " ".join([program, *words[index : index + 1]])
+    if index < len(words) and with_subcommand in LAUNCHERS:
+        return with_subcommand, index + 1
+    return program, start + 1

@@ -24,6 +24,8 @@ _TASKFILES = ("Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml", 
 
 def make(arguments: Sequence[str], cwd: str) -> list[Task]:
     call = read_call(arguments, "-C --directory -f --file")
+    if call.values("-q", "--question", "-t", "--touch"):
+        return []
     folder = call.folder(cwd, "-C", "--directory")
     names = call.values("-f", "--file") or ["GNUmakefile", "Makefile", "makefile"]
     data = next(filter(None, (system.read_file(os.path.join(folder, n)) for n in names)), b"")

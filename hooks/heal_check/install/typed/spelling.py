@@ -42,7 +42,9 @@ def to_repeat(words: Sequence[str], environ: Mapping[str, str]) -> str:
 
     It goes through the same launcher, since a permission rule may allow no other command.
     """
-    bare = [os.path.basename(words[0]), *words[1:]]
+    # pnpm starts a program's real file, such as vitest.mjs, where others start a link to it.
+    program = os.path.basename(words[0]).removesuffix(".mjs").removesuffix(".js")
+    bare = [program, *words[1:]]
     for variable, launcher in _PYTHON_LAUNCHERS.items():
         if variable in environ:
             return f"{launcher} {_shell(bare)}"
@@ -60,9 +62,11 @@ def _package_script(words: Sequence[str], environ: Mapping[str, str]) -> str | N
     manager = environ.get("npm_config_user_agent", "").partition("/")[0]
     if name == "npx":
         return f"npx {_shell(words)}"
-    script = environ.get("npm_lifecycle_script", "")
+    if not name or not manager:
+        return None
+    script = _script(name)
     own = script.split()
-    if not name or not manager or not own or any(sign in script for sign in _SHELL_SYNTAX):
+    if not own or any(sign in script for sign in _SHELL_SYNTAX):
         return None
     if list(words[: len(own)]) != own:
         return None
@@ -72,6 +76,16 @@ def _package_script(words: Sequence[str], environ: Mapping[str, str]) -> str | N
     if manager == "npm":
         call.append("--")
     return _shell([*call, *words[len(own) :]])
+
+
+def _script(name: str) -> str:
+    """As it is written. The variable that holds it may have the caller's arguments too."""
+    import json
+
+    try:
+        return str(json.loads(system.read_file("package.json") or b"")["scripts"][name])
+    except (ValueError, LookupError, TypeError):
+        return ""
 
 
 def _is_started_by(script: str, interpreter: str, environ: Mapping[str, str]) -> bool:

@@ -27,6 +27,8 @@ def _main_words(arguments: "list[str]") -> "list[str]":
     for index, word in enumerate(arguments):
         if word == "-" or word.startswith("-c"):
             break
+        if word.startswith("-m") and word != "-m":
+            return [word[2:], *arguments[index + 1 :]]
         is_value = index > 0 and arguments[index - 1] in ("-W", "-X")
         if not word.startswith("-") and not is_value:
             return [os.path.basename(word), *arguments[index + 1 :]]
