@@ -6,10 +6,12 @@ checkout, and a further tree costs only its differences.
 
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from concurrent.futures import Future
 
 from heal_check import paths, system, text
 from heal_check.changes import objectstore
+from heal_check.changes.snapshot import Snapshot
 from heal_check.errors import Unreachable
 from heal_check.execution.scratch import files
 from heal_check.git.objects import FOLDER, GITLINK, Missing, Objects
@@ -55,21 +57,26 @@ def _submodules(objects: Objects, tree: str) -> dict[str, str]:
 
 
 class Checkout:
-    def __init__(self, repo: Repo, root: str) -> None:
+    def __init__(self, repo: Repo, root: str, snapshot: Future[Snapshot]) -> None:
+        """The `snapshot` of the working tree may still be in the making."""
         self._repo = repo
         self._root = root
         self._head = repo.resolve("HEAD")
+        self._snapshot = snapshot
+        self._working: str | None = None
+        # A reader sees only those stores of objects that are there when it is made.
+        system.make_folder(repo.home.objects)
         self.objects = objectstore.reader(repo)
         self._copied: set[str] = set()
         self._differing: set[str] = set()
         self._make_repository()
 
-    def switch(self, tree: str, working: Callable[[], str]) -> set[str]:
-        """Lay a tree out. Returns the paths in which it differs from the working tree.
-
-        `working` gives the snapshot of the working tree, which is needed only at the end.
-        """
+    def switch(self, tree: str | None) -> set[str]:
+        """Lay out a tree, by default the working tree. Returns the paths in which they differ."""
+        tree = tree or self._wait_for_snapshot()
         try:
+            if os.path.exists(f"{self._repo.root}/.gitmodules"):
+                self._wait_for_snapshot()
             whole = whole_tree(self.objects, tree)
             unstored = self._unstored(whole)
             stored = whole
@@ -77,8 +84,8 @@ class Checkout:
                 writer = objectstore.Writer(self._repo)
                 stored = writer.overlay(self.objects, whole, dict.fromkeys(unstored))
             self._git("read-tree", "--reset", "-u", stored)
-            working_tree = whole_tree(self.objects, working())
-            differing = {path for path, _, _ in differences(self.objects, working_tree, whole)}
+            working = self._wait_for_snapshot()
+            differing = {path for path, _, _ in differences(self.objects, working, whole)}
         except (Missing, GitError) as error:
             raise NotStored(f"{tree[:10]} cannot be laid out: {error}") from None
         if lost := sorted(unstored & differing):
@@ -86,6 +93,14 @@ class Checkout:
         self._copied = unstored
         self._differing = set(differing)
         return differing
+
+    def _wait_for_snapshot(self) -> str:
+        """Returns the working tree's id. Only from then on can submodules be read."""
+        if self._working is None:
+            tree = self._snapshot.result().tree
+            self.objects = objectstore.reader(self._repo)
+            self._working = whole_tree(self.objects, tree)
+        return self._working
 
     def has_alone(self, ignored: str) -> bool:
         """Whether the tree on show has files at a path that the working tree ignores."""

@@ -36,10 +36,10 @@ class Scratch:
         os.makedirs(self.root)
         # Each of these looks at every file of the working tree, while git writes the first tree.
         threads = ThreadPoolExecutor(2)
-        self._snapshot = threads.submit(hashing.take, repo)
+        snapshot = threads.submit(hashing.take, repo)
         self._ignored = threads.submit(IgnoredFiles, repo, self.folders, self._toolchains)
         threads.shutdown(wait=False)
-        self._checkout = Checkout(repo, self.root)
+        self._checkout = Checkout(repo, self.root, snapshot)
         self._install_witnesses()
         self._link_neighbours()
         self._activate_installations(sites)
@@ -53,7 +53,7 @@ class Scratch:
         for path in self._overridden:
             files.remove(f"{self.root}/{path}")
         self._overridden = []
-        self.differing = self._checkout.switch(tree or self._working(), self._working)
+        self.differing = self._checkout.switch(tree)
         if self._is_used:
             self._remove_leftovers()
         self._is_used = True
@@ -86,9 +86,6 @@ class Scratch:
 
     def forget_reads(self) -> None:
         system.write_file(f"{self.folders.witnesses}/read", b"")
-
-    def _working(self) -> str:
-        return self._snapshot.result().tree
 
     def _remove_leftovers(self) -> None:
         for path in self._checkout.untracked():
