@@ -4,16 +4,23 @@ import json
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 import pytest
 
 from heal_check.execution.results import NoResult
-from support.executing import executor_in, head
+from heal_check.execution.scratch import copying
+from support import require
+from support.executing import executor_in, head, lean
+from support.tools import NODE_MODULES
 
 TEST = "tests/test_login.py::test_expired"
 PACKAGE_TEST = "tests/test_shop.py::test_price"
 NODE_TEST = "packages/app/price.test.js::price"
+
+
+@pytest.fixture(autouse=True)
+def without_plugins(empty):
+    lean(empty)
 
 
 def result_on(repo, test, tree, overrides=None, like=None):
@@ -168,43 +175,77 @@ def test_ignored_files_large_files_submodules_and_git_are_there(repo, tmp_path):
     assert repo.read("data/kept.txt") == "kept"
 
 
-@pytest.fixture
-def workspace(node):
-    """Two packages, linked as npm links them. The test passes on HEAD and fails now."""
-    node.write("package.json", '{"workspaces": ["packages/*"]}')
-    node.write("packages/lib/package.json", '{"name": "@shop/lib", "main": "index.js"}')
-    node.write("packages/lib/index.js", "exports.price = 1;\n")
-    node.write("packages/app/package.json", '{"name": "app", "scripts": {"test": "jest"}}')
-    node.write(
-        "packages/app/price.test.js",
-        'test("price", () => expect(require("@shop/lib").price).toBe(1));\n',
+def test_what_is_written_to_a_large_ignored_folder_stays_in_the_scratch_folder(repo, monkeypatch):
+    require("node")
+    monkeypatch.setattr(copying, "MAX_COPIED_FILES", 0)
+    names = ["by_node", "by_python", "deleted"]
+    for name in names:
+        repo.write(f"data/deep/{name}", "kept")
+    repo.write(".gitignore", "data/\n")
+    repo.write(
+        "app.py",
+        """
+        import os, subprocess
+
+        def status():
+            os.chdir("data/deep")
+            assert os.path.islink("by_python") and not os.path.exists("added")
+            os.remove("deleted")
+            open("added", "w").close()
+            open("by_python", "a").write("!")
+            subprocess.run(["node", "-e", "fs.appendFileSync('by_node', '!')"])
+            assert open("by_python").read() == open("by_node").read() == "kept!"
+            return 401
+        """,
     )
-    node.commit()
-    node.write("packages/lib/index.js", "exports.price = 2;\n")
-    return node
+    with executor_in(repo) as executor:
+        for _ in range(2):
+            assert executor.run([TEST], None, {"x": b""}).outcome(TEST).result == "passed"
+    left = {path.name: path.read_text() for path in repo.path.glob("data/deep/*")}
+    assert left == dict.fromkeys(names, "kept")
 
 
-def link_library(repo, modules):
-    link = repo.path / modules / "@shop/lib"
-    link.parent.mkdir(parents=True)
-    link.symlink_to(Path("../" * (modules.count("/") + 2)) / "packages/lib")
+@pytest.fixture
+def workspace(empty):
+    """Two packages, not yet linked. The test passes on HEAD and fails now."""
+    require("pnpm", NODE_MODULES / ".bin")
+    empty.env["PATH"] += f":{NODE_MODULES}/.bin"
+    empty.env |= {"npm_config_update_notifier": "false", "npm_config_offline": "true"}
+    empty.write(".gitignore", "node_modules\ndist\n")
+    empty.write("package.json", '{"private": true, "workspaces": ["packages/*"]}')
+    empty.write("pnpm-workspace.yaml", "packages: [packages/*]\nlinkWorkspacePackages: true\n")
+    write_package(empty, "lib", main="index.js")
+    write_package(empty, "app", scripts={"test": "node --test"}, dependencies={"@shop/lib": "*"})
+    empty.write("packages/lib/index.js", "exports.price = 1;\n")
+    empty.write(
+        "packages/app/price.test.js",
+        """
+        const { test } = require("node:test");
+        test("price", () => require("node:assert").equal(require("@shop/lib").price, 1));
+        """,
+    )
+    empty.commit()
+    empty.write("packages/lib/index.js", "exports.price = 2;\n")
+    return empty
 
 
-@pytest.mark.parametrize("modules", ["node_modules", "packages/app/node_modules"])
-def test_workspace_links_lead_into_the_scratch_folder(workspace, modules):
-    """npm keeps the links at the top, and pnpm in each package."""
-    link_library(workspace, modules)
+def write_package(repo, name, **fields):
+    manifest = {"name": f"@shop/{name}", "version": "1.0.0", **fields}
+    repo.write(f"packages/{name}/package.json", json.dumps(manifest))
+
+
+@pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn"])
+def test_workspace_links_lead_into_the_scratch_folder(workspace, manager):
+    workspace.sh(f"{manager} install --offline")
     assert result_on(workspace, NODE_TEST, head(workspace)) == "passed"
 
 
 @pytest.mark.parametrize("has_script", [True, False])
 def test_an_ignored_build_is_made_again_or_is_no_evidence(workspace, has_script):
-    link_library(workspace, "node_modules")
+    workspace.sh("mkdir -p node_modules/@shop; ln -s ../../packages/lib node_modules/@shop")
     scripts = {"build": "mkdir -p dist && cp index.js dist"} if has_script else {}
-    manifest = {"name": "@shop/lib", "main": "dist/index.js", "scripts": scripts}
-    workspace.write("packages/lib/package.json", json.dumps(manifest))
-    workspace.write(".gitignore", "node_modules\ndist\n")
-    workspace.git("commit", "-qm", "build", ".gitignore", "packages/lib/package.json")
+    write_package(workspace, "lib", main="dist/index.js", scripts=scripts)
+    workspace.git("commit", "-qm", "build", "packages/lib/package.json")
     workspace.write("packages/lib/dist/index.js", "exports.price = 2;\n")
     if has_script:
         assert result_on(workspace, NODE_TEST, head(workspace)) == "passed"

@@ -19,3 +19,8 @@ def executor_in(repo, like=None):
 
 def head(repo):
     return repo.git("rev-parse", "HEAD").stdout.strip()
+
+
+def lean(repo):
+    """Have pytest start without the plugins that are installed, which take a third of its time."""
+    repo.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"

@@ -22,6 +22,10 @@ def installed(root: str, folder: str, sites: Sequence[str]) -> tuple[list[str], 
         if packages:
             names += [*packages, text.digest(system.read_file(f"{modules}/.package-lock.json"))]
             stamps += [f"{modules}/{name}" for name in (*_STAMPS, *packages)]
+        # Yarn's Plug'n'Play installs one script in place of that folder.
+        script = f"{os.path.dirname(modules)}/.pnp.cjs"
+        if os.path.exists(script):
+            stamps.append(script)
     return names, stamps
 
 

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 
 from heal_check import paths, system, text
-from heal_check.languages.javascript.scratch import node_modules
+from heal_check.languages.javascript.scratch import node_modules, plug_n_play
 from heal_check.languages.toolchain import Build, Folders, Loaded, Toolchain
 
 _WITNESS = "witness.cjs"
@@ -37,6 +37,11 @@ class NodeToolchain(Toolchain):
     def imitate(self, real: str, copy: str, folders: Folders) -> None:
         node_modules.imitate(real, copy, folders)
 
+    def relocated(self, path: str, folders: Folders) -> bytes | None:
+        if os.path.basename(path) in plug_n_play.FILES:
+            return plug_n_play.relocated(path, folders)
+        return None
+
     def is_read_for_settings(self, path: str) -> bool:
         return os.path.basename(path) == "package.json"
 
@@ -65,4 +70,8 @@ class NodeToolchain(Toolchain):
             return None
         if not has_script:
             return None
+        # Under Plug'n'Play only Yarn can find a script's programs. Elsewhere npm can too.
+        for above in (".", *paths.parents(folder), folder):
+            if os.path.exists(f"{folders.scratch}/{above}/{plug_n_play.SCRIPT}"):
+                return Build(["yarn", "run", "build"], folder)
         return Build(["npm", "run", "build"], folder)
