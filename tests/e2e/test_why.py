@@ -3,14 +3,24 @@
 import os
 import signal
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from support import require
 from support.codes import FAILED, NO, OK, USAGE
+from support.executing import executor_in, lean
+from support.postgres_shop import PostgresShop
 from support.repo import BIN, wait_for
 
 LOGIN = "tests/test_login.py::test_expired"
+CARGO_FAILED = 101
+
+
+@pytest.fixture(autouse=True)
+def without_plugins(empty):
+    lean(empty)
 
 
 def why(repo, test, *options, code=OK):
@@ -78,6 +88,53 @@ def test_a_skip_that_was_typed_hides_nothing(repo):
     repo.edit("tests/test_login.py", "import app", "import app\nimport pytest")
     repo.edit("tests/test_login.py", "def test_expired", "@pytest.mark.skip\ndef test_expired")
     assert why(repo, "test_expired")["files"] == ["app.py"]
+
+
+def test_a_test_is_followed_back_through_a_move(repo):
+    repo.git("mv", "tests/test_login.py", "tests/test_session.py")
+    assert why(repo, "test_expired")["cause"] == "old"
+
+
+def test_shared_set_up_that_keeps_the_runner_from_starting_is_traced(repo):
+    repo.edit_app(returns=401)
+    repo.write("conftest.py", "import app\n")
+    repo.commit()
+    repo.write("app.py", "def status(:\n")
+    answer = why(repo, "test_expired")
+    assert (answer["cause"], answer["files"]) == ("regression", ["app.py"])
+    assert "SyntaxError" in answer["error"]
+
+
+def test_a_variable_that_only_the_failing_run_had_is_named(empty):
+    empty.write("check.sh", 'test -z "$MODE"')
+    empty.commit()
+    empty.heal("run", "--", "sh", "check.sh", env={"MODE": "strict"}, code=FAILED)
+    assert "had other values of MODE" in empty.heal("why", "sh check.sh", code=NO).stdout
+
+
+def test_a_runner_with_only_a_report_is_told_what_was_left_out(empty):
+    empty.write(".gitignore", "report.xml\n")
+    empty.write("result.txt", "")
+    case = "<testcase classname='Cart' name='adds'>$(cat result.txt)</testcase>"
+    empty.write(
+        "check.sh", f'echo "<testsuite>{case}</testsuite>" > report.xml; ! test -s result.txt'
+    )
+    empty.commit()
+    empty.write("result.txt", "<failure message='wrong'/>")
+    empty.heal("run", "--junit", "report.xml", "--", "sh", "check.sh", code=FAILED)
+    answer = why(empty, "adds")
+    assert (answer["files"], answer["left_out"]) == (["result.txt"], ["order", "reach"])
+
+
+def test_a_store_that_cannot_be_copied_is_left_out_and_never_reset(empty):
+    empty.write("check.sh", "exit 1")
+    empty.configure(f'[databases.search]\nreset = "touch {empty.path.parent}/was-reset"\n')
+    fails(empty, "sh", "check.sh")
+    (empty.path.parent / "was-reset").unlink(missing_ok=True)
+    answer = why(empty, "sh check.sh")
+    assert answer["cause"] == "old"
+    assert "clean stores" in answer["left_out"]
+    assert not (empty.path.parent / "was-reset").exists()
 
 
 def test_a_file_that_does_not_load_is_traced_too(repo):
@@ -158,6 +215,7 @@ def test_the_polluter_may_have_run_in_another_worker(empty):
     )
     empty.commit()
     wait = empty.write("../wait", "")
+    empty.env["PYTEST_PLUGINS"] = "xdist.plugin"
     fails(empty, "pytest", "-n", "2", "--dist", "loadfile")
     wait.unlink()
     answer = why(empty, "test_victim")
@@ -255,6 +313,16 @@ def test_the_base_gets_a_seed_from_its_own_inputs(shop):
     assert (answer["cause"], answer["files"]) == ("regression", ["schema.sql"])
 
 
+def test_on_postgres_too_the_base_gets_its_own_seed_and_no_copy_is_left(empty, servers):
+    shop = PostgresShop(empty, servers.postgres)
+    shop.configure("clone")
+    empty.edit("schema.sql", "('admin')", "('admin'), ('guest')")
+    empty.pytest(code=FAILED)
+    answer = why(empty, "test_signup")
+    assert (answer["cause"], answer["files"]) == ("regression", ["schema.sql"])
+    assert set(shop.scratch()) == {"seed"}
+
+
 @pytest.mark.parametrize(
     ("command", "header"),
     [(["jest"], ""), (["vitest", "run"], 'import { test, expect } from "vitest";\n')],
@@ -282,13 +350,16 @@ test("rate", () => expect(require("./rate.json")).toBe(1));
 
 
 def test_a_build_that_is_older_than_its_source(node):
+    header = 'const { test } = require("node:test"), assert = require("node:assert");\n'
     node.write(".gitignore", "node_modules\ndist\n")
     node.write("package.json", '{"scripts": {"build": "cp src/rate.js dist"}}')
     node.write("src/rate.js", "module.exports = 2;\n")
-    node.write("rate.test.js", 'test("rate", () => expect(require("./dist/rate")).toBe(2));\n')
+    node.write(
+        "rate.test.js", header + 'test("rate", () => assert(require("./dist/rate") === 2));\n'
+    )
     os.utime(node.write("dist/rate.js", "module.exports = 1;\n"), (1, 1))
     node.commit()
-    fails(node, "jest")
+    fails(node, "node", "--test")
     assert why(node, "rate")["builds"] == [{"build": "dist", "source": "src/rate.js"}]
     assert node.read("dist/rate.js") == "module.exports = 1;\n"
 
@@ -319,3 +390,42 @@ def test_go_with_a_shuffled_order(go):
     go.edit("shop.go", "Rate = 1", "Rate = 2")
     fails(go, "go", "test", "-run", "Rate", "./...")
     assert "+const Rate = 2" in why(go, "TestRate")["diff"]
+
+
+def test_cargo_does_not_build_other_trees_into_the_working_trees_target_folder(empty):
+    # The toolchain is used directly, since rustup looks for it in HOME.
+    rustc = f"{os.path.dirname(require('cargo'))}/rustc"
+    toolchain = subprocess.check_output([rustc, "--print", "sysroot"], text=True).strip()
+    empty.env["PATH"] = f"{toolchain}/bin:{empty.env['PATH']}"
+    shared = empty.path.parent / "target"
+    empty.env["CARGO_TARGET_DIR"] = str(shared)
+    empty.write(".gitignore", "Cargo.lock\n")
+    empty.write(
+        "Cargo.toml", '[package]\nname = "shop"\nversion = "0.1.0"\n[lib]\ndoctest = false\n'
+    )
+    empty.write("src/lib.rs", "#[test]\nfn rate() {\n    assert_eq!(1, 1);\n}\n")
+    empty.commit()
+    empty.edit("src/lib.rs", "1, 1", "2, 1")
+    empty.heal("run", "--", "cargo", "test", code=CARGO_FAILED)
+    built = {path: path.stat().st_mtime_ns for path in shared.glob("debug/deps/*")}
+    assert why(empty, "rate")["files"] == ["src/lib.rs"]
+    assert {path: path.stat().st_mtime_ns for path in shared.glob("debug/deps/*")} == built
+
+
+def test_playwright_runs_a_test_alone_behind_a_script(node):
+    node.write("run.sh", "playwright test")
+    node.write(
+        "shop.spec.js",
+        """
+        const { test, expect } = require("@playwright/test");
+        let count = 0;
+        test("counts", () => { count++; });
+        test("victim", () => expect(count).toBe(0));
+        """,
+    )
+    node.commit()
+    fails(node, "sh", "run.sh")
+    victim = "shop.spec.js::victim"
+    with executor_in(node, node.log(result="failed")[-1]) as executor:
+        results = executor.run([victim])
+    assert (results.order, results.outcome(victim).result) == ([victim], "passed")

@@ -333,3 +333,17 @@ def test_a_search_resumes_where_its_budget_ran_out():
 def test_a_regression_that_is_not_yet_narrowed_is_still_an_answer():
     cause, details, _ = ask(versions=Versions([GOOD], BAD | {"a": ""}), max_runs=4)
     assert (cause, details["complete"], details["files"]) == ("regression", False, ["a", "app.py"])
+
+
+def test_a_runner_that_does_not_start_is_a_regression_or_else_unknown():
+    fault = Observation("none", error="its runner did not start", reason="fault")
+    cause, details, _ = ask(lambda files, trial: fault if files == BAD else PASSED)
+    assert (cause, details["files"]) == ("regression", ["app.py"])
+    assert ask(lambda *_: fault)[1]["reason"] == "no result"
+
+
+def test_other_variables_are_named_only_if_the_failure_is_not_repeated():
+    facts = LOGGED._replace(same_state=False, other_variables=["MODE"])
+    assert ask(lambda *_: PASSED, facts=facts)[1]["variables"] == ["MODE"]
+    assert ask(lambda *_: OTHERWISE, facts=facts)[1]["variables"] == ["MODE"]
+    assert "variables" not in ask(facts=facts)[1]

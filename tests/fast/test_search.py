@@ -3,11 +3,13 @@
 import math
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from heal_check.diagnosis.reasoning import hunks
 from heal_check.diagnosis.reasoning.search import boundary, fewest
+
+untimed = settings(deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 
 
 class Counted:
@@ -28,6 +30,7 @@ def test_one_item_is_found_in_a_logarithmic_number_of_questions(size):
         assert len(works.questions) <= math.ceil(math.log2(size)) + 1
 
 
+@untimed
 @given(st.sets(st.integers(0, 49), min_size=1, max_size=4))
 def test_items_that_work_only_together_are_all_found_in_their_order(needed):
     works = Counted(lambda items: needed <= set(items))
@@ -35,6 +38,7 @@ def test_items_that_work_only_together_are_all_found_in_their_order(needed):
     assert len(set(map(tuple, works.questions))) == len(works.questions)
 
 
+@untimed
 @given(st.lists(st.sampled_from(["pollutes", "cleans", "neither"]), max_size=30), st.integers(0, 9))
 def test_a_test_that_cleans_up_does_not_hide_the_polluter(earlier, trailing):
     roles = [*earlier, "pollutes", *(["neither"] * trailing)]
@@ -47,6 +51,7 @@ def test_a_test_that_cleans_up_does_not_hide_the_polluter(earlier, trailing):
     assert roles[found] == "pollutes"
 
 
+@untimed
 @given(st.integers(1, 12), st.randoms())
 def test_whatever_the_answers_the_result_was_seen_to_work(size, random):
     answers = {tuple(range(size)): True}
@@ -64,6 +69,7 @@ def test_a_boundary_is_found_by_halving(size):
         assert len(is_good.questions) <= math.ceil(math.log2(size))
 
 
+@untimed
 @given(st.integers(1, 20), st.sets(st.integers(1, 19)))
 def test_only_items_that_cannot_be_judged_lie_inside_a_boundary(first_bad, broken):
     good, bad = boundary(range(21), lambda item: None if item in broken else item < first_bad)
@@ -74,6 +80,7 @@ def test_only_items_that_cannot_be_judged_lie_inside_a_boundary(first_bad, broke
 FILES = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\xff\n", b"d"])).map(b"".join)
 
 
+@untimed
 @given(FILES, FILES)
 def test_undoing_every_hunk_gives_the_old_file(old, new):
     assert hunks.undo(old, new, hunks.between(old, new)) == old

@@ -30,6 +30,8 @@ class Details(TypedDict, total=False):
     """False if the budget ran out. Asking again goes on from there."""
     tried: dict[str, int]
     left_out: list[LeftOut]
+    variables: list[str]
+    """Those that the failing run had otherwise, if the test did not fail as it did then."""
     # regression, old and new.
     base: str
     base_name: str

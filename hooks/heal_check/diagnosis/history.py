@@ -16,6 +16,7 @@ from heal_check.languages.project import Project, lift
 from heal_check.model import ids
 from heal_check.model.entries import Entry, is_failure
 from heal_check.model.ids import TestId
+from heal_check.policy.pairing import pair, squeezed
 
 _MAX_SNAPSHOTS = 200
 
@@ -61,7 +62,7 @@ class History:
         self.tree = whole_tree(self._objects, now)
         """The working tree's content."""
         self.base = history.base(context.repo)
-        self._project = context.project(Tree(self._objects, self.tree))
+        self._project = self._project_of(self.tree)
 
     @cached_property
     def commits(self) -> list[Version]:
@@ -123,19 +124,57 @@ class History:
 
     def lacks_test(self, version: Version) -> bool:
         """Whether the source alone shows that a version does not have the test."""
-        return self._declares(self.tree) is True and self._declares(version.tree) is False
+        if not self._declares(self.tree, self._test):
+            return False
+        return self._declares(version.tree, self.test_in(version.tree)) is False
 
-    def _declares(self, tree: str) -> bool | None:
+    def test_in(self, tree: str | None) -> TestId:
+        """The test's id in a tree, which may be from before it was renamed or moved."""
+        if tree is None or self._declares(tree, self._test) is not False:
+            return self._test
+        former = self._id_on_the_base
+        if former and self._declares(tree, former):
+            return former
+        return self._test
+
+    @cached_property
+    def _id_on_the_base(self) -> TestId | None:
+        if not self.commits:
+            return None
+        base = self._project_of(self.commits[0].tree)
         try:
-            return bool(self._context.project(Tree(self._objects, tree)).declarations(self._test))
+            paths = base.tree.changes(self._project.tree)
+            before = [case for path in paths for case in base.tests(path)]
+            after = [case for path in paths for case in self._project.tests(path)]
+            declarations = self._project.declarations(self._test)
         except (Unparsed, Missing):
             return None
+        pairs = pair(before, after)
+        for declared in declarations:
+            former = pairs.get(declared.id)
+            if former is None or not self._test.startswith(declared.id):
+                continue
+            # One that is merely alike may be a new test, whose forerunner proves nothing.
+            is_moved = ids.name(former.id) == ids.name(declared.id)
+            if is_moved or squeezed(former.body) == squeezed(declared.body):
+                return former.id + self._test.removeprefix(declared.id)
+        return None
+
+    def _declares(self, tree: str, test: TestId) -> bool | None:
+        """None if the source does not tell."""
+        try:
+            return bool(self._project_of(tree).declarations(test))
+        except (Unparsed, Missing):
+            return None
+
+    def _project_of(self, tree: str) -> Project:
+        return self._context.project(Tree(self._objects, tree))
 
     def without_marker(self, tree: str | None) -> dict[str, bytes]:
         """The test's file with its marker lifted, in a tree or else in the working tree."""
         if tree is None:
             return without_marker(self._context.project(), self._test)
-        return without_marker(self._context.project(Tree(self._objects, tree)), self._test)
+        return without_marker(self._project_of(tree), self.test_in(tree))
 
     def is_test_file(self, path: str) -> bool:
         return self._project.is_test_file(path)

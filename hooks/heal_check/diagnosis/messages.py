@@ -60,6 +60,11 @@ def message(test: TestId, finding: Finding, heal: str, seconds: float, *, reused
     if not details["complete"]:
         steps.append(("Go on", f"{heal} why {text.shell([test])}   # resumes the search"))
     lines = [summary(test, finding, heal), *words.evidence]
+    if variables := details.get("variables"):
+        lines.append(
+            f"The run in which it failed had other values of {text.some(variables)}. "
+            "If you set them for that command, set them for this one too."
+        )
     if left_out := [_LEFT_OUT[each] for each in details["left_out"]]:
         lines.append(f"Left out: {'; '.join(left_out)}.")
     lines += [f"{label:<9} {step}" for label, step in steps]

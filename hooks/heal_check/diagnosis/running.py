@@ -11,6 +11,7 @@ from heal_check.model import ids
 from heal_check.model.entries import FAILURES, Entry, Subject
 from heal_check.model.ids import TestId
 from heal_check.model.outcomes import Outcome, Reach
+from heal_check.runners import signature
 
 _MAX_POLLUTERS = 8
 """After more earlier tests than this, a trial is only a step of the search, and needs no rows."""
@@ -24,37 +25,36 @@ class TrialRunner:
         context: Context,
         executor: Executor,
         history: History,
-        test: TestId,
         subject: Subject,
         failure: Entry | None,
     ) -> None:
         self._executor = executor
         self._history = history
-        self._test = test
         self._subject = subject
         self._timeout = context.config.timeout or _timeout(failure)
         self._is_first = True
 
     def run(self, trial: Trial) -> Observation:
+        test = self._history.test_in(trial.tree)
         self._executor.rebuild(trial.rebuilt)
         overrides: dict[str, bytes | None] = dict.fromkeys(trial.without)
         overrides.update(self._history.without_marker(trial.tree))
         try:
             results = self._executor.run(
-                [*trial.before, self._test],
+                [*trial.before, test],
                 trial.tree,
                 overrides,
                 stores="dirty" if trial.dirty else "copies",
-                watch=[self._test],
+                watch=[test],
                 timeout=self._timeout,
                 list_rows=0 < len(trial.before) <= _MAX_POLLUTERS,
             )
         except NotStored as error:
             return Observation("none", error=str(error), reason="foreign")
-        seen = self._result(results)._replace(
-            in_order=_ran_in_order(results, trial, self._test),
+        seen = self._result(results, test)._replace(
+            in_order=_ran_in_order(results, trial, test),
             rows=list(
-                dict.fromkeys(row for test in trial.before for row in results.left.get(test, ()))
+                dict.fromkeys(row for other in trial.before for row in results.left.get(other, ()))
             ),
             on_shared_store=bool(results.uncopied),
         )
@@ -66,15 +66,17 @@ class TrialRunner:
     def ignored_files_read(self) -> list[str]:
         return self._executor.ignored_files_read()
 
-    def _result(self, results: Results) -> Observation:
+    def _result(self, results: Results, test: TestId) -> Observation:
         try:
-            outcome = results.outcome(self._test)
+            outcome = results.outcome(test)
         except NoResult as error:
             if error.reason == "broken":
-                return _failure(self._broken(results))
+                return _failure(_broken(results, test))
             if error.reason == "absent" and not results.is_reported:
-                # The runner itself did not start, as when a conftest.py cannot be imported.
-                return Observation("none", error=str(error), reason="fault")
+                said, _ = signature.from_output(results.output, results.commands[-1].code)
+                return Observation(
+                    "none", error=f"its runner did not start: {said}", reason="fault"
+                )
             return Observation("none", error=str(error), reason=error.reason)
         if self._subject == "file" or outcome.result == "passed":
             return Observation("passed")  # All that is asked of a file is that it loads.
@@ -82,13 +84,13 @@ class TrialRunner:
             return _failure(outcome)
         return Observation("retried")
 
-    def _broken(self, results: Results) -> Outcome:
-        return next(
-            outcome
-            for outcome in results.outcomes
-            if outcome.broken
-            and (ids.covers(outcome.test, self._test) or ids.covers(self._test, outcome.test))
-        )
+
+def _broken(results: Results, test: TestId) -> Outcome:
+    return next(
+        outcome
+        for outcome in results.outcomes
+        if outcome.broken and (ids.covers(outcome.test, test) or ids.covers(test, outcome.test))
+    )
 
 
 def _failure(outcome: Outcome) -> Observation:

@@ -75,6 +75,7 @@ class _Case:
         states = States(context, self._snapshot, context.repo.env, streaks.values())
         runtime = (self._failure or Entry()).get("runtime") or states.outside(program="")
         self._state: State = states.state(runtime, launcher="")
+        self._other_variables = states.changed_variables(self._failure) if self._failure else []
         self._runs = 0
 
     def solve(self, max_runs: int, max_seconds: float) -> Explanation:
@@ -84,14 +85,13 @@ class _Case:
             known = facts.gather(
                 context, self._test, self._failure, self._state, self._entries, recipe
             )
+            known = known._replace(other_variables=self._other_variables)
             history = History(context, self._test, self._snapshot.tree, self._entries)
             kept = SavedResults(context, self._test, self._state_key(history, known))
             finding = self._reusable(kept, known)
             is_reused = finding is not None
             if finding is None:
-                trials = TrialRunner(
-                    context, executor, history, self._test, self._subject, self._failure
-                )
+                trials = TrialRunner(context, executor, history, self._subject, self._failure)
                 runs = self._recorded_runs(trials, kept, max_runs, max_seconds)
                 finding = CauseSearch(runs, history, known).conclude()
                 self._complete(finding, executor)

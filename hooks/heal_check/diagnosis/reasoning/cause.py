@@ -38,6 +38,8 @@ class Facts(NamedTuple):
     """The ignored files that the failing run wrote, and that the test depended on."""
     same_state: bool = False
     """Nothing has changed since that failure."""
+    other_variables: Sequence[str] = ()
+    """The variables that were otherwise in that run. The log has only digests of their values."""
     passed_on_this_state: bool = False
     """The log also has a pass on this state."""
     began_dirty: bool = False
@@ -85,12 +87,15 @@ class CauseSearch:
             "tried": {str(step): runs for step, runs in self._runs.steps.items()},
             "left_out": list(dict.fromkeys(self._left_out)),
         }
+        is_repeated = self._failure is not None and failure.signature == self._facts.signature
+        if self._facts.other_variables and not is_repeated:
+            common["variables"] = list(self._facts.other_variables)
         return finding._replace(details=common | finding.details, signature=failure.signature)
 
     def _explain(self) -> Finding:
         alone = self._run_alone()
         if alone.result == "none":
-            return unknown("no result", alone.error)
+            return self._has_no_result(alone)
         if alone.passed or self._passes_without_leftovers():
             return self._passes_alone()
         self._failure = alone
@@ -106,7 +111,7 @@ class CauseSearch:
         if copied.reason in ("skipped", "stores"):
             return copied
         in_place = self._runs.run(Trial(None), "in place")
-        if in_place.fails_like(copied.signature):
+        if in_place.fails_like(copied.signature) or in_place.reason == copied.reason == "fault":
             return copied
         self._alone = Trial(None)
         self._scratch_problem = copied.error
@@ -121,6 +126,18 @@ class CauseSearch:
             return False
         self._alone = tidy
         return True
+
+    def _has_no_result(self, alone: Observation) -> Finding:
+        """Shared set-up that breaks keeps a test from starting, and may be a regression too.
+
+        It is never called old, since a runner that is not installed fails on the base as well.
+        """
+        if alone.reason == "fault" and self._alone.tree is not None:
+            earlier = EarlierVersions(self._runs, self._history, self._alone, alone)
+            if finding := earlier.regression():
+                self._failure = alone
+                return finding
+        return unknown("no result", alone.error)
 
     # It fails alone.
 

@@ -20,21 +20,33 @@ class EarlierVersions:
         self._failing = failing
         self._failure = failure
 
-    def explain(self) -> Finding:
+    def regression(self) -> Finding | None:
+        """None if no version is found on which the test passes."""
         history = self._history
         last_pass = history.last_pass()
         if last_pass and self._on(last_pass, "history").passed:
             return self._regression(last_pass)
-        on_base = self._on(history.commits[0], "base") if history.commits else _ABSENT
+        on_base = self._on_the_base()
         if on_base.passed:
             return self._regression(history.commits[0])
         for version in self._may_have_passed(on_base):
             if self._on(version, "history").passed:
                 return self._regression(version)
+        return None
+
+    def explain(self) -> Finding:
+        if finding := self.regression():
+            return finding
+        on_base = self._on_the_base()
         is_old = on_base.fails_like(self._failure.signature)
-        if outside := self._outside_causes(last_pass, is_old):
+        if outside := self._outside_causes(self._history.last_pass(), is_old):
             return Finding("environment", outside, is_old)
         return self._by_the_base(on_base)
+
+    def _on_the_base(self) -> Observation:
+        if not self._history.commits:
+            return _ABSENT
+        return self._on(self._history.commits[0], "base")
 
     def _may_have_passed(self, on_base: Observation) -> list[Version]:
         """A test that does not pass on the base may have been added or mended since."""
