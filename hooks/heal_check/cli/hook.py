@@ -42,25 +42,32 @@ def _typed(words: list[str]) -> int:
 
     exports.remove_from(os.environ)
     options, command = hand_over.split_options(words, os.environ)
-    try:
+    hand_over.end_with_the_stub()
+    is_committed = False
+
+    def commit() -> None:
+        """Until now nothing has been done, so the command can still be given back."""
+        nonlocal is_committed
         from heal_check.runners import commands
 
         if not commands.runs_tests(command):
             hand_over.give_back(command)
-        # All that the run needs is loaded here, while the command can still be given back.
+        is_committed = True
+
+    try:
         from heal_check.cli import run
-        from heal_check.context import Context
+        from heal_check.git.repo import plain_environment
         from heal_check.install.typed import spelling
 
-        __import__("heal_check.rerun.run")
-        Context()
+        shortest = spelling.shortest(command, os.environ)
+        environ = plain_environment()
+        environ[hand_over.HANDED_OVER] = spelling.to_repeat(shortest, os.environ)
+        return run.main([*options, "--", *shortest], environ, on_ready=commit)
     except (HealError, ImportError, SyntaxError) as error:
+        if is_committed:
+            raise
         system.say(f"this run is not gated: {error}")
         hand_over.give_back(command)
-    hand_over.end_with_the_stub()
-    command = spelling.shortest(command, os.environ)
-    os.environ[hand_over.HANDED_OVER] = spelling.to_repeat(command, os.environ)
-    return run.main([*options, "--", *command])
 
 
 def _git_hook(argv: list[str]) -> int:
