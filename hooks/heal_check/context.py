@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import sys
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from heal_check import cache, config, system, text
@@ -19,6 +19,8 @@ from heal_check.git.repo import Repo
 from heal_check.git.tree import Tree
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from heal_check.changes.semantic import Differ
     from heal_check.hashing import Early
     from heal_check.languages.project import Project
@@ -131,16 +133,21 @@ class Context:
         urls = {f"store {database.name}": database.url for database in self.config.databases}
         return Redactor(self.repo.env | urls, self.root)
 
+    @cached_property
+    def _hide_repeatedly(self) -> Callable[[str], str]:
+        """Thousands of tests may fail with the same words."""
+        return lru_cache(maxsize=1000)(self.redact)
+
     def hide_secrets(self, outcome: Outcome) -> Outcome:
         """A name that only looks like a credential stays, since it must match its test."""
-        hide = self.redact
+        hide = self._hide_repeatedly
         if outcome.frame:
             outcome = outcome._replace(frame=hide(outcome.frame))
         if outcome.message:
             outcome = outcome._replace(
                 message=hide(outcome.message), signature=hide(outcome.signature)
             )
-        test = hide.known_values(outcome.test)
+        test = self.redact.known_values(outcome.test)
         if test != outcome.test:
             outcome = outcome._replace(test=test)
         return outcome

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from typing import Any, Generator
@@ -85,6 +86,7 @@ class _Ids:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._collectors: dict[Any, str] = {}
+        self._relative = functools.lru_cache(maxsize=None)(channel.relative)
 
     def of(self, node: Any) -> str:
         parent = node.parent
@@ -99,7 +101,7 @@ class _Ids:
         return f"{self._collectors[parent]}::{node.name}"
 
     def file(self, node: Any) -> str:
-        return self._channel.relative(str(getattr(node, "path", None) or node.fspath))
+        return self._relative(str(getattr(node, "path", None) or node.fspath))
 
 
 class _Probe:
@@ -329,6 +331,9 @@ class _Probe:
 
 def _statement(raised: Any, frame: failure.Frame) -> str:
     """The whole statement, which may take several lines."""
+    simple = failure.simple_statement(frame)
+    if simple is not None:
+        return simple[:1000]
     for entry in reversed(raised.traceback):
         if entry.lineno + 1 == frame.line and entry.name == frame.function:
             try:
