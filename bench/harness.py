@@ -19,7 +19,12 @@ _, status, usage = os.wait4(child, 0)
 print(f"\\n{usage.ru_maxrss / 1024}", file=sys.stderr)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
-
+WEIGH_HEAL = """import resource, sys
+from heal_check.cli import main
+code = main(sys.argv[2:])
+print(f"\\n{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}", file=sys.stderr)
+sys.exit(code)
+"""
 
 BARE = "`python -c pass`"
 
@@ -107,6 +112,7 @@ class Bench:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             check=False,
+            start_new_session=True,  # With no terminal, as under an agent.
         )
         seconds = time.perf_counter() - started
         if done.returncode != command.code:
@@ -133,7 +139,13 @@ class Bench:
 
     def peak(self, what: str, command: Command, goal: int = 100) -> None:
         """The megabytes of the command's largest process."""
-        errors = self.run(command, [sys.executable, "-IS", "-c", WEIGH])[1]
+        self._report_peak(what, self.run(command, [sys.executable, "-IS", "-c", WEIGH])[1], goal)
+
+    def own_peak(self, what: str, command: Command, goal: int) -> None:
+        """The megabytes of heal's own process."""
+        self._report_peak(what, self.run(command, ["python", "-c", WEIGH_HEAL])[1], goal)
+
+    def _report_peak(self, what: str, errors: bytes, goal: int) -> None:
         megabytes = float(errors.split()[-1])
         verdict = _verdict(megabytes, goal, " MB")
         print(f"| Peak memory: {what} | | {megabytes:.0f} MB | {verdict} |", flush=True)

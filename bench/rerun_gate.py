@@ -118,6 +118,16 @@ def many_failures(bench: Bench) -> None:
     bench.compare("5,000 failing tests, CPU time", gated, "bare pytest", bare, 1.3, 3, cpu=True)
 
 
+def memory(bench: Bench) -> None:
+    folder = _all_failing(bench, 20_000)
+    words = "heal run -- pytest -q --tb=no"
+    edit = editing(folder / "app.py", APP.format("-{}"))
+    # The runner is a child of heal's, and larger than heal, so heal weighs itself.
+    bench.own_peak("20,000 failing tests", Command(folder, words, FAILED), 150)
+    bench.own_peak("their refused repeat", Command(folder, words, UNCHANGED), 150)
+    bench.own_peak("their second attempt", Command(folder, words, FAILED, edit), 150)
+
+
 def _all_failing(bench: Bench, number: int) -> Path:
     files = {f"test_{n}.py": failing_tests(20) for n in range(number // 20)}
     return bench.repository(f"failing{number}", files | {"app.py": APP.format(-1)})
@@ -150,5 +160,6 @@ GROUPS = {
     "step": usual_step,
     "step-elsewhere": usual_step_elsewhere,
     "failures": many_failures,
+    "failures-memory": memory,
     "log": long_log,
 }

@@ -40,10 +40,12 @@ def plain(content: str) -> str:
 
 def line(content: str, limit: int = 300) -> str:
     """Plain text on one line, cut to `limit` characters."""
-    content = " ".join(plain(content[: limit * 20]).split())
-    if len(content) <= limit:
-        return content
-    return content[: limit - 3] + "..."
+    joined = " ".join(plain(content[: limit * 20]).split())
+    if len(joined) > limit:
+        return joined[: limit - 3] + "..."
+    if joined == content:
+        return content  # The same object, so that thousands of failures are not held twice.
+    return joined
 
 
 def name(content: str) -> str:

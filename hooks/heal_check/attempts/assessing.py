@@ -1,7 +1,7 @@
 """Gathers the facts on which a result is charged or free, and asks the policy."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from heal_check import text
 from heal_check.attempts import reach
@@ -20,13 +20,18 @@ from heal_check.policy.state import Request
 _TREES_COMPARED = 5
 
 
+@lru_cache(maxsize=1000)
+def signature_id(signature: str) -> str:
+    return text.digest(signature)
+
+
 def failure_fields(outcome: Outcome) -> Entry:
     """What the runner said of a failure, as the log keeps it."""
     fields: Entry = {
         "test": outcome.test,
         "result": outcome.result,
         "signature": outcome.signature,
-        "signature_id": text.digest(outcome.signature),
+        "signature_id": signature_id(outcome.signature),
         "error": text.line(outcome.message),
         "seconds": round(outcome.seconds, 3),
         "cut": outcome.signature == outcome.message and outcome.result != "failed",
@@ -69,7 +74,7 @@ class Assessor:
         """`look` is one that the gate granted before the run."""
         limits = self._context.config.limits
         failure = charging.Failure(
-            signature_id=text.digest(outcome.signature),
+            signature_id=signature_id(outcome.signature),
             kind=kind,
             look=look,
             alone=alone,
@@ -127,7 +132,7 @@ class Assessor:
         """Going back to an earlier attempt, with a print added, is debug output too."""
         if self._states is None or outcome.broken:
             return "change"
-        signature = text.digest(outcome.signature)
+        signature = signature_id(outcome.signature)
         worked_on = [
             entry
             for entry in streak.failures

@@ -1,12 +1,13 @@
 """Turns a run's outcomes into log entries."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from heal_check import languages
-from heal_check.attempts.assessing import Assessor, failure_fields
+from heal_check.attempts.assessing import Assessor, failure_fields, signature_id
 from heal_check.attempts.states import States
 from heal_check.context import Context
 from heal_check.ledger import View
@@ -52,13 +53,12 @@ def record(context: Context, view: View, run: EndedRun, states: States | None) -
     worktree = run.common["worktree"]
     cleared = [entry["test"] for entry in passes if entry["clears"]]
     fixed = sorted(test for test in cleared if before[test].failing_in(worktree))[:_MAX_FIXED]
-    failures = recorder.failures(fixed)
     summary: Entry = {**run.common, "kind": "run", **run.summary}
     summary["test"] = None  # type: ignore[typeddict-item]  # The one line that is about no test.
     summary["fixed"] = fixed
     summary["reserved"] = any(recorder.reservation(test) for test in view.streaks)
-    view.append([*passes, *failures, summary])
-    return Recorded(failures, passes, before)
+    logged = view.append(chain(passes, recorder.failures(fixed), [summary]))
+    return Recorded(logged[len(passes) : -1], passes, before)
 
 
 class _Recorder:
@@ -97,19 +97,28 @@ class _Recorder:
                 entries.append(entry)
         return entries
 
-    def failures(self, fixed: Sequence[TestId]) -> list[Entry]:
+    def failures(self, fixed: Sequence[TestId]) -> Iterator[Entry]:
+        """One at a time, since there may be many thousands, and the ledger copies each."""
         failed = [outcome for outcome in self._run.outcomes if outcome.result in FAILURES]
-        entries = {outcome.test: self._failure(outcome, len(failed), fixed) for outcome in failed}
-        described = [
-            (each.test, languages.function_of(each.test), each.signature) for each in failed
-        ]
+        leaders = self._leaders(failed)
+        for outcome in failed:
+            entry = self._failure(outcome, len(failed), fixed)
+            if outcome.test in leaders:
+                entry["incident"] = leaders[outcome.test]
+            yield entry
+
+    def _leaders(self, failed: Sequence[Outcome]) -> dict[TestId, TestId]:
+        """For each test that is part of an incident, the test that stands for it."""
+        signatures = {outcome.test: outcome.signature for outcome in failed}
+        described = [(test, languages.function_of(test), signatures[test]) for test in signatures]
+        leaders = {}
         for tests in incidents.group(described):
             if len(tests) > 1:
-                signatures = {test: entries[test]["signature_id"] for test in tests}
-                leader = incidents.choose_leader(signatures, self._streaks)
-                for test in tests:
-                    entries[test]["incident"] = leader
-        return list(entries.values())
+                digests = {test: signature_id(signatures[test]) for test in tests}
+                leaders.update(
+                    dict.fromkeys(tests, incidents.choose_leader(digests, self._streaks))
+                )
+        return leaders
 
     @cached_property
     def _cases(self) -> Counter[TestId]:

@@ -15,7 +15,8 @@ class View(NamedTuple):
     now: float
     streaks: dict[TestId, Streak]
     """The open streaks. `append` keeps them up to date."""
-    append: Callable[[Iterable[Entry]], None]
+    append: Callable[[Iterable[Entry]], list[Entry]]
+    """Returns the entries as they were logged, each with its time and id."""
     is_live: Callable[[str], bool]
     """Whether the run that made a reservation is still going."""
 

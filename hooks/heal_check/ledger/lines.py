@@ -2,7 +2,10 @@
 
 import json
 import os
+import sys
 import time
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal, cast
 
 from heal_check.model.entries import EXECUTIONS, Entry
@@ -23,6 +26,7 @@ _TYPES: dict[str, Any] = {
 _ABOUT_A_TEST = (*EXECUTIONS, "reserve", "release", "ticket", "rename", "quarantine", "lift")
 
 
+@lru_cache(maxsize=1)
 def timestamp(seconds: float) -> str:
     milliseconds = int(seconds % 1 * 1000)
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{milliseconds:03d}Z"
@@ -68,6 +72,16 @@ def parse(line: bytes) -> Entry | Problem:
             fields[name] = {}
     if not _is_sound(fields):
         return "damaged or foreign"
+    return cast(Entry, fields)
+
+
+def sharing(entry: Entry, other: Entry) -> Entry:
+    """An equal entry that takes less memory: what it has in common with the other is held once."""
+    theirs: Mapping[str, object] = other
+    fields = {}
+    for name, value in entry.items():
+        is_common = type(theirs.get(name)) is type(value) and theirs.get(name) == value
+        fields[sys.intern(name)] = theirs.get(name) if is_common else value
     return cast(Entry, fields)
 
 

@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 from heal_check import cache, system, text
 from heal_check.home import Home
@@ -22,6 +23,8 @@ _EDGE = 512
 Position = tuple[int, bytes]
 """A size of the log, with enough of its content up to there to know it again."""
 _START: Position = (0, b"")
+_Index = tuple[Position, tuple[int, int] | None, list[Any]]
+"""How much of the log it covers, the log's size and time then, and the open streaks."""
 
 
 class LocalLedger:
@@ -29,6 +32,7 @@ class LocalLedger:
         self._home = home
         self._hours = hours
         self._index = f"{home.shared}/cache/streaks"
+        self._loaded: _Index | None = None
 
     @contextmanager
     def transaction(self) -> Iterator[View]:
@@ -37,7 +41,7 @@ class LocalLedger:
             now = time.time()
             open_streaks = self.streaks()
 
-            def append(entries: Iterable[Entry]) -> None:
+            def append(entries: Iterable[Entry]) -> list[Entry]:
                 # The team's ledger stamps its entries itself, with the server's time.
                 ready = [entry if "id" in entry else lines.stamped(entry, now) for entry in entries]
                 if ready:
@@ -45,6 +49,7 @@ class LocalLedger:
                     for entry in ready:
                         streaks.apply(open_streaks, entry, self._hours)
                     self._save(open_streaks)
+                return ready
 
             yield View(now, open_streaks, append, self.is_live)
 
@@ -86,7 +91,10 @@ class LocalLedger:
 
     def streaks(self) -> Streaks:
         """The open streaks. Outside a transaction they may be out of date when they are used."""
-        position, stamp, rows = cache.load(self._index, self._hours) or (_START, None, [])
+        # A run asks several times. With thousands of failing tests, one copy of them must do.
+        if self._loaded is None or self._loaded[1] != self._stamp():
+            self._loaded = cache.load(self._index, self._hours) or (_START, None, [])
+        position, stamp, rows = self._loaded
         current = streaks.thaw(rows)
         if stamp != self._stamp():
             has_grown = position[0] < self.position()[0] and self.continues(position)
@@ -100,10 +108,14 @@ class LocalLedger:
     def _catch_up(self, current: Streaks, offset: int) -> None:
         skipped: Counter[str] = Counter()
         stamp = self._stamp()
+        previous = Entry()
         for number, entry in enumerate(self.read_from(offset), 1):
             if isinstance(entry, str):
                 skipped[entry] += 1
                 continue
+            if entry.get("run") and entry["run"] == previous.get("run"):
+                entry = lines.sharing(entry, previous)
+            previous = entry
             streaks.apply(current, entry, self._hours)
             if number % 1000 == 0:  # So that a long log needs little memory.
                 streaks.expire(current, entry["at"], self._hours)
@@ -115,8 +127,8 @@ class LocalLedger:
             self._save(current)
 
     def _save(self, current: Streaks) -> None:
-        index = self.position(), self._stamp(), streaks.freeze(current)
-        cache.save(self._index, index, self._hours)
+        self._loaded = self.position(), self._stamp(), streaks.freeze(current)
+        cache.save(self._index, self._loaded, self._hours)
 
     def _stamp(self) -> tuple[int, int] | None:
         try:

@@ -28,12 +28,12 @@ def expire(streaks: Streaks, now: float, hours: float) -> None:
 
 
 def freeze(streaks: Streaks) -> list[Any]:
-    """Plain lists, for a cache or a server."""
-    return [streak.to_row() for streak in streaks.values()]
+    """Plain lists, for a cache or a server. They stay as they are while the streaks go on."""
+    return [streak.copy().to_row() for streak in streaks.values()]
 
 
 def thaw(rows: list[Any]) -> Streaks:
-    return {streak.test: streak for streak in map(Streak.from_row, rows)}
+    return {streak.test: streak.copy() for streak in map(Streak.from_row, rows)}
 
 
 def _continue(streaks: Streaks, streak: Streak, entry: Entry) -> None:

@@ -130,12 +130,13 @@ class TeamLedger:
         shown = {test: streak.copy() for test, streak in current.items()}
         kinds = set()
 
-        def append(entries: Iterable[Entry]) -> None:
+        def append(entries: Iterable[Entry]) -> list[Entry]:
             ready = [lines.stamped(entry, now) for entry in entries]
             local.append(ready)
             for entry in ready:
                 kinds.add(entry["kind"])
                 streaks.apply(shown, entry, self._hours)
+            return ready
 
         yield View(now, shown, append, lambda run: run in live)
         if "reserve" in kinds and self._run:

@@ -174,7 +174,7 @@ class _Judge:
         request = request._replace(
             cause=bool(options.cause),
             hypothesis=bool(options.hypothesis),
-            live={run for run in others if self._is_live(run)},
+            live=tuple(filter(self._is_live, others)),
             incident_retried=bool(self._retried) and incidents.leader(streak) in self._retried,
         )
         ruling = rerun.judge(streak, request, self._config.limits)

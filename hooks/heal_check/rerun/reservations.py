@@ -1,8 +1,10 @@
 """The log entries for the gate's decisions: a reservation for each test, or its refusal."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from heal_check.model.entries import Entry
+from heal_check.model.state import State
 from heal_check.rerun.gate import Decision, Gate
 
 _LOGGED_REFUSALS = 10
@@ -13,7 +15,10 @@ def entries(gate: Gate, decisions: Sequence[Decision], *, whole: bool = False) -
     """A refusal of the `whole` command saves the time of all of it."""
     refused = [decision for decision in decisions if decision.is_refused]
     allowed = [decision for decision in decisions if not decision.is_refused]
-    reservations = [_reservation(gate, decision) for decision in allowed]
+    fields_of = cache(State.fields)  # Thousands of reservations may be for one state.
+    reservations = [
+        _reservation(gate, decision) | fields_of(decision.request.state) for decision in allowed
+    ]
     if not refused:
         return reservations
     return reservations + _refusals(gate, refused, whole=whole) + _old_failures(gate, refused)
@@ -28,7 +33,6 @@ def _reservation(gate: Gate, decision: Decision) -> Entry:
         "worktree": request.worktree,
         "clone": request.clone,
         "rule": decision.ruling.rule,
-        **request.state.fields(),
     }
     if request.preceded_by is not None:
         # A probe has asked, so this is known and not taken from the last run.

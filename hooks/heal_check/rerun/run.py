@@ -93,7 +93,8 @@ def _open_gate(invocation: Invocation, stack: ExitStack) -> tuple[Gate, Plan, li
         plan = gate.plan(view.streaks, view.is_live)
         decided = reservations.entries(gate, plan.refused or plan.reserved, whole=True)
         view.append([*plan.upkeep, *decided])
-        return gate, plan, list(view.streaks)
+        # The probes ask again, so the forecast for thousands of tests need not outlast this.
+        return gate, plan._replace(foreseen=[]), list(view.streaks)
 
 
 def _take_snapshot(context: Context) -> Snapshot:

@@ -28,6 +28,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -213,7 +214,7 @@ class Channel:
             event["alone"] = False
 
     def _note_start(self, event: Event) -> None:
-        test = event["test"]
+        test = sys.intern(event["test"])
         if test in self.held:
             return
         self._running[test] = _Running(event["s"], time.monotonic())
@@ -238,7 +239,7 @@ class Channel:
         self.faults[event["s"]] = event.get("message", "")
 
     def _note_result(self, event: Event) -> None:
-        test = event["test"]
+        test = sys.intern(event["test"])
         self._running.pop(test, None)
         if test in self.held:
             return
@@ -250,15 +251,16 @@ class Channel:
         if earlier is None or _RANKS[event["result"]] > _RANKS[earlier.result]:
             self._results[test] = _outcome(event)
             if event["result"] in FAILURES:
-                self._reach_ids[test] = event.get("reach") or ""
+                self._reach_ids[test] = sys.intern(event.get("reach") or "")
 
 
 def _outcome(event: Event) -> Outcome:
     outcome = Outcome(
-        event["test"],
+        # Of many thousands of outcomes, most have the same words.
+        sys.intern(event["test"]),
         event["result"],
         seconds=event.get("seconds") or 0.0,
-        session=event["s"],
+        session=sys.intern(event["s"]),
         rewritten=event.get("rewritten", False),
     )
     if outcome.result not in FAILURES:
@@ -272,7 +274,7 @@ def _outcome(event: Event) -> Outcome:
         statement = message.partition("\n")[0] + statement
     return outcome._replace(
         message=message[:_MAX_MESSAGE],
-        signature=signature.of(event.get("error", "failed"), statement),
+        signature=sys.intern(signature.of(event.get("error", "failed"), statement)),
         broken=bool(event.get("broken")),
         frame=frame,
         position=tuple(event.get("position") or ()),
