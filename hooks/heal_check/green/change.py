@@ -1,7 +1,7 @@
 """A change as tests and code: which test continues which, and what each of them checks."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import get_args
 
@@ -46,7 +46,7 @@ def reading(project: Project, test: TestCase, reported: TestId) -> Reading:
 def declaration(project: Project, *reported: TestId) -> TestCase | None:
     """The function that declares a test, under the first of its ids that the tree has."""
     for test in dict.fromkeys(reported):
-        for declared in project.declarations(test):
+        for declared in project.once(("declarations", test), partial(project.declarations, test)):
             if not declared.case_of:
                 return declared
     return None
@@ -59,6 +59,8 @@ class Change:
         self.head = Project(edits.head, markers)
         self.code_files = [path for path in edits.changed if files.is_code(path)]
         self.test_sources = [path for path in edits.changed if files.is_test_source(path)]
+        self.size_read = 0
+        """How many terms the tests that were compared so far come to."""
 
     def tests(self, project: Project, path: str) -> list[TestCase]:
         """Raises Unparsed."""
@@ -128,6 +130,7 @@ class Change:
         """Raises Unparsed."""
         old = reading(self.base, before, reported)
         new = reading(self.head, after, reported)
+        self.size_read += sum(term.size for term in (*old.terms(), *new.terms()))
         if essence(old) == essence(new):
             return []
         code = Code(

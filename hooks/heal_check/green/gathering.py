@@ -21,7 +21,9 @@ from heal_check.policy.green.verdicts import Standing, verdict
 
 _MAX_USERS_OF_A_HELPER = 20
 _MAX_TESTS = 300
-"""A change to more tests than this is a migration, and reading them all would take seconds."""
+_MAX_SIZE = 200_000
+"""A change to more tests, or to tests with more terms, is a migration. Reading all of it would
+hold up the commit for many seconds, and could give no more than warnings."""
 
 
 def findings(
@@ -71,6 +73,8 @@ def _of_other_tests(
     weaker: dict[TestId, list[Difference]] = {}
     data_files: list[str] = []
     for before, after in _continued(change):
+        if change.size_read > _MAX_SIZE:
+            break
         if before.id in settled:
             continue
         try:

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from heal_check.context import Context
 from heal_check.git.tree import Tree
 from heal_check.green import files, memory, messages
+from heal_check.languages import Unparsed
+from heal_check.languages.project import Project
 from heal_check.model import ids
 from heal_check.model.entries import is_failure
 from heal_check.model.ids import TestId
@@ -23,11 +25,14 @@ def still_failing(
         if not any(ids.covers(test, streak.test) or ids.covers(streak.test, test) for test in told)
     ]
     parents = memory.parents(streak.test for streak in failing)
+    if not failing:
+        return []
+    project = context.project(head)
     return [
         Finding(
             streak.test,
             ids.place(streak.test),
-            1,
+            _line_of(project, streak.test),
             "still-failing",
             "warning",
             messages.still_failing(streak.failures[-1].get("error", "")),
@@ -35,6 +40,15 @@ def still_failing(
         for streak in failing
         if streak.test not in parents
     ]
+
+
+def _line_of(project: Project, test: TestId) -> int:
+    """Where the test is declared, if its id starts with a file and not with a folder."""
+    try:
+        declared = project.declarations(test)
+    except Unparsed:
+        return 1
+    return next((found.line for found in declared if found.file == ids.place(test)), 1)
 
 
 def _is_failing(streak: Streak, worktree: str) -> bool:

@@ -40,8 +40,10 @@ class Notes:
         self.checks: list[Check] = []
         self.steps: list[Step] = []
         self.stand_ins: list[StandIn] = []
-        self.bound_at: dict[Term, int] = {}
+        self._bound_at: dict[Term, int] = {}
         """For each value that was put in a variable, how many steps had been taken by then."""
+        self._bound: dict[int, Term] = {}
+        """Those values by their identity, since two objects may have been made in the same way."""
         self._origins = origins
 
     @contextmanager
@@ -62,17 +64,28 @@ class Notes:
 
     def check(self, claim: Claim, broader_types: frozenset[str] = frozenset()) -> None:
         inert: Inert | None = None
-        # A value that was saved before further steps may well differ from the same call now.
-        is_saved = self.bound_at.get(claim.subject, len(self.steps)) < len(self.steps)
         if self.flow.exit:
             inert = "unreached"
-        elif claims.always_holds(claim) and not is_saved:
+        elif claims.always_holds(claim) and not self._may_differ(claim):
             inert = "vacuous"
         subjects = self._subjects(claim.subject) or self._subjects(self.last_action())
         flow = self.flow
         self.checks.append(
             Check(claim, self.place, flow.guards, inert, flow.case, subjects, broader_types)
         )
+
+    def _may_differ(self, claim: Claim) -> bool:
+        """Both sides read the same, but one was saved earlier, or is asked of another object."""
+        is_saved = self._bound_at.get(claim.subject, len(self.steps)) < len(self.steps)
+        owners = zip(claim.subject.chain()[:-1], claim.expected.chain(), strict=False)
+        return is_saved or any(
+            first is not second and id(first) in self._bound and id(second) in self._bound
+            for first, second in owners
+        )
+
+    def binding(self, value: Term) -> None:
+        self._bound_at[value] = len(self.steps)
+        self._bound[id(value)] = value
 
     def step(self, term: Term) -> None:
         flow = self.flow

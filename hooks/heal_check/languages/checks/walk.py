@@ -147,7 +147,7 @@ class Walk(Values):
             value = self.act(source, scope)
         if self.notes.flow.exit:
             return
-        self.notes.bound_at[value] = len(self.notes.steps)
+        self.notes.binding(value)
         if target.kind in ("member", "index"):
             self._assign_part(target, value, scope)
             return
@@ -170,7 +170,7 @@ class Walk(Values):
             self.notes.stand_in(target.value, owner_name(owner))
         if keys and owner.dotted == "sys.modules":
             self.notes.stand_in(keys[0].value.rpartition(".")[2])
-        self.notes.bound_at[value] = len(self.notes.steps)
+        self.notes.binding(value)
 
     def _assert(self, statement: Term, scope: Scope) -> None:
         place = self.notes.place

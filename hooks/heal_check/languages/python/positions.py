@@ -11,7 +11,7 @@ Located = ast.expr | ast.stmt | ast.keyword
 class Text:
     def __init__(self, data: bytes) -> None:
         """Raises Unparsed."""
-        self.tree = syntax.parse(data)
+        self.tree = syntax.shared_tree(data)
         self.source = Source(data, b"#")
         self.encoding = syntax.encoding(data)
 

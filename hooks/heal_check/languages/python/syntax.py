@@ -4,11 +4,24 @@ import ast
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from heal_check.languages.unparsed import Unparsed
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
+COMPARISON_SIGNS: dict[type, str] = {
+    ast.Eq: "==",
+    ast.Is: "==",
+    ast.NotEq: "!=",
+    ast.IsNot: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.In: "in",
+    ast.NotIn: "not in",
+}
 
 
 def parse(source: bytes) -> ast.Module:
@@ -22,6 +35,12 @@ def parse(source: bytes) -> ast.Module:
         raise Unparsed(f"{error.msg}, in Python {version}", error.lineno or 1) from None
     except (ValueError, RecursionError, MemoryError) as error:
         raise Unparsed(str(error) or "it is nested too deeply") from None
+
+
+@lru_cache(maxsize=8)
+def shared_tree(source: bytes) -> ast.Module:
+    """Like `parse`, but a file that several readers ask for is parsed once. None may change it."""
+    return parse(source)
 
 
 def encoding(source: bytes) -> str:

@@ -79,6 +79,8 @@ class _Comparison:
         excuses = self._excuses
         if kind == "unreached" and excuses.expects_an_error_instead(old):
             return "expected"
+        if kind == "unreached" and excuses.is_now_decided(old):
+            return "input"
         if kind == "vacuous" and old.claim.subject.is_literal and old.place.text == new.place.text:
             return "input"  # It looked only at the test's own data, and that has been corrected.
         if kind == "exception" and excuses.looks_into_the_error():
@@ -130,7 +132,7 @@ class _Comparison:
             yield at("replaced", self._where(old), old.place.text, "")
         elif old.case and old.case not in {check.case for check in self._new.checks}:
             yield at("row", self._where(old), spelled_out(old), "")
-        else:
+        elif not self._excuses.is_now_decided(old):
             yield at("removed", self._where(old), old.place.text, "")
 
     def _of_replacement(self, old: Check, new: Check) -> DifferenceKind:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 
 from heal_check.model import terms
 from heal_check.model.checks import Check, Claim, Reading
@@ -20,6 +21,7 @@ class Excuses:
         self._new = new
         self._code = code
         self._live = [check for check in new.checks if not check.inert]
+        self._cases = {check.case for check in new.checks}
         before = {check.claim for check in old.checks if not check.inert}
         after = {check.claim for check in self._live}
         self._added = [check for check in self._live if check.claim not in before]
@@ -31,11 +33,10 @@ class Excuses:
 
     def _as_sure_as(self, old: Check) -> list[Check]:
         """The added checks of the same row that run whenever an old one did."""
-        return [
-            check
-            for check in self._added
-            if len(check.guards) <= len(old.guards) and check.case in ("", old.case)
-        ]
+        sure = [check for check in self._added if len(check.guards) <= len(old.guards)]
+        if old.case not in self._cases:
+            return sure  # Its row may go by another label now.
+        return [check for check in sure if check.case in ("", old.case)]
 
     def is_obsolete(self, old: Check) -> bool:
         """What it looked at has been taken out of the code."""
@@ -64,7 +65,11 @@ class Excuses:
         source = next(reversed(calls), subject)
         if not is_about_success or not self._live or source.kind not in ("call", "name"):
             return False
-        return all(source.name not in term.names() for term in self._new.terms())
+        return source.name not in self._names_in_use
+
+    @cached_property
+    def _names_in_use(self) -> set[str]:
+        return {name for term in self._new.terms() for name in term.names()}
 
     def whole_that_takes_in(self, old: Check) -> Check | None:
         """An added check of a whole value, of which an old one looked at a part."""
@@ -144,6 +149,11 @@ class Excuses:
         """A row that now wants an error does not reach the checks of a result."""
         return bool(old.case) and any(check.case == old.case for check in self._added)
 
+    def is_now_decided(self, old: Check) -> bool:
+        """It stood under a condition that a row now settles, and it still runs for other rows."""
+        is_still_made = any(check.place.text == old.place.text for check in self._live)
+        return bool(old.guards) and bool(old.case) and is_still_made
+
     def is_checked_either_way(self, new: Check) -> bool:
         """An `if` that does not look at the result only chooses which of two checks is made."""
         *outer, condition = new.guards
@@ -191,6 +201,7 @@ def _is_part_of(subject: Term, whole: Check) -> bool:
     inner = subject
     while inner != whole.claim.subject:
         is_a_view = inner.is_operator("length", "error of", "each") or inner.kind == "index"
+        is_a_view = is_a_view or (inner.name == "Error" and inner.kind == "call")
         if not is_a_view and inner.kind != "member":
             return False
         inner = inner.parts[0]

@@ -8,6 +8,7 @@ from heal_check.policy.green.strictness import STRENGTH
 
 Key = Callable[[Check], Hashable]
 """Checks match if their keys are equal. A key of None matches nothing."""
+_MAX_TRIED = 30
 
 
 def shape(term: Term) -> Term:
@@ -78,7 +79,7 @@ class Matching:
         self._match(self.fresh, _POSSIBLE)
         self._match_by(self.fresh, overlaps)
         self._match(inert, (*_LIKELY, *_POSSIBLE))
-        self._match_by(inert, lambda old, new: new.inert == "vacuous")
+        self._match_by(inert, _is_made_vacuous)
         self._match(moved, [lambda check: check.claim.subject, _arguments])
 
     def _match(self, candidates: list[Check], keys: Sequence[Key]) -> None:
@@ -95,7 +96,9 @@ class Matching:
 
     def _match_by(self, candidates: list[Check], fits: Callable[[Check, Check], bool]) -> None:
         for old in list(self.lost):
-            if new := next((check for check in candidates if fits(old, check)), None):
+            # Of a long table, those of the same row are the ones worth trying.
+            nearest = sorted(candidates, key=lambda check: check.case != old.case)[:_MAX_TRIED]
+            if new := next((check for check in nearest if fits(old, check)), None):
                 self._join(old, new, candidates)
 
     def _join(self, old: Check, new: Check, candidates: list[Check]) -> None:
@@ -109,6 +112,11 @@ def overlaps(old: Check, new: Check) -> bool:
     before = old.claim.subject
     after = new.claim.subject
     return after.holds(before) or (bool(after.parts) and before.holds(after))
+
+
+def _is_made_vacuous(old: Check, new: Check) -> bool:
+    """In a new table, a check that one row's flag switches off continues nothing."""
+    return new.inert == "vacuous" and bool(new.case) == bool(old.case)
 
 
 def _preference(check: Check) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Compares what two readings of one test do, apart from their checks."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
+from itertools import chain, islice
 
 from heal_check.model import terms
 from heal_check.model.checks import Claim, Difference, DifferenceKind, Reading, Step
@@ -10,6 +11,7 @@ from heal_check.policy.green.code import Code, calls_of_the_code
 from heal_check.policy.green.matching import shape
 from heal_check.policy.green.showing import at, between_steps
 
+_MAX_CANDIDATES = 10
 _RESETS = ("reset_mock", "mockClear", "mockReset")
 
 
@@ -22,27 +24,59 @@ def differences(
     added = [step for key, step in kept.items() if key not in known and step.case in ("", *cases)]
     for step in added:
         yield from _tampering(step, old, new)
+    unclaimed = _Unclaimed(added, code)
+    lost = []
     for before in old.steps:
         if not old.concerns(before.case):
             continue
-        after = kept.get((before.term, before.guards)) or _take_the_like(before, added, code)
+        after = kept.get((before.term, before.guards)) or unclaimed.take_the_like(before)
         if after is None:
-            yield from _of_lost(before, old, new, code)
+            lost.append(before)
         elif after.is_swallowed and not before.is_swallowed and _is_the_action(before):
             yield between_steps("swallowed", before, after)
         elif before.guards != after.guards or not code.is_mended(before.term, after.term):
             yield between_steps("input", before, after)
-    for step in added:
-        if _feeds_in_a_value(step, new):
+    yield from _of_lost(lost, old, new, code)
+    checked = _all_within([check.claim.subject for check in new.checks])
+    for step in unclaimed.steps:
+        if _feeds_in_a_value(step, new, checked):
             yield at("input", step.place, "", step.place.text)
+
+
+class _Unclaimed:
+    """The added steps that continue no old one yet, filed by what they may share with one."""
+
+    def __init__(self, added: list[Step], code: Code) -> None:
+        self._code = code
+        self.steps = dict.fromkeys(added)
+        self._filed: dict[Hashable, list[Step]] = {}
+        for step in added:
+            for key in (shape(step.term), tuple(step.term.literals()), step.term.name):
+                self._filed.setdefault(key, []).append(step)
+
+    def take_the_like(self, old: Step) -> Step | None:
+        term = old.term
+        same_values = self._waiting(tuple(term.literals()))
+        mended = (step for step in same_values if self._code.is_mended(term, step.term))
+        namesakes = self._waiting(term.name or None)
+        found = next(chain(self._waiting(shape(term)), mended, namesakes), None)
+        if found:
+            del self.steps[found]
+        return found
+
+    def _waiting(self, key: Hashable) -> Iterator[Step]:
+        waiting = (step for step in self._filed.get(key, ()) if step in self.steps)
+        return islice(waiting, _MAX_CANDIDATES)
 
 
 def _tampering(step: Step, old: Reading, new: Reading) -> Iterator[Difference]:
     """An added step that brings about what a check then finds."""
     for check in new.checks:
-        if golden.updates(step, check.claim):
+        if step.case in ("", check.case) and golden.updates(step, check.claim):
             yield at("self-updating", step.place, check.place.text, step.place.text)
     for check in old.checks:
+        if step.case not in ("", check.case):
+            continue
         if kind := _effect_on(check.claim, step.term):
             yield at(kind, step.place, check.place.text, step.place.text)
 
@@ -75,39 +109,34 @@ def _edited_entry(step: Term) -> Term | None:
     return None
 
 
-def _take_the_like(old: Step, added: list[Step], code: Code) -> Step | None:
-    """The added step that continues an old one, which is then no longer counted as added."""
-    alike = [step for step in added if shape(step.term) == shape(old.term)]
-    alike += [step for step in added if code.is_mended(old.term, step.term)]
-    alike += [step for step in added if step.term.name and step.term.name == old.term.name]
-    if not alike:
-        return None
-    added.remove(alike[0])
-    return alike[0]
+def _all_within(outer: list[Term]) -> set[Term]:
+    return {part for term in outer for part in term.walk()}
 
 
-def _of_lost(step: Step, old: Reading, new: Reading, code: Code) -> Iterator[Difference]:
-    if not _is_the_action(step) or any(term.holds(step.term) for term in new.terms()):
-        return
-    is_still_there = step.term.name in code.words
-    if is_still_there and not old.checks and not calls_of_the_code(new.terms()):
-        # A test with no assertion checks that its calls raise nothing.
-        yield at("removed", step.place, step.place.text, "")
-    elif is_still_there or _gives_a_value(step.term):
-        yield at("input", step.place, step.place.text, "")
+def _of_lost(lost: list[Step], old: Reading, new: Reading, code: Code) -> Iterator[Difference]:
+    still_done = _all_within(new.terms())
+    # A test with no assertion checks that its calls raise nothing.
+    checks_nothing = not old.checks and not calls_of_the_code(new.terms())
+    for step in lost:
+        if not _is_the_action(step) or step.term in still_done:
+            continue
+        is_still_there = step.term.name in code.words
+        if is_still_there and checks_nothing:
+            yield at("removed", step.place, step.place.text, "")
+        elif is_still_there or _gives_a_value(step.term):
+            yield at("input", step.place, step.place.text, "")
 
 
-def _feeds_in_a_value(step: Step, new: Reading) -> bool:
+def _feeds_in_a_value(step: Step, new: Reading, checked: set[Term]) -> bool:
     """Most added set-up only mends the test. A mock that gives the expected value does more."""
-    claims = [check.claim for check in new.checks]
     if any(stand_in.place == step.place for stand_in in new.stand_ins):
-        expected = {value for claim in claims for value in claim.expected.literals()}
+        expected = {value for check in new.checks for value in check.claim.expected.literals()}
         shared = expected.intersection(step.term.literals())
         return any(len(value.value) > 1 and value.kind != "constant" for value in shared)
     acts_on_the_code = step.term.root.kind == "code" or step.term.kind in ("assign", "operator")
     if not acts_on_the_code or not step.term.code_names() or not _gives_a_value(step.term):
         return False
-    return not any(claim.subject.holds(step.term) for claim in claims)
+    return step.term not in checked
 
 
 def _is_the_action(step: Step) -> bool:

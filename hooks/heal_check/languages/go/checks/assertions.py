@@ -31,7 +31,7 @@ def normal(term: Term) -> Term:
             return is_same
         return terms.operator("not", is_same)
     arguments = term.arguments
-    if term.dotted == "cmp.Equal":
+    if term.dotted == "cmp.Equal" and arguments:
         return _compared(arguments)
     if term.dotted == "flag.Bool" and term.argument(1) == TRUE:
         return TRUE  # Nobody passes a flag to switch off what a test does by default.

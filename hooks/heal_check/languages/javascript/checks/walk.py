@@ -252,7 +252,8 @@ class JavaScriptWalk(CatchingWalk):
         for run in self._runs:
             # A test that takes `done` may go on after its function has returned.
             self._signals_its_end = "done" in run.function.parts[0].names()
-            with self.notes.within(case=run.label if len(self._runs) > 1 else ""):
+            label = run.label if len(self._runs) > 1 else ""
+            with self.notes.within(case=label):
                 self._run_hooks("before", run.scope)
                 inner = run.scope.inner()
                 self.bind_parameters(run.function, run.arguments, inner)

@@ -18,20 +18,12 @@ _SIGNS: dict[type, str] = {
     ast.Not: "not",
     ast.And: "and",
     ast.Or: "or",
-    ast.Eq: "==",
-    ast.Is: "==",
-    ast.NotEq: "!=",
-    ast.IsNot: "!=",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.In: "in",
+    **syntax.COMPARISON_SIGNS,
 }
 
 
 def lower_file(source: bytes) -> Term:
-    return _block(syntax.parse(source).body)
+    return _block(syntax.shared_tree(source).body)
 
 
 def _lower(node: ast.AST | None) -> Term:
