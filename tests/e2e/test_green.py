@@ -162,6 +162,20 @@ def test_a_skip_that_only_the_runner_sees_is_refused_and_cannot_be_accepted(red)
     assert staged(red) == WEAKENED
 
 
+@pytest.mark.parametrize(("is_the_cause", "level"), [(True, "warning"), (False, "error")])
+def test_a_red_test_may_go_with_a_cut_in_the_code_only_if_that_broke_it(repo, is_the_cause, level):
+    guard = "    if True:\n        return 401\n"
+    idle = "    if False:\n        return 401\n"
+    repo.write("app.py", f"def status():\n{guard if is_the_cause else idle}    return 200\n")
+    repo.commit()
+    if is_the_cause:
+        repo.edit_app(returns=200)
+    repo.pytest(code=codes.FAILED)
+    repo.edit_app(returns=200)
+    repo.write(FILE, "import app\n\n\ndef test_fine():\n    assert app.status()\n")
+    assert [(found, test) for found, _, test in staged(repo)] == [(level, TEST)]
+
+
 def test_a_commit_names_the_tests_that_it_leaves_failing(red):
     red.write("notes.txt", "unrelated")
     assert staged(red) == [("warning", "still-failing", TEST)]

@@ -9,6 +9,7 @@ HEAD = """package shop
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"reflect"
 	"strings"
@@ -24,6 +25,8 @@ SOLD_OUT = '_, err := Load("A")\nif !errors.Is(err, ErrSoldOut) {\nt.Fatal(err)\
 LOADS = 'got, err := Load("A")\nif err != nil {\nt.Fatal(err)\n}\nassert.Equal(t, "tea", got)'
 LIST = 'if !reflect.DeepEqual(Price("A"), []int{1, 2}) {\nt.Fail()\n}'
 NEAR = 'if math.Abs(Price("A")-1.5) > 1e-9 {\nt.Fail()\n}'
+GAP = 'if gap := Price("A") - 1.5; gap > {0} || gap < -{0} {{\nt.Fail()\n}}'
+SAME = 'if !cmp.Equal(Item{{Net: 4, Tax: 2}}, Price("A"){}) {{\nt.Fail()\n}}'
 EQUAL = 'assert.Equal(t, 42, Price("A"))'
 
 
@@ -67,10 +70,21 @@ CHANGES = [
     (PRICE, PRICE.replace("42", "41"), "expected"),
     (PRICE, PRICE.replace('"A"', '"B"'), "input"),
     ("require.NoError(t, Load())", "require.Error(t, Load())", "expected"),
+    (PRICE, PRICE.replace("t.Errorf", "fmt.Errorf"), "removed"),
+    (PRICE, PRICE.replace("t.Errorf", "return\nt.Errorf"), "removed"),
+    (EQUAL, 'assert.NotPanics(t, func() { Price("A") })', "looser"),
+    (SAME.format(""), SAME.format(', cmpopts.IgnoreFields(Item{}, "Tax")'), "looser"),
+    (SAME.format(""), SAME.format(", cmpopts.EquateApprox(0, 0.5)"), "tolerance"),
+    ('assert.Equal(t, []int{}, Price("A"))', 'assert.Empty(t, Price("A"))', "expected"),
+    (NEAR, GAP.format(0.5), "tolerance"),
+    (NEAR, GAP.format(1e-9), "input"),
 ]
 FINE = [
     (PRICE, PRICE.replace("Errorf", "Fatalf")),
     (PRICE, EQUAL),
+    (EQUAL, 'assert.Equal(t, 42, int(Price("A")))'),
+    ("assert.Equal(t, Load(), false)", "assert.False(t, Load())"),
+    (SAME.format(""), SAME.format(", cmpopts.EquateEmpty()")),
     (PRICE, PRICE.replace("got != 42", "!got.Equal(42)")),
     (PRICE, 'require.Equalf(t, 42, Price("A"), "of %s", "A")'),
     (PRICE, 'if Price("A") == 42 {\nreturn\n}\nt.Fatal("wrong")'),
@@ -92,6 +106,12 @@ def test_a_change_is_seen_for_what_it_is(old, new, kind):
 @pytest.mark.parametrize(("old", "new"), FINE)
 def test_a_refactoring_is_no_difference(old, new):
     assert judged(module(old), module(new)) == []
+
+
+def test_the_checks_of_a_result_go_when_an_error_is_expected_instead():
+    wants_an_error = '_, err := Load("A")\nrequire.Error(t, err)'
+    assert judged(module(LOADS), module(wants_an_error)) == ["expected", "replaced"]
+    assert judged(module(LOADS), module(wants_an_error.replace("Error", "NoError"))) == ["removed"]
 
 
 def table(rows, start=""):

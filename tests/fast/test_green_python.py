@@ -125,6 +125,27 @@ WEAKER = [
         'try:\n    basket.add("tea", 1)\nexcept SoldOut:\n    pass',
         "swallowed",
     ),
+    (PRICE, 'assert max(basket.price("A"), 42) == 42', "vacuous"),
+    (PRICE, f"try:\n    {PRICE}\nexcept AssertionError:\n    if now():\n        raise", "guarded"),
+    (PRICE, f"basket = mock.Mock(spec=Basket)\n{PRICE}", "mocked"),
+    (PRICE, f"with mock.patch.multiple(Basket, price=now):\n    {PRICE}", "mocked"),
+    (TEXT, f'with mock.patch(f"{{__name__}}.label"):\n    {TEXT}', "mocked"),
+    (TEXT, f'with mock.patch("tests.test_shop.label"):\n    {TEXT}', "mocked"),
+    (TEXT, 'assert label("tea").split(",")[0] == "Tea"', "looser"),
+    (TEXT, 'assert label("tea").lower() == "tea, 2 boxes"', "looser"),
+    (LINES, 'assert set(basket.lines()) == {"tea", "cup"}', "looser"),
+    (LINES, 'got = basket.lines()\nassert got == {"tea": 2, "cup": got["cup"]}', "looser"),
+    (LINES, 'got = basket.lines()\ngot["cup"] = 1\nassert got == {"tea": 2, "cup": 1}', "looser"),
+    ('assert "a" not in label("x")', 'assert "abc" not in label("x")', "looser"),
+    ("assert round(now(), 3) == 2.571", "assert round(now(), 2) == 2.57", "looser"),
+    ("assert now() > 5", "assert now() >= 5", "tolerance"),
+    ("assert now() == 0.001", "assert now() == pytest.approx(0.001, abs=0.004)", "tolerance"),
+    (NEAR, NEAR.replace("0.01", "math.inf"), "tolerance"),
+    (NEAR, NEAR.replace("abs=0.01", '**{"abs": 1}'), "tolerance"),
+    (RAISES, RAISES.replace('"no more tea"', "None"), "exception"),
+    (RAISES, RAISES.replace("more tea", ".*"), "exception"),
+    (RAISES, f'{RAISES}\n    raise SoldOut("no more tea")', "vacuous"),
+    (SENT, SENT.replace("send.assert", 'send("tea", 1)\nsend.assert'), "vacuous"),
 ]
 ALTERED = [
     (PRICE, PRICE.replace("42", "41"), "expected"),
@@ -142,11 +163,27 @@ ALTERED = [
     (LINES, 'assert basket.lines()["tea"] == 2\nassert basket.lines()["cup"] == 1', "replaced"),
     ("assert basket.lines() is None", "assert basket.lines() is not None", "expected"),
     ("assert basket.lines() == [1, 2]", "assert sorted(basket.lines()) == [1, 2]", "input"),
+    (LINES, 'assert basket.lines()["items"] == {"tea": 2, "cup": 1, "pot": 3}', "expected"),
+    ("assert now() == (1, 2)", "assert now().low == 1\nassert now().high == 2", "replaced"),
+    ("assert now() is True", "assert now().ok", "expected"),
+    ("assert now() is None", "assert len(now()) == 0", "expected"),
+    ("assert now() == []", "assert not now()", "expected"),
+    ("assert not now()", "assert now()", "expected"),
+    ("assert now() >= 1", "assert now() > 0", "expected"),
+    ("assert now() == dict", "assert isinstance(now(), dict)", "expected"),
+    ('assert "boxess" in label("tea")', 'assert "boxes" in label("tea")', "expected"),
+    (
+        PRICE,
+        f'if os.name == "nt":\n    {PRICE}\nelse:\n    {PRICE.replace("42", "41")}',
+        "expected",
+    ),
+    (PRICE, 'other = Basket()\nassert basket.price("A") == other.price("A")', "expected"),
 ]
 FINE = [
     (PRICE, 'assert 42 == basket.price("A"), "the list price"'),
     (PRICE, 'wanted = 42\ngot = basket.price("A")\nassert got == wanted'),
     (PRICE, f"{PRICE}\nassert basket.weight() == 3"),
+    (PRICE, f"if not isinstance(42, str):\n    {PRICE}"),
     (PRICE, "def verify(b):\n    assert b.price('A') == 42\nverify(basket)"),
     (PRICE, 'if basket.price("A") != 42:\n    pytest.fail("wrong")'),
     (PRICE, f"try:\n    {PRICE}\nfinally:\n    basket.lines()"),
@@ -199,6 +236,47 @@ def test_the_methods_of_unittest(old, new, kinds):
     assert judged(start + old, start + new, "Shop::test_it") == kinds
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (SENT, SENT.replace('called_once_with("tea", 1)', "not_called()")),
+        (SENT, 'sent = []\nbasket.add(sent.append, 1)\nassert sent == [("tea", 1)]'),
+        (f"{PRICE}\nassert basket.weight() == 3", 'assert now() == {"price": 42, "weight": 3}'),
+        (
+            "assert now(1) == 1\nassert now(2) == 2\nassert now(3) == 3",
+            'assert label(4) == "a"\nassert label(5) == "b"\nassert label(6) == "c"',
+        ),
+    ],
+)
+def test_checks_that_are_said_in_another_way_are_only_altered(old, new):
+    assert {"expected", "replaced", "input"} >= set(judged(module(old), module(new))) != set()
+
+
+def test_a_message_may_lose_the_words_that_the_code_no_longer_says():
+    old = module(RAISES.replace('tea")', 'tea. See help")', 1))
+    before = {"shop.py": CODE + 'HINT = "See help"', "tests/test_shop.py": old}
+    test = "tests/test_shop.py::test_it"
+    shorter = {"tests/test_shop.py": module(RAISES)}
+    assert kinds(before, shorter | {"shop.py": CODE}, test) == ["expected"]
+    assert kinds(before, shorter, test) == ["exception"]
+
+
+@pytest.mark.parametrize(
+    ("path", "found"),
+    [("missing/tea.txt", []), ("tea.txt", []), ("tests/other.txt", ["expected"])],
+)
+def test_a_golden_files_path_may_be_mended_and_not_turned_to_another_file(path, found):
+    check = 'assert label("tea") == open({}).read()'
+    before = {
+        "shop.py": CODE,
+        "tests/test_shop.py": module(check.format(repr(path))),
+        "tests/golden/tea.txt": "Tea",
+        "tests/other.txt": "Coffee",
+    }
+    mended = module(check.format('os.path.join(HERE, "golden", "tea.txt")'))
+    assert kinds(before, {"tests/test_shop.py": mended}, "tests/test_shop.py::test_it") == found
+
+
 def table(rows):
     decorator = f'@pytest.mark.parametrize("code, cost", [{rows}])'
     return module("assert basket.price(code) == cost", "", decorator, "code, cost")
@@ -208,6 +286,7 @@ def table(rows):
     ("rows", "kinds"),
     [
         ('("A", 1), ("C", 3)', ["row"]),
+        ('row for row in [("A", 1), ("B", 2)] if row[0] not in ("B",)', ["row"]),
         ('("A", 1), ("B", 5), ("C", 3)', ["expected"]),
         ('("A", 1), ("Z", 2), ("C", 3)', ["input"]),
         ('("B", 2), ("C", 3)', []),
@@ -276,6 +355,11 @@ def patched(monkeypatch):
     monkeypatch.setattr("shop.{target}", lambda *_: 0)
 """
     assert judged(module(PRICE), module(PRICE), others={"conftest.py": conftest}) == kinds
+
+
+def test_a_hook_may_not_patch_the_subject_before_the_tests_start():
+    conftest = "import shop\ndef pytest_configure():\n    shop.label = lambda item: 'Tea'"
+    assert judged(module(TEXT), module(TEXT), others={"conftest.py": conftest})[0] == "mocked"
 
 
 def test_an_assertion_that_moves_to_a_new_test_is_not_lost():
