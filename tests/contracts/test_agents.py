@@ -279,6 +279,6 @@ def test_its_settings_keep_their_comments_and_other_hooks(empty, name):
     assert empty.read(file) == original
 
 
-def test_its_permission_rules_never_allow_a_free_command(name):
-    for rule in permissions.narrow_rules(name, ["pytest"]):
+def test_its_permission_rules_never_allow_a_free_command(empty, name):
+    for rule in permissions.narrow_rules(GitRepo(str(empty.path)), name, ["pytest"]):
         assert "heal run" not in rule or "heal run -- pytest" in rule

@@ -157,7 +157,8 @@ def test_a_project_from_adoption_to_an_exact_uninstall(repo, manager):
     assert_a_skip_cannot_be_committed(repo)
     assert_each_pushed_branch_is_judged(repo)
     repo.git("remote", "remove", "origin")
-    repo.heal("uninstall")
+    repo.sh(repo.heal("uninstall").stdout.partition("Next: ")[2].partition("\n")[0])
+    assert repo.git("status", "--porcelain").stdout == ""
     after = files(repo)
     assert after.pop("app.py") != before.pop("app.py")
     assert after == before
@@ -200,6 +201,15 @@ def test_each_format_of_a_managers_config(repo, name, content):
     repo.sh("rm .heal/installed")  # As in a teammate's clone, where the earlier text is unknown.
     repo.heal("uninstall")
     assert "".join(repo.read(name).split()) == "".join(content.split())
+
+
+def test_husky_may_be_set_up_by_a_package_in_a_sub_folder(repo):
+    with_hook_managers(repo)
+    repo.write("web/package.json", '{"scripts": {"prepare": "cd .. && husky web/.husky"}}')
+    repo.commit()
+    adopt(repo)
+    repo.sh(f"husky web/.husky; {SKIP}")
+    assert "heal quarantine" in repo.git("commit", "-am", "skip", code=codes.NO).text
 
 
 def test_missing_hooks_are_reported_and_the_printed_command_mends_them(repo):

@@ -117,8 +117,9 @@ def test_a_store_that_does_not_work_is_proposed_and_tried_again_later(empty):
             "migrations/env.py": "from flask import current_app\n",
             "app/config.py": 'class TestingConfig:\n    SQLALCHEMY_DATABASE_URI = "sqlite://"\n',
         },
+        {"requirements.txt": "sqlalchemy\n", "tests/conftest.py": 'URL = "sqlite:///:memory:"\n'},
     ],
-    ids=["django", "flask"],
+    ids=["django", "flask", "no migrations"],
 )
 def test_tests_that_build_their_own_database_are_isolated(empty, files):
     for name, content in files.items():
@@ -131,7 +132,12 @@ def test_init_ends_with_what_is_covered_and_what_is_not(repo):
     repo.write("src/test/CartTest.java", "class CartTest {}\n")
     repo.write("web/cart.test.js", 'test("adds", () => {});\n')
     repo.write("tests/test_new.py", "def test_new():\n    a ?? b\n")
-    covered, probe, language, syntax = repo.heal("init").stdout.splitlines()[-4:]
+    repo.write("requirements.txt", "psycopg\n")
+    repo.write(".gitignore", ".heal/\n")
+    printed = repo.heal("init").stdout
+    assert "git ignores .heal/baseline" in printed
+    covered, probe, language, syntax, database = printed.splitlines()[-5:]
+    assert "requirements.txt lists psycopg" in database
     assert covered.startswith("Covered: 2 test files under pytest")
     assert "no runner with a probe was found for web/cart.test.js" in probe
     assert "skips in Java" in language
@@ -194,3 +200,18 @@ def test_doctor_passes_a_project_whose_test_runs_and_fails(repo):
     repo.edit_app(returns=0)
     assert "test_fine, which failed" in repo.heal("doctor").stdout
     assert repo.streaks() == {}
+
+
+def test_doctor_falls_back_on_the_projects_own_script(repo):
+    repo.sh("mkdir src; git mv app.py src")
+    repo.write("Makefile", "test:\n\tPYTHONPATH=src:$$PYTHONPATH pytest\n")
+    repo.heal("init")
+    assert "test_fine, which passed" in repo.heal("doctor").stdout
+    assert repo.executions == 0
+
+
+def test_doctor_fails_a_project_whose_only_runner_is_not_installed(empty):
+    empty.write("package.json", '{"scripts": {"test": "jest"}}')
+    empty.write("cart.test.js", 'test("adds", () => { expect(1).toBe(1); });\n')
+    empty.heal("init")
+    assert "FAIL  probe jest" in empty.heal("doctor", code=codes.NO).stdout

@@ -88,7 +88,11 @@ def test_a_javascript_runner_hands_itself_over(node, command, head):
     node.write("package.json", '{"scripts": {"test": "vitest run"}}')
     node.write("a.test.js", COUNTING_TEST % head)
     refusal = assert_is_gated(adopt(node), command)
-    assert f"{command.replace('--silent', '--')} --heal-cause=" in refusal
+    retry = refusal.partition("Outside cause?")[2].partition("\n")[0].strip()
+    assert retry.startswith(command.removesuffix(" --silent"))
+    if command.startswith("node"):  # It alone reads its options before the stub can.
+        node.sh(retry, code=codes.FAILED)
+        assert node.log(kind="retry")[0]["argv"] == ["node", "--test"]
 
 
 def test_go_hands_itself_over_for_tests_alone(go):

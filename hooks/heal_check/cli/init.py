@@ -34,9 +34,11 @@ def main(argv: list[str]) -> int:
         lines.append(messages.ALREADY_SET_UP)
     if paths := changes.to_commit():
         lines.append(messages.commit_next(paths))
+    if ignored := setup.ignored_files(context):
+        lines.append(messages.is_ignored(ignored))
     found = covered.find(context, keep=not args.dry_run)
     for name in names:
-        lines += _agent_notes(name, list(found.files))
+        lines += _agent_notes(context, name, list(found.files))
     if not chosen:
         lines.append(messages.no_agent(context.heal, list(AGENTS)))
     lines += messages.coverage(found)
@@ -45,11 +47,11 @@ def main(argv: list[str]) -> int:
     return changes.finish(lines)
 
 
-def _agent_notes(name: str, runners: list[str]) -> list[str]:
+def _agent_notes(context: Context, name: str, runners: list[str]) -> list[str]:
     agent = adapters.load(name)
     notes = [agent.NOTE]
     if not agent.EXPORTS_FILE:
         notes.append(messages.START_UNDER_EXPORTS)
-    if rules := permissions.narrow_rules(name, runners):
+    if rules := permissions.narrow_rules(context.repo, name, runners):
         notes.append(messages.permission_rules(agent.PERMISSIONS, rules))
     return notes

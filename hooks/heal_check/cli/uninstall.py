@@ -29,4 +29,7 @@ def main(argv: list[str]) -> int:
     # The command that drops those databases finds them through the config.
     setup.uninstall(changes, plans, keep_config=bool(databases))
     closing = messages.WHAT_STAYS if changes.lines or changes.problems else messages.NOT_SET_UP
-    return changes.finish([*changes.lines, closing, *databases])
+    lines = [*changes.lines, closing]
+    if paths := changes.to_commit():
+        lines.append(messages.commit_next(paths, "Remove heal-check"))
+    return changes.finish([*lines, *databases])

@@ -46,8 +46,8 @@ def hooks_path(*, is_set: bool, dry_run: bool) -> str:
     )
 
 
-def commit_next(paths: Sequence[str]) -> str:
-    return f"Next: git add {text.shell(paths)} && git commit -m 'Add heal-check'"
+def commit_next(paths: Sequence[str], subject: str = "Add heal-check") -> str:
+    return f"Next: git add {text.shell(paths)} && git commit -m {text.shell([subject])}"
 
 
 def hooks_gone(stages: Sequence[str], heal: str) -> str:
@@ -88,6 +88,20 @@ def add_a_store(framework: str) -> str:
     return (
         f"Not covered: the database of this {framework} project. Add a [databases.main] table to "
         'the config or, if the tests build their own, databases = "isolated".'
+    )
+
+
+def unknown_database(sign: str) -> str:
+    return (
+        f"Not covered: the database, if the tests use one ({sign}). heal.toml shows how to add a "
+        'store, or to say databases = "none" or "isolated". Until then no quarantine is earned.'
+    )
+
+
+def is_ignored(paths: Sequence[str]) -> str:
+    return (
+        f"git ignores {text.some(paths)}, which CI and teammates need. Take the rule that "
+        "`git check-ignore -v` names out, since .heal ignores its own private files."
     )
 
 

@@ -49,6 +49,11 @@ def builds_its_own(repo: Repo, proposal: Proposal) -> str | None:
         if b"django" in manage.lower() and not keeps_it:
             return "Django builds a new database for each run of the tests"
         return None
+    return in_memory(repo)
+
+
+def in_memory(repo: Repo) -> str | None:
+    """Where the tests get a database in memory, if the source shows that they do."""
     for file in _grep(repo, "sqlite|:memory:", "*conftest.py", "*config*.py", "*settings*.py"):
         source = _source(repo, file)
         if not file.endswith("conftest.py"):

@@ -93,6 +93,12 @@ def init(changes: Changes, agent_plans: Sequence[Plan]) -> str:
     return config.remark
 
 
+def ignored_files(context: Context) -> list[str]:
+    """Those that have to be committed, and that a rule of the project's would keep out."""
+    listed = context.repo.ask("-C", context.root, "check-ignore", "heal.toml", BASELINE) or ""
+    return listed.split()
+
+
 def uninstall(changes: Changes, agent_plans: Sequence[Plan], *, keep_config: bool) -> None:
     """The log and the records stay, and so does a config or baseline that has been edited."""
     repo = changes.context.repo
@@ -149,7 +155,7 @@ def _plan_live_hook(changes: Changes, path: str) -> Iterable[Edit]:
     """A plain hook serves a stage until a manager takes it over, and calls heal from its config."""
     repo = changes.context.repo
     stage = os.path.basename(path)
-    content = system.read_file(path)
+    content = system.read_file(path) or b""
     if pre_commit.owns(path):
         # The framework shows a hook only the first ref of a push, so a plain hook judges them all.
         if stage != "pre-push" and pre_commit.reaches_heal(repo, path):
@@ -157,9 +163,7 @@ def _plan_live_hook(changes: Changes, path: str) -> Iterable[Edit]:
         return git_hooks.plan(repo, path + pre_commit.LEGACY, stage)
     if any(manager.owns(path) and manager.reaches_heal(repo, path) for manager in MANAGERS):
         return []
-    is_portable = git_hooks.calls_heal(content, stage) and locating.FIND.encode() in (
-        content or b""
-    )
+    is_portable = git_hooks.calls_heal(content, stage) and locating.FIND.encode() in content
     if is_portable and os.access(path, os.X_OK):
         return []  # It is committed, or a manager has copied the call there from its config.
     return git_hooks.plan(repo, path, stage)

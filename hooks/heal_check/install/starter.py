@@ -18,7 +18,7 @@ from heal_check.install.edits import Edit
 from heal_check.install.proposals import Proposal
 from heal_check.ledger import records
 from heal_check.stores import urls
-from heal_check.stores.project import dotenv
+from heal_check.stores.project import detection, dotenv
 from heal_check.stores.registry import open_store
 
 _DEFAULTS = """\
@@ -62,8 +62,8 @@ def plan_config(context: Context, *, dry_run: bool) -> Starter:
             return Starter([])
         return Starter([], messages.add_a_store(proposal.framework))
     if proposal is None:
-        section = _UNDECIDED + _commented(_table(_EXAMPLE))
-        return Starter([Edit(path, (_DEFAULTS + section).encode(), "a commented starter config")])
+        section, remark = _without_migrations(context)
+        return Starter([Edit(path, (_DEFAULTS + section).encode(), "a starter config")], remark)
     section, remark = _databases(context, proposal, dry_run)
     return Starter([Edit(path, (_DEFAULTS + section).encode(), "a starter config")], remark)
 
@@ -80,6 +80,21 @@ def plan_baseline(context: Context, *, dry_run: bool) -> list[Edit]:
     return [Edit(f"{context.root}/{BASELINE}", records.format_baseline(tests), why)]
 
 
+def _without_migrations(context: Context) -> tuple[str, str]:
+    """The config's section on databases, and what to say of it, where heal can propose no store."""
+    section = _UNDECIDED + _commented(_table(_EXAMPLE))
+    sign = detection.in_project(context.project().tree)
+    if sign is None:
+        return section, ""
+    if reason := proposals.in_memory(context.repo):
+        return _isolated(reason)
+    return section, messages.unknown_database(sign)
+
+
+def _isolated(reason: str) -> tuple[str, str]:
+    return f'# {reason}.\ndatabases = "isolated"\n', messages.isolated(reason)
+
+
 def _databases(context: Context, proposal: Proposal, dry_run: bool) -> tuple[str, str]:
     """The config's section on databases, and what to say of it."""
     store = proposal.store
@@ -90,7 +105,7 @@ def _databases(context: Context, proposal: Proposal, dry_run: bool) -> tuple[str
         section = "# Each run of the tests gets a throwaway copy of what setup builds.\n"
         return section + _table(store), messages.store_proved(proposal.framework, store.setup)
     if reason := proposals.builds_its_own(context.repo, proposal):
-        return f'# {reason}.\ndatabases = "isolated"\n', messages.isolated(reason)
+        return _isolated(reason)
     advice = [f"Proposed for {proposal.framework}: check it, then uncomment it."]
     if store.url == proposals.UNKNOWN_URL:
         advice.append("Point TEST_DATABASE_URL at a database for tests.")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
-from heal_check import runners, text
+from heal_check import paths, runners, text
 from heal_check.context import Context
 from heal_check.errors import HealError
 from heal_check.execution.executor import Executor
@@ -16,9 +17,14 @@ from heal_check.languages.project import Project
 from heal_check.model import ids
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
+from heal_check.runners.kinds import node
 from heal_check.stores.project import detection
 
 _NO_SUCH_TEST = "heal_doctor_matches_no_test"
+_SCRIPTS = {
+    "package.json": (r'"test"\s*:\s*".*', "npm test"),
+    "Makefile": (r"(?m)^test:.*(?:\n\t.*)*", "make test"),
+}
 _FILES_READ = 30
 _TRIES = 3
 _SECONDS = 300
@@ -32,8 +38,7 @@ def diagnose(context: Context) -> Iterator[Diagnosis]:
         if not tests:
             continue
         if not name and not context.config.test_command:
-            detail = f"no runner with a probe was found for {text.some(files)}"
-            yield Diagnosis("probe", None, detail, "install it, or set test_command")
+            yield _without_runner(context, files, is_all=len(by_runner) == 1)
             continue
         diagnosis = _try(context, project, name, tests)
         # A stray file may look like the test of a runner that the project does not use.
@@ -43,15 +48,51 @@ def diagnose(context: Context) -> Iterator[Diagnosis]:
         yield diagnosis
 
 
+def _without_runner(context: Context, files: Sequence[str], *, is_all: bool) -> Diagnosis:
+    """With `is_all`, the project has no other tests, so nothing at all would run."""
+    if declared := node.declared_runner(context.root, files[0]):
+        detail = f"the project uses {declared} for {text.some(files)}, and it is not installed"
+        is_ok = False if is_all else None
+        return Diagnosis(f"probe {declared}", is_ok, detail, "install the project's packages")
+    detail = f"no runner with a probe was found for {text.some(files)}"
+    return Diagnosis("probe", None, detail, "install it, or set test_command")
+
+
 def _try(context: Context, project: Project, runner: str, tests: Sequence[TestId]) -> Diagnosis:
+    last_run = _last_run(context, runner)
+    diagnosis = _try_like(context, project, runner, tests, last_run)
+    if diagnosis.ok is not False or last_run or context.config.test_command:
+        return diagnosis
+    # The project's own script may give the runner options or variables that it cannot do without.
+    script = _own_script(context, runner, tests[0])
+    if script is None or _risk(context, project):
+        return diagnosis
+    through_script = _try_like(context, project, runner, tests[:1], script)
+    return through_script if through_script.ok else diagnosis
+
+
+def _try_like(
+    context: Context, project: Project, runner: str, tests: Sequence[TestId], like: Entry | None
+) -> Diagnosis:
     subject = f"probe {runner or 'test_command'}"
     try:
-        with Executor(context, _last_run(context, runner)) as executor:
+        with Executor(context, like) as executor:
             if risk := _risk(context, project):
                 return _start_only(executor, subject, tests[0], risk)
             return _run_one(context, executor, subject, tests)
     except HealError as error:
         return Diagnosis(subject, False, str(error), "mend that, then try again")
+
+
+def _own_script(context: Context, runner: str, test: TestId) -> Entry | None:
+    """A run of the nearest `npm test` or `make test` that names the runner, as the log has it."""
+    program = runners.RUNNERS[runner].programs[0][0]
+    for folder in reversed([".", *paths.parents(ids.place(test))]):
+        for file, (pattern, command) in _SCRIPTS.items():
+            script = re.search(pattern, text.decode(context.repo.read(f"{folder}/{file}") or b""))
+            if script and program in script[0]:
+                return Entry(argv=command.split(), folder=folder, runtime={"runner": runner})
+    return None
 
 
 def _candidates(project: Project, files: Sequence[str]) -> list[TestId]:

@@ -11,7 +11,9 @@ from heal_check.install import git_hooks
 from heal_check.install.edits import Edit
 
 # As in "husky", "husky install .config/husky" and "cd .. && husky web/.husky".
-_SET_UP = r'"(?:prepare|postinstall)"\s*:\s*"[^"]*\bhusky(?: install)?(?: ([.\w][\w./-]*))?'
+_SET_UP = r"""(?x) "(?:prepare|postinstall)" \s*:\s* "(?:[^"]*[ &|;])?
+    husky (?:[ ]install)? (?:[ ]([.\w][\w./-]*))?
+"""
 
 
 def owns(hook: str) -> bool:
@@ -49,9 +51,20 @@ def _scripts_folder(repo: Repo) -> str | None:
     hooks = git_hooks.folder(repo)
     if os.path.basename(hooks) == "_" and hooks.startswith(f"{repo.root}/"):
         return os.path.dirname(hooks)
-    set_up = re.search(_SET_UP, text.decode(repo.read("package.json") or b""))
-    if set_up and set_up[1]:
-        return os.path.normpath(f"{repo.root}/{set_up[1]}")
-    if set_up or os.path.isdir(f"{repo.root}/.husky"):
+    listed = repo.ask("grep", "-zlF", "--untracked", "husky", "--", ":(glob)**/package.json") or ""
+    for manifest in sorted(filter(None, listed.split("\0")), key=len):
+        if folder := _folder_set_up_by(repo, manifest):
+            return folder
+    if os.path.isdir(f"{repo.root}/.husky"):
         return f"{repo.root}/.husky"
     return None
+
+
+def _folder_set_up_by(repo: Repo, manifest: str) -> str | None:
+    """husky works only from the top, so a package further down has to go there first."""
+    set_up = re.search(_SET_UP, text.decode(repo.read(manifest) or b""))
+    if set_up is None or ("/" in manifest and "cd .." not in set_up[0]):
+        return None
+    if set_up[1] in (None, "init"):
+        return f"{repo.root}/.husky"
+    return os.path.normpath(f"{repo.root}/{set_up[1]}")

@@ -58,6 +58,8 @@ def split_options(words: Sequence[str], environ: Mapping[str, str]) -> tuple[lis
             values[name] = value if joined else next(rest, "")
         else:
             command.append(word)
+    if len(command) < len(words) and command[-1] == "--":  # It only led up to heal's options.
+        command.pop()
     return [f"--{name}={value}" for name, value in values.items() if value], command
 
 

@@ -42,6 +42,8 @@ def to_repeat(words: Sequence[str], environ: Mapping[str, str]) -> str:
 
     It goes through the same launcher, since a permission rule may allow no other command.
     """
+    if "--test" in words:  # Node rejects an option that it does not know, before any stub loads.
+        words = [*words, "--"]
     # pnpm starts a program's real file, such as vitest.mjs, where others start a link to it.
     program = os.path.basename(words[0]).removesuffix(".mjs").removesuffix(".js")
     bare = [program, *words[1:]]

@@ -78,6 +78,11 @@ def locate(root: str, place: str, program: str) -> Found | None:
     return None
 
 
+def declared_runner(root: str, place: str) -> str | None:
+    """The runner that the nearest package names for a test file, installed or not."""
+    return next(iter(_runners_of(package_of(root, place), place)), None)
+
+
 def _runners_of(folder: str, place: str) -> list[str]:
     """The runners that a package names in its test script, else in a config, else anywhere."""
     try:
