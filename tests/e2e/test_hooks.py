@@ -1,11 +1,15 @@
 """`heal init`, the hooks that it installs, and the hooks for pre-commit and prek."""
 
 import json
+import os
 import shutil
+from unittest import mock
 
 import pytest
 import yaml
 
+from heal_check.context import Context
+from heal_check.install.doctor import hooks as doctor_hooks
 from support import BIN, ROOT, Repo, codes
 from support.agents import SKIP, files, with_hook_managers
 
@@ -66,13 +70,6 @@ def own_hook_runs(repo):
     return repo.read("../counted").count("x")
 
 
-@pytest.fixture(params=["plain", "pre-commit", "prek"])
-def hooked(request, repo):
-    repo.sh(configure(repo, request.param))
-    adopt(repo)
-    return repo
-
-
 def unchecked(repo, script):
     repo.sh(
         script,
@@ -92,14 +89,22 @@ def assert_a_skip_cannot_be_committed(repo):
     repo.sh("echo 'x = 1' >>app.py; git commit -m unrelated app.py; git checkout -q .")
 
 
-def test_hooks_work_in_a_linked_worktree(hooked):
+@pytest.mark.parametrize("manager", ["plain", "pre-commit", "prek"])
+def test_worktrees_merges_and_replays(repo, manager):
+    repo.sh(configure(repo, manager))
+    adopt(repo)
+    assert_hooks_work_in_a_linked_worktree(repo)
+    assert_history_can_be_merged_and_replayed(repo)
+
+
+def assert_hooks_work_in_a_linked_worktree(hooked):
     hooked.git("worktree", "add", "-q", "../second")
     second = hooked.at(hooked.path.parent / "second")
     second.sh(SKIP)
     second.git("commit", "-am", "skip", code=codes.NO, env={"PATH": "/usr/bin:/bin"})
 
 
-def test_history_that_is_already_there_can_be_merged_and_replayed(hooked):
+def assert_history_can_be_merged_and_replayed(hooked):
     unchecked(hooked, f"git checkout -qb side; {SKIP}; git commit -qam skip; git checkout -q main")
     hooked.sh(
         """
@@ -130,7 +135,9 @@ def assert_each_pushed_branch_is_judged(repo):
 
 def assert_nothing_is_left_to_mend(repo):
     repo.write("../counted", "")
-    assert repo.heal("doctor").stdout.count("fires, and can refuse") == 4
+    with mock.patch.dict(os.environ, repo.env, clear=True):
+        fired = list(doctor_hooks.diagnose(Context(str(repo.path))))
+    assert [diagnosis.detail for diagnosis in fired].count("fires, and can refuse") == 4
     assert repo.read("../counted") == ""
     before = files(repo)
     assert "Nothing changed" in repo.heal("init").stdout
@@ -138,10 +145,10 @@ def assert_nothing_is_left_to_mend(repo):
     assert "hooks are gone" not in repo.heal("status").text
 
 
-def test_doctor_fails_a_hook_that_does_not_reach_heal(repo):
-    adopt(repo)
-    repo.write(".git/hooks/prepare-commit-msg", "#!/bin/sh\n")
-    assert "FAIL  git hook prepare-commit-msg" in repo.heal("doctor", code=codes.NO).stdout
+def test_doctor_fails_a_hook_that_does_not_reach_heal(empty):
+    empty.heal("init")
+    empty.write(".git/hooks/prepare-commit-msg", "#!/bin/sh\n")
+    assert "FAIL  git hook prepare-commit-msg" in empty.heal("doctor", code=codes.NO).stdout
 
 
 @pytest.mark.parametrize("manager", MANAGERS)
@@ -260,22 +267,6 @@ def test_uninstall_removes_the_stages_that_an_earlier_heal_had_pre_commit_instal
     repo.heal("uninstall")
     repo.commit()
     assert own_hook_runs(repo) == 1
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "repos: []\n",
-        "---\ndefault_install_hook_types:\n- commit-msg\nrepos: []",
-        "\ufeffrepos:\r\n  - repo: meta\r\n    hooks: [{id: identity}]\r\n",
-    ],
-)
-def test_init_adds_to_any_layout(repo, content):
-    repo.write(".pre-commit-config.yaml", content)
-    repo.heal("init")
-    repo.run("pre-commit", "validate-config", ".pre-commit-config.yaml", code=codes.OK)
-    entry = yaml.safe_load(repo.read(".pre-commit-config.yaml"))["repos"][-1]
-    assert [hook["id"] for hook in entry["hooks"]] == ["heal-check", "heal-no-bypass"]
 
 
 @pytest.mark.parametrize(

@@ -169,14 +169,18 @@ def test_the_advice_reaches_the_file_that_each_agent_reads(repo):
     assert repo.read("CLAUDE.md") == "@AGENTS.md\n"
 
 
-def test_doctor_warns_of_a_rule_that_allows_everything(repo):
+def test_doctor_passes_a_failing_test_and_warns_of_a_rule_that_allows_everything(repo):
     rules = ["Bash(heal run *)", "Bash(uv run heal:*)", "Bash(heal run -- pytest *)"]
     repo.write(".claude/settings.json", json.dumps({"permissions": {"allow": rules}}))
     repo.heal("init")
+    repo.edit_app(returns=0)
     checks = repo.heal("doctor", "--json").json()["checks"]
     warned = [check["detail"].split("`")[1] for check in checks if check["ok"] is None]
     assert warned == ["heal run *", "uv run heal *"]
-    assert {"agent hook claude", "probe pytest"} < {check["subject"] for check in checks}
+    passed = {check["subject"]: check["detail"] for check in checks if check["ok"]}
+    assert "agent hook claude" in passed
+    assert "test_fine, which failed" in passed["probe pytest"]
+    assert repo.streaks() == {}
 
 
 @pytest.mark.parametrize(
@@ -193,13 +197,6 @@ def test_doctor_fails_a_project_whose_tests_cannot_run(repo, file, content):
     repo.heal("init")
     repo.write(file, content)
     assert "FAIL  probe pytest" in repo.heal("doctor", code=codes.NO).stdout
-
-
-def test_doctor_passes_a_project_whose_test_runs_and_fails(repo):
-    repo.heal("init")
-    repo.edit_app(returns=0)
-    assert "test_fine, which failed" in repo.heal("doctor").stdout
-    assert repo.streaks() == {}
 
 
 def test_doctor_falls_back_on_the_projects_own_script(repo):

@@ -35,14 +35,16 @@ def assert_is_gated(repo, command):
     return refusal
 
 
-def test_each_spelling_of_pytest_is_the_same_run(repo):
+def test_each_spelling_of_pytest_is_the_same_run_until_a_cause_is_given(repo):
     repo.write("t.sh", "python -m pytest -q\n")
     adopt(repo)
-    assert_is_gated(repo, "pytest -q")
+    assert "pytest -q --heal-cause=" in assert_is_gated(repo, "pytest -q")
     assert repo.log(kind="attempt")[0]["argv"] == ["pytest", "-q"]
     repo.sh("sh t.sh", code=codes.UNCHANGED)
     repo.sh("heal run -- pytest -q", code=codes.UNCHANGED)
     assert repo.executions == 1
+    repo.sh("HEAL_CAUSE='the clock' sh t.sh", code=codes.FAILED)
+    assert repo.log(kind="retry")[0]["cause"] == "the clock"
 
 
 def test_a_runner_inside_coverage_hands_itself_over(repo):
@@ -63,7 +65,7 @@ def test_unittest_hands_itself_over(empty):
                 self.fail()
         """,
     )
-    assert_is_gated(adopt(empty), "python -m unittest")
+    assert_is_gated(adopt(empty), "python -munittest")
 
 
 def test_an_old_python_hands_itself_over(repo):
@@ -92,7 +94,8 @@ def test_a_javascript_runner_hands_itself_over(node, command, head):
     assert retry.startswith(command.removesuffix(" --silent"))
     if command.startswith("node"):  # It alone reads its options before the stub can.
         node.sh(retry, code=codes.FAILED)
-        assert node.log(kind="retry")[0]["argv"] == ["node", "--test"]
+        (entry,) = node.log(kind="retry")
+        assert (entry["argv"], entry["cause"]) == (["node", "--test"], "what was wrong")
 
 
 def test_go_hands_itself_over_for_tests_alone(go):
@@ -114,16 +117,6 @@ def test_go_hands_itself_over_for_tests_alone(go):
     assert go.sh("go version").stdout.startswith("go version")
     assert "TestA" in go.sh("go test -list .").stdout
     assert_is_gated(go, "go test ./...")
-
-
-@pytest.mark.parametrize(
-    "retry", ["pytest -q --heal-cause 'the clock'", "HEAL_CAUSE='the clock' pytest -q"]
-)
-def test_a_cause_is_given_without_the_wrapper(repo, retry):
-    adopt(repo).sh("pytest -q", code=codes.FAILED)
-    assert "pytest -q --heal-cause=" in repo.sh("pytest -q", code=codes.UNCHANGED).stderr
-    repo.sh(retry, code=codes.FAILED)
-    assert repo.log(kind="retry")[0]["cause"] == "the clock"
 
 
 def test_another_repository_is_left_alone(repo):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from heal_check.install.typed import spelling
+from heal_check.install.typed import hand_over, spelling
 
 VITEST = ["node_modules/.bin/vitest", "run", "a b"]
 SCRIPTS = {"test": "vitest run", "unit": "bun test", "ci": "vitest run && tsc", "sh": "sh t.sh"}
@@ -44,3 +44,15 @@ def test_it_goes_through_the_launcher_that_was_typed(words, environ, line):
 def test_a_workspace_script_is_repeated_in_its_own_folder(tmp_path):
     environ = script("pnpm", "test") | {"INIT_CWD": str(tmp_path.parent)}
     assert spelling.to_repeat(VITEST[:2], environ) == f"cd {tmp_path} && pnpm test"
+
+
+@pytest.mark.parametrize(
+    ("words", "command"),
+    [
+        (["pytest", "--heal-cause", "the clock", "-q"], ["pytest", "-q"]),
+        (["pytest", "--heal-cause=the clock"], ["pytest"]),
+        (["node", "--test", "--", "--heal-cause=the clock"], ["node", "--test"]),
+    ],
+)
+def test_a_cause_is_taken_out_of_the_runners_arguments(words, command):
+    assert hand_over.split_options(words, {}) == (["--cause=the clock"], command)

@@ -10,6 +10,7 @@ from support.tools import require
 
 NODE_MODULES = Path(__file__).parents[1] / "fixtures/agents/node_modules"
 _STATE = (".heal", ".git", ".pytest_cache")
+_SET_UP = (".heal/baseline", ".git/config")
 SKIP = "sed -i 's/^def test_expired/import pytest\\n@pytest.mark.skip\\n&/' tests/test_login.py"
 """A command that types a skip into the usual project."""
 
@@ -52,6 +53,6 @@ def files(repo):
     for path in repo.path.rglob("*"):
         parts = path.relative_to(repo.path).parts
         is_state = parts[0] in _STATE and "hooks" not in "".join(parts[1:2])
-        if path.is_file() and (not is_state or path.name in ("baseline", "config")):
+        if path.is_file() and (not is_state or "/".join(parts) in _SET_UP):
             found["/".join(parts)] = (path.read_bytes(), path.stat().st_mode)
     return found
