@@ -222,6 +222,39 @@ def test_an_incident_has_one_message_one_ticket_one_retry_and_one_release(outage
     assert not any(streak["stopped"] for streak in outage.streaks().values())
 
 
+CLIENTS = """\
+import socket
+
+def connect():
+    socket.socket(socket.AF_UNIX).connect("down.sock")
+
+def test_reads():
+    connect()
+
+def test_writes():
+    client = socket.socket(socket.AF_UNIX)
+    client.connect("down.sock")
+
+def test_does_without():
+    try:
+        connect()
+    except OSError:
+        assert 1 == 2
+"""
+
+
+def test_tests_that_one_service_refuses_are_one_incident_whatever_their_statements(empty):
+    empty.write("test_clients.py", CLIENTS)
+    empty.run("python", "-c", "from socket import *; socket(AF_UNIX).bind('down.sock')", code=OK)
+    empty.pytest(code=FAILED)
+    incidents = {entry["test"]: entry.get("incident") for entry in empty.log(result="failed")}
+    assert incidents == {
+        "test_clients.py::test_reads": "test_clients.py::test_reads",
+        "test_clients.py::test_writes": "test_clients.py::test_reads",
+        "test_clients.py::test_does_without": None,
+    }
+
+
 @pytest.mark.parametrize(
     ("name", "still_stopped"),
     [("test_outage.py", ["test_other.py::test_other"]), ("--all", [])],

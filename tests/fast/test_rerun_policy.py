@@ -166,5 +166,6 @@ def test_an_incident_is_one_signature_or_one_function():
         ("a.py::each[2]", "a.py::each", "refused"),
         ("b.py::two", "b.py::two", "index"),
     ]
-    assert sorted(map(len, incidents.group(failures))) == [1, 4]
-    assert ["a.py::lone"] in incidents.group(failures)
+    groups = incidents.group(incidents.Failure(*failure) for failure in failures)
+    assert sorted(map(len, groups)) == [1, 4]
+    assert ["a.py::lone"] in groups

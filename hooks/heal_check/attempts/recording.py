@@ -110,9 +110,8 @@ class _Recorder:
     def _leaders(self, failed: Sequence[Outcome]) -> dict[TestId, TestId]:
         """For each test that is part of an incident, the test that stands for it."""
         signatures = {outcome.test: outcome.signature for outcome in failed}
-        described = [(test, languages.function_of(test), signatures[test]) for test in signatures]
         leaders = {}
-        for tests in incidents.group(described):
+        for tests in incidents.group(map(_traits, failed)):
             if len(tests) > 1:
                 digests = {test: signature_id(signatures[test]) for test in tests}
                 leaders.update(
@@ -169,6 +168,16 @@ class _Recorder:
         if test == self._run.command:
             return "command"
         return "test" if ids.has_name(test) else "file"
+
+
+def _traits(outcome: Outcome) -> incidents.Failure:
+    failure = incidents.Failure(
+        outcome.test, languages.function_of(outcome.test), outcome.signature
+    )
+    # A test may also try a service, do without it, and fail for a reason of its own.
+    if outcome.reach and "refused" in outcome.message.lower():
+        return failure._replace(services=outcome.reach.refused)
+    return failure
 
 
 def _kind(reservation: Entry) -> Execution:

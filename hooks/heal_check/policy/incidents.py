@@ -1,13 +1,24 @@
-"""Incidents: tests that fail with one signature in one run, and the cases of one function."""
+"""Incidents: the tests of one run that fail for what is plainly one reason."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from heal_check.model.ids import TestId
 from heal_check.model.streak import Streak
 
 
-def group(failures: Sequence[tuple[TestId, TestId, str]]) -> list[list[TestId]]:
-    """The incidents among one run's failures, each a test with its function and signature."""
+class Failure(NamedTuple):
+    """Failures that have any of these in common, the test aside, are one incident."""
+
+    test: TestId
+    function: TestId
+    signature: str
+    services: Collection[str] = ()
+    """The services whose refusal it failed on."""
+
+
+def group(failures: Iterable[Failure]) -> list[list[TestId]]:
+    """The incidents among one run's failures."""
     parents: dict[TestId, TestId] = {}
 
     def root(test: TestId) -> TestId:
@@ -17,9 +28,11 @@ def group(failures: Sequence[tuple[TestId, TestId, str]]) -> list[list[TestId]]:
         return test
 
     first_with: dict[tuple[str, str], TestId] = {}
-    for test, function, signature in failures:
+    for test, function, signature, services in failures:
         parents[test] = test
-        for shared in (("signature", signature), ("function", function)):
+        traits = [("signature", signature), ("function", function)]
+        traits += [("service", service) for service in services]
+        for shared in traits:
             first = first_with.setdefault(shared, test)
             parents[root(test)] = root(first)
     incidents: dict[TestId, list[TestId]] = {}
