@@ -162,3 +162,10 @@ def test_the_saved_output_has_a_traceback_that_was_not_displayed(repo, flags):
 def test_a_displayed_traceback_is_not_saved_twice(repo):
     repo.pytest(code=FAILED)
     assert "[heal:" not in repo.heal("log", "--output").stdout
+
+
+def test_a_runner_that_exits_with_its_count_of_failures_does_not_seem_refused(node):
+    cases = "".join(f"it('case {n}', () => {{ throw new Error('no') }})\n" for n in range(11))
+    node.write("test/cart.js", cases)
+    assert node.run("mocha").code == 11
+    node.heal("run", "--", "mocha", code=FAILED)

@@ -10,7 +10,6 @@ from heal_check.model.outcomes import Reach
 from heal_check.policy.charging import Edit
 
 _PROSE = (".md", ".rst", ".adoc")
-_BUILD_SETTINGS = (".config.", "tsconfig", "go.mod", "go.sum", "go.work", ".lock", "-lock.")
 
 
 class Edits:
@@ -86,7 +85,7 @@ def _is_setting(path: str) -> bool:
     name = path.rpartition("/")[2]
     if name.startswith((".", *runners.CONFIGS)) or name in languages.RUNNER_CONFIGS:
         return True
-    return any(part in name for part in _BUILD_SETTINGS)
+    return any(part in name for part in languages.BUILD_SETTINGS)
 
 
 def _is_in_files(path: str, reach: Reach | None) -> bool:

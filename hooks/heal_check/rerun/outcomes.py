@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
-from heal_check.errors import NO, TIMEOUT, Refused
+from heal_check.errors import ESCALATE, NO, NOT_RESET, TIMEOUT, UNCHANGED, Refused
 from heal_check.model import ids
 from heal_check.model.entries import FAILURES, Result
 from heal_check.model.ids import TestId
@@ -35,7 +35,7 @@ class Collector:
         self._is_no_pass = False
         self._stamps: Stamps = {}
         self._report = invocation.junit
-        if self._report or commands.tool_of(invocation.options.command):
+        if self._report or commands.any_tool_of(invocation.options.command):
             from heal_check.runners import junit  # Most commands have a probe, and no report.
 
             self._report = self._report or junit.default_place(invocation.options.command)
@@ -119,6 +119,8 @@ class Collector:
             return TIMEOUT
         if not finished.code and (failing or self._is_no_pass):
             return NO
+        if finished.code == len(failing) and finished.code in (UNCHANGED, ESCALATE, NOT_RESET):
+            return NO  # Mocha exits with its number of failures, which must not read as a refusal.
         return finished.code
 
 
