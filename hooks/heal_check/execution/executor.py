@@ -18,6 +18,9 @@ from heal_check.model import ids
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
 
+_Gist = tuple[str, str]
+"""A test's result and its signature."""
+
 
 class Executor:
     """Use it in a `with` block. Its runs share one run folder and one scratch folder."""
@@ -44,6 +47,8 @@ class Executor:
         self._scratch: Scratch | None = None
         self._builds = builds.Builds(context, tick)
         self._follows_the_folder: bool | None = None
+        self._on_this_code: tuple[Request, _Gist | None] | None = None
+        """The first run in the scratch folder of the working tree's own code, and its result."""
 
     def __enter__(self) -> Executor:
         self._folder = self._cleanup.enter_context(run_folder(self._context, self.run_id))
@@ -99,6 +104,8 @@ class Executor:
         found = self._run_on_built_tree(request, scratch)
         if found.doubt:
             return found
+        if not scratch.differing and self._on_this_code is None:
+            self._on_this_code = (request, _gist(found, tests[-1]))
         cwd = scratch.moved(self.recipe(tests[-1]).cwd)
         foreign = foreign_code.find(scratch, cwd)
         is_witnessed = any(command.hellos for command in found.commands)
@@ -125,9 +132,13 @@ class Executor:
         self, request: Request, scratch: Scratch, tree: str, found: Results
     ) -> str | None:
         """Behind Docker nothing reports what was loaded. There the proof is that the result
-        changes once the code is taken out of the scratch folder."""
+        changes with the tree, or else once the code is taken out of the scratch folder."""
         test = request.tests[-1]
         usual = _gist(found, test)
+        if self._on_this_code and self._follows_the_folder is None:
+            earlier, result = self._on_this_code
+            if earlier == request and result and usual and result != usual:
+                self._follows_the_folder = True
         if self._follows_the_folder is None and usual is not None:
             code = foreign_code.code_files(self._context, tree, self.recipe(test).command)
             scratch.show(tree, dict.fromkeys(code))
@@ -162,7 +173,7 @@ def _foreign(problem: str) -> Doubt:
     return Doubt("foreign", f"the project's code did not come from the scratch folder: {problem}.")
 
 
-def _gist(found: Results, test: TestId) -> tuple[str, str] | None:
+def _gist(found: Results, test: TestId) -> _Gist | None:
     try:
         outcome = found.outcome(test)
     except NoResult:
