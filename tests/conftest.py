@@ -2,6 +2,9 @@
 
 import compileall
 import os
+import subprocess
+import sys
+import tempfile
 
 import pytest
 
@@ -10,9 +13,21 @@ from support.tools import NODE_MODULES, TOOLS
 
 
 def pytest_configure(config):
-    """The tests write no bytecode, so each `heal` that they start would compile itself anew."""
-    if not hasattr(config, "workerinput"):
-        compileall.compile_dir(ROOT / "hooks", quiet=2)
+    """The tests write no bytecode, so each process that they start would compile anew.
+
+    That goes for heal, and for pytest's plugins, whose assertions it rewrites as it loads them.
+    """
+    if hasattr(config, "workerinput"):
+        return
+    compileall.compile_dir(ROOT / "hooks", quiet=2)
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            [sys.executable, "-m", "pytest", "--collect-only"],
+            cwd=folder,
+            env={**os.environ, "PYTHONDONTWRITEBYTECODE": ""},
+            capture_output=True,
+            check=False,
+        )
 
 
 @pytest.fixture

@@ -26,6 +26,9 @@ _KEPT = (
     "NO_PROXY",
 )
 
+# Those of heal's own suite, and the one that collects garbage again and again as pytest ends.
+_SLOW_PLUGINS = ("django", "pytest_cov", "hypothesispytest", "anyio", "unraisableexception")
+
 
 class Result(subprocess.CompletedProcess):
     @property
@@ -57,8 +60,7 @@ class Repo:
             "COUNTER": str(self.path.parent / "executions"),
             # Edits come faster than a .pyc file's clock ticks.
             "PYTHONDONTWRITEBYTECODE": "1",
-            # The plugins of heal's own suite would only slow a project down.
-            "PYTEST_ADDOPTS": "-p no:django -p no:pytest_cov -p no:hypothesispytest -p no:anyio",
+            "PYTEST_ADDOPTS": " ".join(f"-p no:{name}" for name in _SLOW_PLUGINS),
         }
 
     @classmethod
