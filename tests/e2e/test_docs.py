@@ -79,8 +79,9 @@ def test_the_starter_config_states_the_defaults(empty):
     assert schema.parse(("heal.toml", "\n".join(settings).encode())) == schema.Config()
 
 
-def test_the_hook_example_is_valid(repo):
-    repo.write("example.yaml", next(block for block in blocks("yaml") if "repos:" in block))
+@pytest.mark.parametrize("block", [block for block in blocks("yaml") if "repos:" in block], ids=len)
+def test_the_hook_examples_are_valid(repo, block):
+    repo.write("example.yaml", block)
     repo.run(
         "pre-commit", "validate-config", "example.yaml", ROOT / ".pre-commit-config.yaml", code=OK
     )
