@@ -115,7 +115,9 @@ def _database(streak: Streak) -> str:
 
 def _step(entry: Entry, patch: str) -> str:
     if entry["kind"] == "release":
-        who = "a person" if entry.get("person") else text.code(entry.get("agent") or "an agent")
+        who = text.code(entry.get("agent") or "an agent")
+        if entry.get("person"):
+            who = "a person"
         reason = text.code(entry.get("reason") or "")
         return f"## Released\n\nAt {entry['time']}, by {who}: {reason}"
     rows = []

@@ -16,7 +16,9 @@ _FILES_SEARCHED_FOR_A_HINT = 300
 def resolve(context: Context, name: str) -> TestId:
     """The one test that a name means. Raises UsageError."""
     found = in_source(context, name)
-    known = [] if found else [*context.streaks(), *_declared(context, "")]
+    known = []
+    if not found:
+        known = [*context.streaks(), *_declared(context, "")]
     return only(name, found, known, "in this working tree")
 
 

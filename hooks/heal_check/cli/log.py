@@ -68,7 +68,10 @@ def _entries(context: Context, name: str | None) -> Iterable[Entry]:
     entries = [entry for entry in context.ledger.history(hint) if entry.get("test")]
     tests = [entry["test"] for entry in entries]
     found = naming.matching(context, name, tests)
-    test = naming.only(name, found, tests, "in the log") if found else naming.resolve(context, name)
+    if found:
+        test = naming.only(name, found, tests, "in the log")
+    else:
+        test = naming.resolve(context, name)
     return [entry for entry in entries if test in (entry["test"], entry.get("to"))]
 
 

@@ -53,7 +53,7 @@ def fold(streaks: Mapping[TestId, Streak], outcomes: Sequence[Outcome]) -> list[
             test = languages.function_of(test)
         earlier = folded.get(test)
         if earlier is None or _gravity(outcome) > _gravity(earlier):
-            folded[test] = outcome._replace(test=test) if test != outcome.test else outcome
+            folded[test] = outcome._replace(test=test)
     return list(folded.values())
 
 

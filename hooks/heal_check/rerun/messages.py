@@ -170,7 +170,9 @@ def failed(entry: Entry, others: int, left: int, limit: int, why: str, is_first:
         return f"{tests} failed. This run is not charged: {_LOOKS[look]}."
     if "progress" in entry:
         progress = entry["progress"]
-        cost = f"It is free: {_PROGRESS[progress]}" if progress else "It is charged: no progress"
+        cost = "It is charged: no progress"
+        if progress:
+            cost = f"It is free: {_PROGRESS[progress]}"
         return f"{tests}: attempt {entry['attempt']} failed. {cost}. {budget}"
     if entry.get("cut"):
         return f"{tests}: {entry['error']}. Find out why before you run it again."
@@ -191,9 +193,9 @@ def stopped(entry: Entry, others: int, quarantine: str | None, steps: Sequence[S
 
 
 def how_it_stopped(entry: Entry) -> str:
-    return (
-        "failed again on its one retry" if entry["kind"] == "retry" else "failed its last attempt"
-    )
+    if entry["kind"] == "retry":
+        return "failed again on its one retry"
+    return "failed its last attempt"
 
 
 def would_have_stopped(entry: Entry, others: int) -> str:

@@ -20,7 +20,9 @@ def release(context: Context, name: str | None, reason: str) -> str:
     """Release a test, a function or a file, each with its incident. With no name, release all."""
     limits = context.config.limits
     streaks = context.streaks()
-    named = list(streaks) if name is None else _named(context, name, streaks)
+    named = list(streaks)
+    if name is not None:
+        named = _named(context, name, streaks)
     event: Entry = {
         "kind": "release",
         "reason": text.line(context.redact(reason), _MAX_REASON),
