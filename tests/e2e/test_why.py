@@ -14,8 +14,8 @@ from support.executing import executor_in, lean
 from support.postgres_shop import PostgresShop
 from support.repo import BIN, wait_for
 
-LOGIN = "tests/test_login.py::test_expired"
 CARGO_FAILED = 101
+NOT_COLLECTED = 2
 
 
 @pytest.fixture(autouse=True)
@@ -27,8 +27,8 @@ def why(repo, test, *options, code=OK):
     return repo.heal("why", test, "--json", *options, code=code).json()
 
 
-def fails(repo, *command):
-    assert repo.heal("run", "--", *command, code=None).code in (FAILED, 2)
+def fails(repo, *command, code=FAILED):
+    repo.heal("run", "--", *command, code=code)
 
 
 def test_a_regression_is_traced_to_its_commit_and_hunk(repo):
@@ -139,7 +139,7 @@ def test_a_store_that_cannot_be_copied_is_left_out_and_never_reset(empty):
 
 def test_a_file_that_does_not_load_is_traced_too(repo):
     repo.write("app.py", "def status(:\n")
-    fails(repo, "pytest")
+    fails(repo, "pytest", code=NOT_COLLECTED)
     answer = why(repo, "tests/test_login.py")
     assert (answer["cause"], answer["files"]) == ("regression", ["app.py"])
 
@@ -236,12 +236,14 @@ def test_a_service_that_refuses_is_named_and_asked_again(empty):
         assert why(empty, "test_service")["mended"]
 
 
-def test_progress_goes_to_a_terminal_and_is_wiped(repo):
-    fails(repo, "pytest")
-    code, shown = repo.on_a_terminal("why", "test_expired")
+def test_progress_goes_to_a_terminal_and_is_wiped(empty):
+    empty.write("check.sh", "exit 1")
+    empty.commit()
+    fails(empty, "sh", "check.sh")
+    code, shown = empty.on_a_terminal("why", "sh check.sh")
     assert code == OK
     assert b"heal: run 1: alone" in shown
-    assert shown.rpartition(b"\x1b[K")[2].startswith(LOGIN.encode())
+    assert shown.rpartition(b"\x1b[K")[2].startswith(b"sh check.sh is an old failure")
 
 
 @pytest.fixture
@@ -328,7 +330,7 @@ def test_on_postgres_too_the_base_gets_its_own_seed_and_no_copy_is_left(empty, s
     [(["jest"], ""), (["vitest", "run"], 'import { test, expect } from "vitest";\n')],
 )
 def test_node_runners(node, command, header):
-    node.write("package.json", "{}")
+    node.write("package.json", '{"jest": {"transform": {}}}')  # Babel is slow to load.
     node.write("rate.json", "1")
     node.write(
         "shop.test.js",
@@ -406,7 +408,7 @@ def test_cargo_does_not_build_other_trees_into_the_working_trees_target_folder(e
     empty.write("src/lib.rs", "#[test]\nfn rate() {\n    assert_eq!(1, 1);\n}\n")
     empty.commit()
     empty.edit("src/lib.rs", "1, 1", "2, 1")
-    empty.heal("run", "--", "cargo", "test", code=CARGO_FAILED)
+    fails(empty, "cargo", "test", code=CARGO_FAILED)
     built = {path: path.stat().st_mtime_ns for path in shared.glob("debug/deps/*")}
     assert why(empty, "rate")["files"] == ["src/lib.rs"]
     assert {path: path.stat().st_mtime_ns for path in shared.glob("debug/deps/*")} == built

@@ -1,4 +1,4 @@
-"""Carries a trial out, and says what it showed."""
+"""Runs the test in one way (a trial), and says what that showed."""
 
 from heal_check import text
 from heal_check.context import Context
@@ -51,11 +51,10 @@ class TrialRunner:
             )
         except NotStored as error:
             return Observation("none", error=str(error), reason="foreign")
+        rows = [row for other in trial.before for row in results.left.get(other, ())]
         seen = self._result(results, test)._replace(
             in_order=_ran_in_order(results, trial, test),
-            rows=list(
-                dict.fromkeys(row for other in trial.before for row in results.left.get(other, ()))
-            ),
+            rows=list(dict.fromkeys(rows)),
             on_shared_store=bool(results.uncopied),
         )
         if seen.failed and trial.tree and self._is_first:
@@ -122,4 +121,6 @@ def _timeout(failure: Entry | None) -> float:
         return float(logged)
     took = failure.get("run_seconds") or failure.get("seconds") or 0.0
     # A run that was killed has already taken longer than someone would wait.
-    return max(_LEAST_TIMEOUT, took if failure.get("cut") else 5 * took)
+    if failure.get("cut"):
+        return max(_LEAST_TIMEOUT, took)
+    return max(_LEAST_TIMEOUT, 5 * took)

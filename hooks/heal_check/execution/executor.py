@@ -111,7 +111,9 @@ class Executor:
         is_witnessed = any(command.hellos for command in found.commands)
         if not foreign and not is_witnessed and tree is not None and scratch.differing:
             foreign = self._ignores_the_folder(request, scratch, tree, found)
-        return found._replace(doubt=_foreign(foreign)) if foreign else found
+        if foreign:
+            return found._replace(doubt=_foreign(foreign))
+        return found
 
     def _open_scratch(self) -> Scratch:
         if self._scratch is None:
@@ -150,7 +152,8 @@ class Executor:
 
     def _run(self, request: Request, scratch: Scratch | None) -> Results:
         recipes = self._recipes.for_tests(self._present(request.tests, scratch))
-        return SingleRun(self._context, self._folder, request, scratch, self._tick).perform(recipes)
+        single_run = SingleRun(self._context, self._folder, request, scratch, self._tick)
+        return single_run.perform(recipes)
 
     def _present(self, tests: Sequence[TestId], scratch: Scratch | None) -> Sequence[TestId]:
         """A runner starts nothing if one of the files that it is given is not there."""

@@ -1,4 +1,4 @@
-"""Performs one run of chosen tests: opens the stores, starts each command and reads its results."""
+"""One run of chosen tests: opens the stores, starts each command and reads its results."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -44,8 +44,11 @@ class SingleRun:
         self._request = request
         self._scratch = scratch
         self._tick = tick
-        self._root = scratch.root if scratch else context.root
-        self._environ = scratch.environ() if scratch else context.repo.env
+        self._root = context.root
+        self._environ = context.repo.env
+        if scratch:
+            self._root = scratch.root
+            self._environ = scratch.environ()
 
     def perform(self, recipes: Sequence[Recipe]) -> Results:
         request = self._request

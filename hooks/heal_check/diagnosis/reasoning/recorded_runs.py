@@ -1,7 +1,8 @@
-"""Keeps the record of a search's trials, and holds it to its budget.
+"""Keeps the result of each run that `heal why` makes, and holds it to its budget.
 
-A search asks for the same trials in the same order whenever it gets the same results. So one
-that was interrupted resumes by starting again, with the recorded results in place of new runs.
+A *trial* is one way to run the test. The search asks for the same trials in the same order whenever
+it gets the same results. So one that was interrupted resumes by starting again, with the recorded
+results in place of new runs.
 """
 
 import itertools

@@ -1,4 +1,4 @@
-"""What a scratch folder borrows from the working tree: the files that git ignores.
+"""The files that git ignores, which a scratch folder borrows from the working tree.
 
 No tree has them, and tests need them: installed dependencies, `.env` files and builds.
 """
