@@ -16,17 +16,7 @@ if TYPE_CHECKING:
     """For each path: what a run wrote there, and what was there before any run did."""
 
 _SOURCE_WITHOUT_A_SCANNER = (".c", ".java", ".rb", ".sh")
-_BUILD_FOLDERS = {
-    ".cache",
-    "build",
-    "coverage",
-    "dist",
-    "htmlcov",
-    "node_modules",
-    "out",
-    "target",
-    "tmp",
-}
+_BUILD_FOLDERS = (".cache", "build", "coverage", "dist", "htmlcov", "out", "target", "tmp")
 
 
 def load(home: Home) -> Known:
@@ -53,7 +43,7 @@ def _may_be_output(path: str) -> bool:
     from heal_check import languages  # `heal hash` never gets this far.
 
     *folders, name = path.split("/")
-    if not _BUILD_FOLDERS.isdisjoint(folders):
+    if not set(folders).isdisjoint((*_BUILD_FOLDERS, *languages.PACKAGE_FOLDERS)):
         return True
     is_source = name.endswith((*languages.SUFFIXES, *_SOURCE_WITHOUT_A_SCANNER))
     return not (is_source or name.startswith(".env"))
