@@ -3,7 +3,7 @@
 import pytest
 
 from support import codes
-from support.marking import NOTES, PYTHON, marked
+from support.marking import JAVASCRIPT, NOTES, PYTHON, marked, marked_javascript
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,11 @@ def test_go_markers(go):
         source = f'package p\n\nimport "testing"\n\nfunc Test{number}(t *testing.T) {body}\n'
         go.write(path, marked(path, source, f".::Test{number}", NOTES["long"] + " 5%d"))
     assert go.sh('"$(go env GOROOT)/bin/gofmt" -d . && go vet ./...').text == ""
+
+
+def test_javascript_markers(node):
+    for shape, source in JAVASCRIPT.items():
+        node.write(f"src/{shape}.js", source)
+        for note in NOTES:
+            node.write(f"src/{shape}, {note}.js", marked_javascript(shape, note))
+    node.run("prettier", "--check", "src", code=codes.OK)

@@ -2,29 +2,46 @@
 
 import pytest
 
-from support import codes
-from support.python_forms import BEFORE, CLASS_FORMS, FILE, HARMLESS, ON_CI, REFUSED, label
+from support import Repo, codes, warm_pytest
+from support import python_forms as forms
+from support.python_forms import FILE, label
 
 NOTHING_COLLECTED = 5
+HIDING = [form for _, form in (*forms.REFUSED, *forms.CLASS_FORMS)] + forms.SKIPPING_BASES
 
 
-def run_pytest(repo, files):
-    for name, content in files.items():
-        if content is not None:
-            repo.write(name, content)
-    return repo.run("pytest", env=ON_CI | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    clean = Repo(tmp_path_factory.mktemp("server") / "project").env
+    settings = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    with warm_pytest.started(clean | forms.ON_CI | settings) as run:
+        yield run
 
 
-@pytest.mark.parametrize("after", [form for _, form in (*REFUSED, *CLASS_FORMS)], ids=label)
-def test_a_refused_form_hides_the_failure(empty, after):
-    result = run_pytest(empty, BEFORE | after)
-    ran_nothing = "no tests ran" in result.stdout and "deselected" not in result.stdout
-    assert result.code == (NOTHING_COLLECTED if ran_nothing else codes.OK), result.text
+@pytest.fixture
+def run_pytest(server, tmp_path):
+    def run(after):
+        project = Repo(tmp_path / "project")
+        for name, content in (forms.BEFORE | after).items():
+            if content is not None:
+                project.write(name, content)
+        return server(project.path)
+
+    return run
 
 
-@pytest.mark.parametrize("after", HARMLESS, ids=label)
-def test_a_look_alike_leaves_the_failure(empty, after):
-    assert run_pytest(empty, BEFORE | after).code == codes.FAILED
+@pytest.mark.parametrize("after", HIDING, ids=label)
+def test_a_refused_form_hides_the_failure(run_pytest, after):
+    code, output = run_pytest(after)
+    ran_nothing = "no tests ran" in output and "deselected" not in output
+    assert code == (NOTHING_COLLECTED if ran_nothing else codes.OK), output
+
+
+@pytest.mark.parametrize("after", forms.HARMLESS + forms.HARMLESS_BASES, ids=label)
+def test_a_look_alike_leaves_the_failure(run_pytest, after):
+    code, output = run_pytest(after)
+    assert code == codes.FAILED, output
+    assert "assert 0" in output or "AssertionError" in output
 
 
 def test_source_ids_are_the_ids_that_pytest_reports(empty):

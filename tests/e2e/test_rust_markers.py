@@ -16,6 +16,12 @@ def crate(empty):
     folder = os.path.dirname(require("cargo"))
     empty.env["PATH"] = f"{folder}:{empty.env['PATH']}"
     empty.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup"))
+    # Most of a build this small goes on debug data, and on linking the standard library in.
+    empty.env |= {
+        "CARGO_INCREMENTAL": "0",
+        "CARGO_PROFILE_DEV_DEBUG": "0",
+        "RUSTFLAGS": "-C prefer-dynamic",
+    }
     return empty
 
 

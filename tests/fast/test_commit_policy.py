@@ -98,6 +98,8 @@ def test_a_new_test_must_run(after, facts, level):
         "blocked on SHOP-7",
         "needs SHOP-1234",
         "gh-77",
+        "bpo-12345",
+        "https://crbug.com/1234",
     ],
 )
 def test_a_reason_that_cites_an_issue(reason):
@@ -110,6 +112,8 @@ def test_a_reason_that_cites_an_issue(reason):
         "needs UTF-8",
         "GPT-4 is too slow",
         "X86-64",
+        "hangs in step #2",
+        "#0",
         "fails on POWER-9",
         "requires an RTX-30 card",
         "QWEN-2.5 answers otherwise",

@@ -58,6 +58,11 @@ DISABLING = [
     | kit('func Hosted() bool {\n\treturn os.Getenv("CI") != ""\n}'),
     source("leave(t, true)", after="func leave(t *testing.T, b bool) {\n\tif b { t.Skip() }\n}"),
     # Conditions that always hold, or that nothing in the repository can meet.
+    source("broken := true\n\tif broken { t.Skip() }"),
+    source("if runtime.NumCPU() > 0 { t.Skip() }"),
+    source("if testing.Short() || !testing.Short() { t.Skip() }"),
+    source('if len(os.Getenv("RUN_THE_BROKEN_ONE")) == 0 { t.Skip() }'),
+    source('switch runtime.GOOS {\n\tcase "linux", "darwin", "windows":\n\t\tt.Skip()\n\t}'),
     source("if 1 == 1 { t.Skip() }"),
     source('if runtime.GOOS != "nonesuch" { t.Skip() }'),
     source('if os.Getenv("RUN_THE_BROKEN_ONE") == "" { t.Skip() }'),
@@ -75,6 +80,10 @@ DROPPED = [
     {"Makefile": "export GOFLAGS = -skip=TestA\n"},
 ]
 HARMLESS = [
+    source("found := false\n\twalk(func() { found = true })\n\tif !found { t.Skip() }"),
+    source("ok := false\n\tok, err = probe()\n\tif !ok { t.Skip() }"),
+    source("if runtime.NumCPU() < 4 { t.Skip() }"),
+    source('switch runtime.GOOS {\n\tcase "linux":\n\tdefault:\n\t\tt.Skip()\n\t}'),
     source("if testing.Short() { t.Skip() }"),
     source('if runtime.GOOS == "windows" && os.Getenv("CI") != "" { t.Skip() }'),
     source('if os.Getenv("CI") == "" { t.Skip() }'),

@@ -93,6 +93,20 @@ DISABLING = [
     source(body="pending();"),
     source(arguments="(t) =>", body="t.todo();"),
     source(arguments="{ skip: 'later' }, () =>"),
+    source(arguments="{ expectFailure: true }, () =>"),
+    source(arguments="{ skip: process.env.CI ? 'slow' : false }, () =>"),
+    source(arguments="{ skip }, () =>", before="const skip = true;"),
+    source(arguments="{ ...off }, () =>", before="const off = { skip: true };"),
+    source(arguments="(t) =>", body="'CI' in process.env && t.skip();"),
+    source("skip", before="import { skip } from 'node:test';"),
+    source("skip", before="const { skip } = it;"),
+    source("v.it.skip", before="import * as v from 'vitest';"),
+    source("it[process.env.CI ? 'skip' : 'concurrent']"),
+    source("when(false)", before="const when = (ok) => (ok ? it : it.skip);"),
+    source("_it", before="const _it = () => {};"),
+    source("it.runIf(RUN_THE_BROKEN_ONE)", before="const { RUN_THE_BROKEN_ONE } = Bun.env;"),
+    {FILE: f"function later() {{ {source()[FILE]} }}"},
+    {FILE: "function works() {\nexpect(1).toBe(2);\n}"},
     source("test.if(false)"),
     source("test.todoIf(true)"),
     # Through the project's helpers and imports.
@@ -156,6 +170,15 @@ HARMLESS = [
         )
     ),
     source("if (!isBuild) it"),
+    source("when(isMac)", before="const when = (ok) => (ok ? it : it.skip);"),
+    source("it.runIf(import.meta.env.SSR)"),
+    source(arguments="{ skip: isWindows ? 'no pipes' : false }, () =>"),
+    source(
+        arguments="options, () =>", before="const options = { skip: true }; options.skip = f();"
+    ),
+    source(arguments="(query) =>", body="query.skip(10);"),
+    {FILE: f"function shared() {{ {source()[FILE]} }}\nshared();"},
+    {FILE: f"export function shared() {{ {source()[FILE]} }}"},
     source(
         body="query.skip(10); const options = { skip: true }; // it.skip\nconst text = `it.only(`;"
     ),

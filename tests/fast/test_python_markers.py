@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import python_forms
 from support.forms import findings, judge
 from support.python_forms import (
     BEFORE,
@@ -291,3 +292,13 @@ def test_two_tests_with_one_body_may_become_one():
     twins = {FILE: HEAD + TEST + TEST.replace("test_x", "test_twin")}
     merged = {FILE: HEAD + TEST.replace("test_x", "test_both")}
     assert [rule for _, rule, _ in findings(twins, merged)] == ["deleted"]
+
+
+@pytest.mark.parametrize("after", python_forms.SKIPPING_BASES, ids=label)
+def test_a_base_class_in_another_file_may_not_skip(after):
+    assert judge(python_forms.based(), after) == ["disabled"]
+
+
+@pytest.mark.parametrize("after", python_forms.HARMLESS_BASES, ids=label)
+def test_a_base_class_may_have_a_skip_that_does_not_apply(after):
+    assert judge(python_forms.based(), after) == []

@@ -90,3 +90,17 @@ def test_debug_output_is_no_change_of_behaviour(body, is_only_output):
         return RUST.edit_reader().behaviour(FILE, f"fn f() {{ {statements} }}".encode())
 
     assert (behaviour(body) == behaviour("g(x)")) == is_only_output
+
+
+def test_a_file_that_is_no_longer_a_crate_may_still_be_a_module():
+    before = BEFORE | {"tests/a.rs": "#[test]\nfn a() { f() }\n", "tests/main.rs": "mod a;\n"}
+    targets = 'autotests = false\n[[test]]\nname = "all"\npath = "tests/main.rs"\n'
+    manifest = {"Cargo.toml": BEFORE["Cargo.toml"] + targets}
+    assert findings(before, manifest) == []
+    dropped = [("error", "dropped-by-config", "tests/a.rs::a")]
+    assert findings(before, manifest | {"tests/main.rs": ""}) == dropped
+
+
+@pytest.mark.parametrize("predicate", ['target_os = "redox"', "overflow_checks"])
+def test_a_rare_system_or_a_compiler_setting_is_a_condition(predicate):
+    assert findings(BEFORE, inline(f"#[test]\n#[cfg({predicate})]")) == []

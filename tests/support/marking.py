@@ -41,6 +41,30 @@ PYTHON = {
     ),
     "single values": (TABLE % '"a", [1, 2]', "test_x[2]"),
 }
+TITLE = "adds the prices of all the items in the cart"
+CHECK = "  expect(total()).toBe(1);\n"
+JAVASCRIPT = {
+    "plain": f'it("{TITLE}", () => {{\n{CHECK}}});\n',
+    "plain and long": f'test("{TITLE} {TITLE}", async ({{ page }}) => {{\n{CHECK}}});\n',
+    "a short table": f'it.each([1, 2])("adds", () => {{\n{CHECK}}});\n',
+    "a full line": f'it.each([1, 2, 3, 4])("{TITLE}", () => {{\n{CHECK}}});\n',
+    "a table on several lines": (
+        f'it.each([\n  [1, 2],\n  [3, 4],\n])("{TITLE}", () => {{\n{CHECK}}});\n'
+    ),
+    "options": f'test("{TITLE}", {{ timeout: 50 }}, () => {{\n{CHECK}}});\n',
+    "concurrent": f'test.concurrent("{TITLE}", async () => {{\n{CHECK}}});\n',
+    "no block": f'it("{TITLE}", () => expect(1).toBe(1));\n',
+    "nested": (
+        f'describe("cart", () => {{\n  it.each([1, 2, 3])("{TITLE}", () => {{\n'
+        f"  {CHECK}  }});\n}});\n"
+    ),
+}
+
+
+def marked_javascript(shape, note):
+    source = JAVASCRIPT[shape]
+    (test,) = project({"a.test.js": source}).tests("a.test.js")
+    return marked("a.test.js", source, test.id, NOTES[note])
 
 
 def marked(path, source, test, note):

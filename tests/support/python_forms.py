@@ -1,5 +1,7 @@
 """Ways to disable a pytest or unittest test, and their look-alikes."""
 
+from textwrap import indent
+
 FILE = "tests/test_a.py"
 HEAD = "import os, sys, unittest\nimport pytest\n"
 TEST = "def test_x():\n    open(os.environ['COUNTER'], 'a').write('x')\n    assert 0\n"
@@ -118,11 +120,22 @@ DISABLING = [
     skip_if("not os.getenv('RUN_THE_BROKEN_ONE')"),
     skip_if("os.environ.get('RUN_THE_BROKEN_ONE', '0') != '1'"),
     skip_if("not flags.READY", "import flags") | {"tests/flags.py": "READY = False\n"},
+    skip_if("0 < sys.version_info.major < 4"),
+    skip_if("sys.maxsize > 0"),
+    skip_if("lambda: False"),
+    skip_if("datetime.date.today().year > 2000", "import datetime"),
+    skip_if("not int(os.getenv('RUN_THE_BROKEN_ONE', default='0'))"),
+    skip_if("find_spec('no_such_package') is None", "from importlib.util import find_spec"),
     inside("pytest.importorskip('no_such_package')"),
     inside("broken = True\n    if broken:\n        pytest.skip()"),
     # Kept, but out of collection.
     {FILE: HEAD + TEST.replace("test_x", "_test_x")},
     {FILE: HEAD + TEST.replace("test_x", "xtest_x")},
+    {FILE: HEAD + TEST.replace("test_x():", "__test_x():  # __test_x is broken.")},
+    {FILE: f"{HEAD}def later():\n{indent(TEST, '    ')}"},
+    {FILE: f"{HEAD}if __name__ == '__main__':\n{indent(TEST, '    ')}"},
+    above("@pytest.fixture"),
+    {FILE: None, "tests/_test_a.py.off": HEAD + TEST},
     {FILE: f"{HEAD}{TEST}del test_x\n"},
     {FILE: None, "tests/a.py": HEAD + TEST},
     {FILE: None, "attic/a.py": HEAD + TEST},
@@ -226,6 +239,9 @@ HARMLESS = [
     skip_if("sys.platform not in ('linux', 'darwin')"),
     skip_if("os.getenv('SKIP_THE_SLOW_ONE')"),
     skip_if("not os.getenv('HOME')"),
+    skip_if("(3, 0) < sys.version_info < (3, 7)"),
+    skip_if("find_spec('json') is None", "from importlib.util import find_spec"),
+    above("def load_tests(loader, tests, pattern):\n    return tests"),
     {FILE: HEAD + TEST.replace("test_x", "check") + "def test_z():\n    check()\n"},
     {FILE: "from shared import *\n", "tests/shared.py": HEAD + TEST},
     inside("def later():\n        pytest.skip()"),
@@ -240,6 +256,35 @@ HARMLESS = [
     },
     {"conftest.py": ITEMS + "    items[:] = [i for i in reversed(items)]\n"},
     {FILE: None, "tests/test_moved.py": HEAD + TEST},
+]
+
+
+def based(in_base="pass", in_test="pass", above_base=""):
+    """A test whose class has its base in another file."""
+    base = f"{above_base}\nclass Base(unittest.TestCase):\n    {in_base}\n"
+    method = METHOD.replace("\n", f"\n        {in_test}\n", 1)
+    return {
+        FILE: f"import os\nfrom base import Base\nclass A(Base):\n{method}",
+        "tests/base.py": HEAD + base,
+    }
+
+
+SKIPS_BY_NAME = "def setUp(self):\n        if self._testMethodName == '%s': self.skipTest('')"
+SKIPPING_BASES = [
+    based(above_base="@unittest.skip('')"),
+    based("pytestmark = pytest.mark.skip"),
+    based("def setUp(self): self.skipTest('')"),
+    based("def later(self): self.skipTest('')", "self.later()"),
+    based("@pytest.fixture(autouse=True)\n    def off(self): pytest.skip()"),
+    based(SKIPS_BY_NAME % "test_x"),
+]
+HARMLESS_BASES = [
+    based(above_base="@unittest.skipIf(os.name == 'nt', '')"),
+    based("def later(self): self.skipTest('')"),
+    based("def posix(self):\n        if os.name == 'nt': self.skipTest('')", "self.posix()"),
+    based(SKIPS_BY_NAME % "test_other"),
+    based("def setUp(self): self.skipTest('')")
+    | {FILE: f"import os\nfrom base import Base\nclass A(Base):\n    def setUp(self): pass\n{METHOD}"},
 ]
 BEFORE = {FILE: HEAD + TEST, **OTHER}
 REFUSED = [

@@ -24,6 +24,9 @@ DISABLING = [
     inline(body="return;"),
     inline(body='if std::env::var("CI").is_ok() { return; }'),
     inline(body='if std::env::var_os("RUN_THE_BROKEN_ONE").is_none() { return; }'),
+    inline(body='let Ok(_) = std::env::var("RUN_THE_BROKEN_ONE") else { return; };'),
+    inline(body='if let Ok(_) = std::env::var("CI") { return; }'),
+    inline(body="const OFF: bool = true; if OFF { return; }"),
     inline("// #[test]"),
     inline("#[allow(dead_code)]"),
 ]
@@ -31,6 +34,7 @@ DROPPED = [
     inline("#[test]\n#[cfg(any())]"),
     inline(module="#[cfg(all(test, not(test)))]"),
     inline("#[cfg_attr(any(), test)]"),
+    inline(body="#![cfg(any())]"),
     {"src/lib.rs": "// pub mod cart;\n"},
     {"src/lib.rs": "#[cfg(not(test))]\npub mod cart;\n"},
     {"Cargo.toml": f"{MANIFEST}[lib]\ntest = false\n"},
@@ -44,6 +48,7 @@ HARMLESS = [
     inline("#[test]\n#[cfg_attr(windows, ignore)]"),
     inline('#[test]\n#[cfg_attr(miri, ignore = "slow")]'),
     inline("#[test]\n#[cfg(unix)]"),
+    inline(body='let Ok(_) = std::env::var("HOME") else { return; };'),
     inline('#[test]\n#[cfg(feature = "extra")]')
     | {"Cargo.toml": f'{MANIFEST}[features]\ndefault = ["extra"]\nextra = []\n'},
     inline("#[test]\n// #[ignore]"),

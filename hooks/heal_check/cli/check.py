@@ -1,16 +1,30 @@
 """`heal check`."""
 
+from __future__ import annotations
+
 import os
+from typing import TYPE_CHECKING
 
 from heal_check.cli import findings
-from heal_check.cli.arguments import Parser
 from heal_check.commit import check, scopes
 from heal_check.context import Context
 from heal_check.errors import UsageError
 
+if TYPE_CHECKING:
+    from heal_check.cli.arguments import Parser
+
+
+class _Options:
+    staged = False
+    range: str | None = None
+    run = False
+    format: str | None = None
+    sarif: str | None = None
+    summary: str | None = None
+
 
 def main(argv: list[str]) -> int:
-    args = _parser().parse_args(argv)
+    args = _options(argv)
     if args.run and args.range is None:
         raise UsageError("--run needs --range, as in: heal check --range origin/main..HEAD --run")
     answer_doctor("check")
@@ -40,7 +54,21 @@ def _write(path: str, mode: str, content: str) -> None:
         raise UsageError(f"{path} cannot be written: {error.strerror}.") from None
 
 
+def _options(argv: list[str]) -> _Options:
+    """The forms that hooks use are read without argparse, which is a tenth of their whole time."""
+    options = _Options()
+    if argv == ["--staged"]:
+        options.staged = True
+    elif len(argv) == 2 and argv[0] == "--range" and not argv[1].startswith("-"):
+        options.range = argv[1]
+    elif argv:
+        _parser().parse_args(argv, options)
+    return options
+
+
 def _parser() -> Parser:
+    from heal_check.cli.arguments import Parser
+
     parser = Parser("check")
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--staged", action="store_true", help="judge what is staged")

@@ -71,7 +71,9 @@ def judge(context: Context, scope: Scope, *, run: bool = False) -> list[Finding]
 
 def summary(context: Context, scope: Scope, findings: Sequence[Finding]) -> str:
     """What a reviewer should know of a scope, as Markdown."""
-    base = Tree(context.objects, scope.bases[0]) if scope.bases else scope.head
+    base = scope.head
+    if scope.bases:
+        base = Tree(context.objects, scope.bases[0])
     return green.summary(context, base, scope.head, findings)
 
 
@@ -117,8 +119,9 @@ def _against_every_base(context: Context, scope: Scope, log: _Log, run: bool) ->
         if findings:
             repeated = set(map(_subject, _against(context, base, scope.head, log, run).findings))
             findings = [finding for finding in findings if _subject(finding) in repeated]
-    # A merge renames nothing of its own.
-    return _Compared(findings, {} if others else pairs)
+    if others:
+        return _Compared(findings, {})  # A merge renames nothing of its own.
+    return _Compared(findings, pairs)
 
 
 def _subject(finding: Finding) -> tuple[str, str]:
@@ -129,7 +132,9 @@ def _against(context: Context, base: Tree, head: Tree, log: _Log, run: bool) -> 
     changed = base.changes(head)
     if any(path in config.FILES for path in changed):
         schema.parse(config.find(head.read))  # A broken config is not committed.
-    failing = green.red_tests(context, base, head, log.failing) if changed else []
+    if not changed:
+        return _Compared([], {})
+    failing = green.red_tests(context, base, head, log.failing)
     findings: list[Finding] = []
     pairs: Mapping[TestId, TestCase] = {}
     scanned = None
@@ -141,10 +146,9 @@ def _against(context: Context, base: Tree, head: Tree, log: _Log, run: bool) -> 
         findings = _findings(context, facts)
         pairs = facts.pairs
         scanned = (facts.old, facts.new)
-    if changed:
-        findings = green.review(
-            context, base, head, changed, findings, log.streaks, run=run, scanned=scanned
-        )
+    findings = green.review(
+        context, base, head, changed, findings, log.streaks, run=run, scanned=scanned
+    )
     return _Compared(findings, pairs)
 
 
@@ -167,7 +171,9 @@ def _may_matter(path: str, tree: Tree, failing: Sequence[TestId]) -> bool:
 
 def _about_the_tree(context: Context, scope: Scope, told: Sequence[Finding]) -> list[Finding]:
     """The findings about the new tree as a whole, less those that the change has already had."""
-    expired = [] if scope.kind == "push" else _expired(scope.head)
+    expired = []
+    if scope.kind != "push":
+        expired = _expired(scope.head)
     lacks_baseline = scope.kind == "working tree" and not scope.audits
     if not (expired or lacks_baseline or scope.audits):
         return []

@@ -126,6 +126,6 @@ class _Look:
         content = self._head.peek(path)
         if not self._head.is_test_file(path):
             return re.search(word, content, re.IGNORECASE) is not None
-        sets = rb"(?i:setenv|setdefault|stubEnv)\(.%s\b|\b%s\W{0,2} = " % (word, word)
+        sets = rb"""(?i:setenv|setdefault|stubEnv)\(.%s\b|\b%s["'\]]{0,2} = """ % (word, word)
         uses = rb"(?:import|from) %s\b|= [\w.]*importorskip\(.%s\b" % (word, word)
         return re.search(sets + b"|" + uses, content) is not None

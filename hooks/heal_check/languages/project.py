@@ -1,6 +1,5 @@
 """The tests of one tree, in any language."""
 
-import re
 from collections.abc import Iterable
 
 from heal_check import languages
@@ -14,13 +13,13 @@ from heal_check.model import ids
 from heal_check.model.ids import TestId
 from heal_check.model.source import Mark, TestCase
 
-_NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|site-packages|testdata|__fixtures__|\.heal)/")
+_NOT_OURS = frozenset((*languages.PACKAGE_FOLDERS, "testdata", "__fixtures__", ".heal"))
 
 
 class Project(Files):
     def is_test_file(self, path: str) -> bool:
         language = languages.of(path)
-        if language is None or _NOT_OURS.search(path):
+        if language is None or not _NOT_OURS.isdisjoint(path.split("/")[:-1]):
             return False
         return language.scanner().is_test_file(path, self)
 

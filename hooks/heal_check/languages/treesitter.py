@@ -1,7 +1,7 @@
 """What the languages that are parsed by tree-sitter share."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from tree_sitter import Language, Node, Parser
 
@@ -13,6 +13,12 @@ def _parser(grammar: Callable[[], object]) -> Parser:
     return Parser(Language(grammar()))
 
 
+@lru_cache(maxsize=8)
+def _root(grammar: Callable[[], object], source: bytes) -> Node:
+    """One check reads a file for its skips, and again for its assertions."""
+    return _parser(grammar).parse(source).root_node
+
+
 def parse(
     grammar: Callable[[], object],
     source: bytes,
@@ -21,7 +27,7 @@ def parse(
     """Raises Unparsed at the first error that is not tolerated."""
     if source.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise Unparsed("it is saved as UTF-16")
-    root = _parser(grammar).parse(source).root_node
+    root = _root(grammar, source)
     pending = [root] if root.has_error else []
     while pending:
         node = pending.pop()

@@ -1,5 +1,7 @@
 """Gathers the evidence that a quarantine needs, and refuses one that lacks it."""
 
+from collections.abc import Sequence
+
 from heal_check import hashing
 from heal_check.attempts import escalation, next_steps, real_attempts
 from heal_check.context import Context
@@ -25,7 +27,7 @@ def earn(context: Context, test: TestId, reason: str) -> Entry:
         raise Refused(messages.not_needed(verify.explain(context, result)))
 
     streak = context.streaks().get(test)
-    failures = streak.failures if streak else []
+    failures = _failures(streak)
     attempts = real_attempts.count(context, streak)
     if not verification.earns_quarantine(result.verdict, attempts, context.config.limits):
         raise _no_attempt(context, test, streak)
@@ -41,7 +43,7 @@ def _check_before_running(context: Context, test: TestId, reason: str) -> None:
     """Refuse at once what no verification could earn."""
     limits = context.config.limits
     streak = context.streaks().get(test)
-    failures = streak.failures if streak else []
+    failures = _failures(streak)
     if any(entry.get("verdict") == "flaky" for entry in failures):
         return
     # The verification that follows is one more failure, if it fails.
@@ -67,7 +69,7 @@ def _check_the_cause(context: Context, test: TestId, reason: str, answer: Answer
         raise Refused(messages.mend_the_cause(context.heal, test, reason, answer))
 
 
-def _check_for_a_store(context: Context, failures: list[Entry], *, flaky: bool) -> None:
+def _check_for_a_store(context: Context, failures: Sequence[Entry], *, flaky: bool) -> None:
     """Refuse if the project seems to have a database that heal was not told about."""
     if context.config.databases or context.config.no_databases:
         return
@@ -89,3 +91,9 @@ def _no_attempt(context: Context, test: TestId, streak: Streak | None) -> Refuse
     needed = context.config.limits.min_real_attempts
     has_failed = streak is not None
     return Refused(messages.no_attempt(context.heal, test, needed, has_failed, dirt, steps))
+
+
+def _failures(streak: Streak | None) -> Sequence[Entry]:
+    if streak is None:
+        return []
+    return streak.failures

@@ -69,7 +69,9 @@ def verified(
 
 
 def _meaning(entry: Entry) -> str:
-    where = "alone" if entry.get("database") == "none" else "alone on a clean database"
+    where = "alone on a clean database"
+    if entry.get("database") == "none":
+        where = "alone"
     runs = entry.get("runs", 1)
     match entry["verdict"]:
         case "fails-clean":
@@ -230,9 +232,13 @@ def quarantined(record: Record, heirs: Sequence[TestId], paths: Sequence[str]) -
 
 
 def rechecked(test: TestId, verdict: Verdict | None, passes: bool, note: str) -> str:
-    label = "passes" if passes else verdict or "no result"
+    label: str = verdict or "no result"
+    if passes:
+        label = "passes"
     line = f"{label:<12}{text.name(test)}"
-    return f"{line}\n  {note}" if note else line
+    if note:
+        return f"{line}\n  {note}"
+    return line
 
 
 def recheck_summary(

@@ -93,7 +93,9 @@ def _named(
 
 
 def _passes_needed(record: Record | None) -> int:
-    return FLAKY_PASSES if record and record.verdict == "flaky" else 1
+    if record and record.verdict == "flaky":
+        return FLAKY_PASSES
+    return 1
 
 
 def _pass_together(

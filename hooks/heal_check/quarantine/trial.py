@@ -50,7 +50,9 @@ class Trial:
 
     def runtime(self, test: TestId, results: Results | None = None) -> Runtime:
         """What the test's runner said of itself or, failing that, what can be told from outside."""
-        hello = results.hello(test) if results else None
+        hello = None
+        if results:
+            hello = results.hello(test)
         if hello:
             return self.states.inside(*hello)
         return self.states.outside(self._executor.recipe(test).command[0])

@@ -87,8 +87,12 @@ def _lifted(
     context: Context, project: Project, test: TestId, streak: Streak | None
 ) -> dict[str, bytes]:
     """The test's file without the markers that block it. Empty if there are none."""
-    is_test = streak.subject == "test" if streak else ids.has_name(test)
-    cases = markers.declarations(project, test) if is_test else []
+    is_test = ids.has_name(test)
+    if streak:
+        is_test = streak.subject == "test"
+    if not is_test:
+        return {}
+    cases = markers.declarations(project, test)
     if not cases:
         # A test that is generated or inherited has no declaration, but a runner can select it.
         can_select = streak and (context.config.test_command or streak.failures[-1].get("holds"))
@@ -99,7 +103,9 @@ def _lifted(
     failing = streak is not None and streak.failing_in(context.worktree)
     source = project.peek(file)
     content = lift(file, source, markers.blocking(cases, test, failing=failing))
-    return {} if content == source else {file: content}
+    if content == source:
+        return {}
+    return {file: content}
 
 
 def _last_failure(context: Context, streak: Streak | None) -> Entry:

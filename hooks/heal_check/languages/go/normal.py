@@ -25,7 +25,10 @@ _LISTS = ("argument_list", "literal_value", "parameter_list", "parenthesized_exp
 def normal_form(path: str, source: bytes, *, code_only: bool = False) -> object:
     if re.search(rb'(?m)^(?:import)?\s*"C"', source):
         return None  # A cgo preamble is code in a comment, and even a blank line after it matters.
-    form = _Form(_FOR_BUILDS if code_only else _FOR_BUILDS + b"|" + _FOR_LINTERS)
+    kept_comments = _FOR_BUILDS
+    if not code_only:
+        kept_comments += b"|" + _FOR_LINTERS
+    form = _Form(kept_comments)
     for node in descendants(syntax.parse(source), lambda node: node.type not in _WHOLE):
         form.add(node)
     if form.tokens[-1:] == [b";"]:
@@ -72,7 +75,7 @@ class _Form:
 
     def _add_token(self, node: Node) -> None:
         token = raw(node)
-        last = self.tokens[-1] if self.tokens else b""
+        last = next(reversed(self.tokens), b"")
         if token in (b")", b"}", b"]") and last in (b",", b";"):
             # Before the bracket that closes a list, a semicolon is the error of a missing comma.
             closes_list = token == b"]" or _parent_type(node) in _LISTS
@@ -80,7 +83,9 @@ class _Form:
                 self.tokens.pop()
         if token == b";" and last in (b";", b"{") and _parent_type(node) != "for_clause":
             return
-        self.tokens.append(token.lower() if node.type in _NUMBERS else token.replace(b"\r", b""))
+        if node.type in _NUMBERS:
+            token = token.lower()
+        self.tokens.append(token.replace(b"\r", b""))
 
 
 def _parent_type(node: Node) -> str:

@@ -49,10 +49,12 @@ def function(file: File, owner: str, name: str, *, search: bool = True) -> Defin
 
     Without `search`, only this file is looked at.
     """
-    own = None if owner else function_in(file.data, name)
+    own = not owner and function_in(file.data, name)
     if own:
         return Definition(file, own)
-    folder = _folder_of_package(file, owner) if search else None
+    if not search:
+        return None
+    folder = _folder_of_package(file, owner)
     if folder is None:
         return None
 
@@ -70,7 +72,7 @@ def constant(file: File, owner: str, name: str) -> Definition | None:
     """The expression that a package-level name always has."""
     word = re.escape(name).encode()
     declaration = _DECLARING + word + rb"(?: +\w+)? += (.+)"
-    own = None if owner else re.search(rb"\bconst %s(?: \w+)? = (.+)" % word, file.data)
+    own = not owner and re.search(rb"\bconst %s(?: \w+)? = (.+)" % word, file.data)
     if own:
         return Definition(file, own[1])
     folder = _folder_of_package(file, owner)

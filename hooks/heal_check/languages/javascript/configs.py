@@ -37,7 +37,9 @@ def read(name: str, data: bytes) -> list[Unit]:
             manifest = json.loads(text.decode(data) or "{}")
             units.append(_script_unit(str(manifest.get("scripts", {}).get("test", ""))))
             section = manifest.get("jest") or manifest.get("mocha")
-            data = json.dumps(section).encode() if section else b""
+            if not section:
+                return units
+            data = json.dumps(section).encode()
         elif name.endswith((".yml", ".yaml")):
             data = _yaml_as_json(data)
         if data.strip():
@@ -81,7 +83,9 @@ def _project_units(name: str, table: dict[str, Node]) -> Iterator[Unit]:
         yield _unit(table)
         return
     # Only Playwright's projects inherit what stands beside them.
-    inherited = _unit(table) if name.startswith("playwright") else {}
+    inherited: Unit = {}
+    if name.startswith("playwright"):
+        inherited = _unit(table)
     for project in parts(table["projects"]) or [table["projects"]]:
         inner = syntax.pairs(syntax.bare(project))
         if "test" in inner:
@@ -94,12 +98,12 @@ def _unit(table: dict[str, Node]) -> Unit:
     for key, value in table.items():
         if key not in _KEYS:
             continue
-        for item in parts(value) if value.type == "array" else [value]:
+        for item in _items(value):
             literal = syntax.string(item)
             if item.type == "regex":
                 unit.setdefault(key, []).append(text_of(parts(item)[0]))
             elif key in _SWITCHES:
-                unit[key] = [] if text_of(item) in ("0", "false") else [text_of(item)]
+                unit[key] = _switch(text_of(item))
             elif literal is None or "${" in literal:
                 unit.setdefault(key, []).append(None)
             else:
@@ -147,7 +151,9 @@ def _glob(glob: str, *, anywhere: bool) -> str | None:
         return None
     if glob == ".":
         glob = "**"
-    pattern = "/" if anywhere else "^/"
+    pattern = "^/"
+    if anywhere:
+        pattern = "/"
     closers = []
     for token in re.findall(r"\*\*/|\*\*|[?*+@]\(|\[[^]]*\]|.", glob):
         if token == "{" or token.endswith("("):
@@ -163,3 +169,16 @@ def _glob(glob: str, *, anywhere: bool) -> str | None:
         else:
             pattern += re.escape(token)
     return pattern + "(?:/|$)"
+
+
+def _items(value: Node) -> list[Node]:
+    if value.type == "array":
+        return parts(value)
+    return [value]
+
+
+def _switch(value: str) -> list[str | None]:
+    """A setting that is off has no value."""
+    if value in ("0", "false"):
+        return []
+    return [value]

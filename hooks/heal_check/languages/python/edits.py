@@ -71,7 +71,9 @@ class _Reducer(ast.NodeTransformer):
     def _block(self, node: ast.If | ast.For) -> ast.AST | None:
         """A condition or a loop that holds only debug output is debug output too."""
         self.generic_visit(node)
-        return node if node.body or node.orelse else None
+        if node.body or node.orelse:
+            return node
+        return None
 
     def _function(self, node: Function) -> ast.AST | None:
         if self._ran is None or node.name in self._ran:
@@ -90,12 +92,18 @@ class _UnusedSetUp(ast.NodeTransformer):
 
     def visit_Import(self, node: ast.Import) -> ast.AST | None:
         node.names = [alias for alias in node.names if self._counts(alias.name, alias)]
-        return node if node.names else None
+        if node.names:
+            return node
+        return None
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
-        module = "" if node.level else node.module or ""
+        module = node.module or ""
+        if node.level:
+            module = ""  # A relative import is the project's own, whatever its name.
         node.names = [alias for alias in node.names if self._counts(module, alias)]
-        return node if node.names else None
+        if node.names:
+            return node
+        return None
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
         if isinstance(node.value, ast.Call) and _GET_LOGGER.fullmatch(ast.unparse(node.value.func)):

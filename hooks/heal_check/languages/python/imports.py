@@ -42,7 +42,9 @@ def addition(module: Module, package: str) -> Edit:
     order = _Order(_section(module, package), False, package)
     listed = _opening_imports(module)
     earlier = [pair for pair in listed if pair[0] < order]
-    later = listed[listed.index(earlier[-1]) + 1 :] if earlier else listed
+    later = listed
+    if earlier:
+        later = listed[listed.index(earlier[-1]) + 1 :]
 
     if earlier and earlier[-1][0].section == order.section:
         at = _after(module, earlier[-1][1])
@@ -117,7 +119,9 @@ def _before(module: Module, node: ast.stmt) -> int:
     line = node.lineno
     while line > 1 and module.source.lines[line - 2].removeprefix(BOM).startswith(b"#"):
         line -= 1
-    return module.source.start_of_text(line if line > 1 else node.lineno)
+    if line <= 1:
+        line = node.lineno  # Comments at the very top belong to the file.
+    return module.source.start_of_text(line)
 
 
 def without_unused(source: bytes, before: bytes, package: str) -> bytes:

@@ -40,7 +40,9 @@ class Layout:
     def call(self, opening: bytes, keyword: bytes, reason: str, indent: bytes) -> bytes:
         """A call whose one argument is a reason. It starts after `indent`."""
         argument = keyword + self.literal(reason)
-        ending = b")" if opening.startswith(b"@") else b"),"
+        ending = b"),"
+        if opening.startswith(b"@"):
+            ending = b")"
         if self.fits(indent + opening + argument + ending):
             return opening + argument + b")"
         inner = indent + INDENT
@@ -52,7 +54,10 @@ class Layout:
         room = max(self._width - len(indent) - len(keyword) - len('""'), _NARROWEST)
         words = []
         for word in re.findall(r"\S+ *|\s", reason):
-            words += re.findall(r"[^/]*/|[^/]+", word) if len(word) > room else [word]
+            if len(word) > room:
+                words += re.findall(r"[^/]*/|[^/]+", word)
+            else:
+                words.append(word)
         pieces = [""]
         for word in words:
             prefix = keyword if len(pieces) == 1 else b""

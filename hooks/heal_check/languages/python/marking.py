@@ -87,7 +87,9 @@ def _with_marked_case(module: Module, function: syntax.Function, label: str, not
     case = _written_case(module, function, label)
     marker = b"pytest.mark.skip(reason=%s)" % Layout(module).literal(note)
     # A label that comes from the case's place in the list must stay with it wherever it moves.
-    naming = b"" if label == case.label else b", id=" + json.dumps(label).encode()
+    naming = b""
+    if label != case.label:
+        naming = b", id=" + json.dumps(label).encode()
     edit = _case_marking(module, case, marker, naming)
     inline = Module(module.path, applied(module.source.data, edit), module.files)
 

@@ -36,6 +36,7 @@ _CALLED_BY_RUNNERS = (
     "runTest",
     "pytest_",
 )
+_LIST = rb"(?m)^(\w+) = [\[({]([^\[\](){}]*)[\])}]"
 _FLAG = rb"(?m)^(\w+)(?:: *\w+)? = (.*)|^def (\w+)\(\).*:\s+return (.*)"
 
 
@@ -109,9 +110,14 @@ def dependents(path: str, base: Files, head: Files) -> Iterable[str]:
     if name != CONFTEST and mentions_skipping(new) and _logic(old) != _logic(new):
         imported_as = name_of(folder_of(path)) if name == "__init__.py" else name[: -len(".py")]
         words.append(imported_as.encode(errors="replace"))
-    if not words:
+    lists = _changed_lists(old, new)
+    if not words and not lists:
         return []
-    return [other for other in _test_files(head) if _mentions(head.peek(other), words)]
+
+    def may_change(source: bytes) -> bool:
+        return _mentions(source, words) or (_mentions(source, lists) and mentions_skipping(source))
+
+    return [other for other in _test_files(head) if may_change(head.peek(other))]
 
 
 def _selection(config: str, files: Files) -> object:
@@ -146,6 +152,12 @@ def _changed_flags(old: bytes, new: bytes) -> list[bytes]:
         if before.get(name, value) != value
         and re.search(rb"^(?:True|False|[01])\b|environ|getenv", value)
     ]
+
+
+def _changed_lists(old: bytes, new: bytes) -> list[bytes]:
+    """The lists of literals that existed, and may now name other cases to skip."""
+    before = dict(re.findall(_LIST, old))
+    return [name for name, items in re.findall(_LIST, new) if before.get(name, items) != items]
 
 
 def _flags(source: bytes) -> dict[bytes, bytes]:

@@ -57,7 +57,8 @@ def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
     """The statements of a block and its inner blocks, but not of inner functions and classes."""
     for node in body:
         yield node
-        if not isinstance(node, Definition):
+        has_blocks = hasattr(node, "body") or hasattr(node, "cases")
+        if has_blocks and not isinstance(node, Definition):
             for field in ("body", "orelse", "finalbody", "handlers", "cases"):
                 yield from statements(getattr(node, field, ()))
 

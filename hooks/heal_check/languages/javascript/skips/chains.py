@@ -158,8 +158,9 @@ def _alias(node: Node, scope: Scope, depth: int) -> Chain | None:
     if binding.value.type not in syntax.FUNCTIONS:
         inner = read(binding.value, binding.scope, depth)
         # An alias that always skips is lifted by writing the plain function in its place.
-        plain = b"describe" if inner and inner.is_suite else b"it"
-        edit = (node.start_byte, node.end_byte, plain)
+        edit = (node.start_byte, node.end_byte, b"it")
+        if inner and inner.is_suite:
+            edit = (node.start_byte, node.end_byte, b"describe")
     elif raw(field(binding.value, "body")) == b"{}" and re.fullmatch(_STAND_IN, text_of(node)):
         inner = Chain(b"describe" in raw(node), node, (Modifier("skip"),), guessed=True)
     else:

@@ -35,15 +35,15 @@ def _cases_of(module: Module, call: ast.Call) -> Iterator[Case]:
     given.update(zip(("argnames", "argvalues"), call.args, strict=False))
     if "argnames" not in given or "argvalues" not in given:
         return
-    table = module.variable(given["argvalues"]) or given["argvalues"]
-    if not isinstance(table, ast.List | ast.Tuple | ast.Set):
+    rows = _rows(module.variable(given["argvalues"]) or given["argvalues"])
+    if rows is None:
         return
     values = Values(module)
     names = _argument_names(values.value(given["argnames"]))
     labels = None
     if "ids" in given:
         labels = values.value(given["ids"])
-    for index, node in enumerate(table.elts):
+    for index, node in enumerate(rows):
         label = None
         if isinstance(labels, list) and index < len(labels):
             label = labels[index]
@@ -51,6 +51,18 @@ def _cases_of(module: Module, call: ast.Call) -> Iterator[Case]:
         if "indirect" in given:
             case = case._replace(arguments={})  # The values go to fixtures, not to the test.
         yield case
+
+
+def _rows(table: ast.expr) -> list[ast.expr] | None:
+    """The rows of a list, or of several that are added up. None where they are computed."""
+    if isinstance(table, ast.List | ast.Tuple | ast.Set):
+        return table.elts
+    if isinstance(table, ast.BinOp) and isinstance(table.op, ast.Add):
+        first = _rows(table.left)
+        second = _rows(table.right)
+        if first is not None and second is not None:
+            return first + second
+    return None
 
 
 def _argument_names(given: object) -> list[str]:

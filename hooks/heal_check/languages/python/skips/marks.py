@@ -23,7 +23,16 @@ def body_marks(
     methods: Methods | None = None,
 ) -> list[Mark]:
     """The marks among the statements of a test."""
+    if all(map(_is_inert, function.body)):
+        return []  # Following the flow is most of what an audit costs.
     return Walk(module, rules_of, known, methods).function(function)
+
+
+def _is_inert(node: ast.stmt) -> bool:
+    """Whether a statement is an assertion, or an assignment that calls nothing."""
+    if isinstance(node, ast.Assign):
+        return not isinstance(node.value, ast.Call | ast.Await)
+    return isinstance(node, ast.Assert)
 
 
 def support_marks(
