@@ -45,7 +45,8 @@ TITLE = "adds the prices of all the items in the cart"
 CHECK = "  expect(total()).toBe(1);\n"
 JAVASCRIPT = {
     "plain": f'it("{TITLE}", () => {{\n{CHECK}}});\n',
-    "plain and long": f'test("{TITLE} {TITLE}", async ({{ page }}) => {{\n{CHECK}}});\n',
+    "plain and long": f'test("{TITLE} {TITLE}", async () => {{\n{CHECK}}});\n',
+    "fixtures": f'test("{TITLE}", async ({{ browser }}) => {{\n  browser();\n}});\n',
     "a short table": f'it.each([1, 2])("adds", () => {{\n{CHECK}}});\n',
     "a full line": f'it.each([1, 2, 3, 4])("{TITLE}", () => {{\n{CHECK}}});\n',
     "a table on several lines": (

@@ -1,7 +1,5 @@
 """Gathers the evidence that a quarantine needs, and refuses one that lacks it."""
 
-from collections.abc import Sequence
-
 from heal_check import hashing
 from heal_check.attempts import escalation, next_steps, real_attempts
 from heal_check.context import Context
@@ -69,7 +67,7 @@ def _check_the_cause(context: Context, test: TestId, reason: str, answer: Answer
         raise Refused(messages.mend_the_cause(context.heal, test, reason, answer))
 
 
-def _check_for_a_store(context: Context, failures: Sequence[Entry], *, flaky: bool) -> None:
+def _check_for_a_store(context: Context, failures: list[Entry], *, flaky: bool) -> None:
     """Refuse if the project seems to have a database that heal was not told about."""
     if context.config.databases or context.config.no_databases:
         return
@@ -93,7 +91,7 @@ def _no_attempt(context: Context, test: TestId, streak: Streak | None) -> Refuse
     return Refused(messages.no_attempt(context.heal, test, needed, has_failed, dirt, steps))
 
 
-def _failures(streak: Streak | None) -> Sequence[Entry]:
+def _failures(streak: Streak | None) -> list[Entry]:
     if streak is None:
         return []
     return streak.failures

@@ -57,7 +57,8 @@ def _stays_on_its_line(callee: Node) -> bool:
         return False
     title, function = arguments
     has_block = raw(field(function, "body")).startswith(b"{")
-    return has_block and title.type in ("string", "template_string")
+    has_plain_parameters = all(item.type == "identifier" for item in syntax.parameters(function))
+    return has_block and has_plain_parameters and title.type in ("string", "template_string")
 
 
 def tidy(source: bytes, before: bytes) -> bytes:

@@ -25,18 +25,6 @@ _DECIDABLE = (
     rb"""|\A\w+ = [\[({]\s*["'\d]|return \w+ (?:==|!=|in|not in) """
 )
 """A flag, a look at the environment, a list of literals, or a test of an argument."""
-_SIGNS: dict[type, str] = {
-    ast.Eq: "==",
-    ast.Is: "==",
-    ast.NotEq: "!=",
-    ast.IsNot: "!=",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.In: "in",
-    ast.NotIn: "not in",
-}
 _TODAY = r"[\w.]*\.(?:now|today|utcnow)\(.*\)\.year"
 
 
@@ -61,7 +49,7 @@ class Values:
         if isinstance(node, ast.BoolOp):
             return inner._logic(node)
         if isinstance(node, ast.Compare):
-            signs = (_SIGNS[type(sign)] for sign in node.ops)
+            signs = (syntax.COMPARISON_SIGNS[type(sign)] for sign in node.ops)
             lefts = (node.left, *node.comparators)
             return conditions.every(map(inner._compare, lefts, signs, node.comparators))
         if isinstance(node, ast.Lambda):
