@@ -57,8 +57,7 @@ def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
     """The statements of a block and its inner blocks, but not of inner functions and classes."""
     for node in body:
         yield node
-        has_blocks = hasattr(node, "body") or hasattr(node, "cases")
-        if has_blocks and not isinstance(node, Definition):
+        if not isinstance(node, Definition):
             for field in ("body", "orelse", "finalbody", "handlers", "cases"):
                 yield from statements(getattr(node, field, ()))
 
