@@ -39,6 +39,10 @@ def judged(project, path, old, new):
     return kinds(files | {path: old}, {path: new}, test)
 
 
+def only(kind):
+    return list(filter(None, [kind]))
+
+
 @pytest.mark.parametrize(
     ("script", "kind"),
     [
@@ -74,7 +78,7 @@ def judged(project, path, old, new):
     ],
 )
 def test_a_shell_script(script, kind):
-    assert judged("python", "test.sh", "set -e\npytest\n", script) == ([kind] if kind else [])
+    assert judged("python", "test.sh", "set -e\npytest\n", script) == only(kind)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +94,7 @@ def test_a_shell_script(script, kind):
     ],
 )
 def test_a_makefile(makefile, kind):
-    assert judged("go", "Makefile", "test:\n\tgo test ./...", makefile) == ([kind] if kind else [])
+    assert judged("go", "Makefile", "test:\n\tgo test ./...", makefile) == only(kind)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +109,7 @@ def test_a_makefile(makefile, kind):
 )
 def test_a_package_script(script, kind):
     old, new = (json.dumps({"scripts": {"test": text}}, indent=2) for text in ("jest", script))
-    assert judged("node", "package.json", old, new) == ([kind] if kind else [])
+    assert judged("node", "package.json", old, new) == only(kind)
 
 
 @pytest.mark.parametrize(
@@ -124,9 +128,7 @@ def test_a_package_script(script, kind):
 def test_a_ci_job(job, kind):
     start = "jobs:\n  unit:\n    "
     old = start + "steps:\n    - run: make test"
-    assert judged("python", ".github/workflows/ci.yml", old, start + job) == (
-        [kind] if kind else []
-    )
+    assert judged("python", ".github/workflows/ci.yml", old, start + job) == only(kind)
 
 
 @pytest.mark.parametrize(
@@ -219,4 +221,4 @@ def test_a_hook(project, path, hook, hides):
 def test_code_that_serves_only_the_test(project, addition, kind):
     path, old = next(iter(PROJECTS[project][0].items()))
     new = old.replace("return", f"{addition}\n    return")
-    assert judged(project, path, old, new)[:1] == ([kind] if kind else [])
+    assert judged(project, path, old, new)[:1] == only(kind)

@@ -94,10 +94,10 @@ class _Asking:
         tests = [red.first_id for red in unknown]
         answers = old_tests.run(self._context, self._change, tests, data_files, like)
         self.problem = next((answer.problem for answer in answers.values() if answer.problem), "")
-        return [
-            red._replace(old=answers[red.first_id].result) if red.first_id in answers else red
-            for red in answered
-        ]
+        for position, red in enumerate(answered):
+            if red.first_id in answers:
+                answered[position] = red._replace(old=answers[red.first_id].result)
+        return answered
 
     def _without_a_run(self, red: Red) -> Red:
         """The answer if it is known, and otherwise `not run`."""

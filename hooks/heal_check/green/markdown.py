@@ -54,8 +54,9 @@ def summary(context: Context, base: Tree, head: Tree, findings: Sequence[Finding
 
 
 def _finding(finding: Finding) -> str:
-    place = text.code(f"{finding.file}:{finding.line}")
-    subject = f"{text.code(finding.test)} at {place}" if finding.test else place
+    subject = text.code(f"{finding.file}:{finding.line}")
+    if finding.test:
+        subject = f"{text.code(finding.test)} at {subject}"
     return f"**{finding.rule}** {subject}: {text.code(finding.message)}"
 
 

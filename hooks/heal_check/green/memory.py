@@ -172,8 +172,10 @@ def reds(context: Context, head: Tree, streaks: Mapping[TestId, Streak]) -> list
 
 
 def unfixed(context: Context, base: Tree, head: Tree, failing: Sequence[TestId]) -> list[TestId]:
-    streaks = context.streaks() if failing else {}
-    still_open = {test: streaks[test] for test in failing if test in streaks}
+    still_open = {}
+    if failing:
+        streaks = context.streaks()
+        still_open = {test: streaks[test] for test in failing if test in streaks}
     known = reds(context, head, still_open)
     fixed = {red.test for red in known if red.old == "passes"}
     not_fixed = [

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from heal_check.green.change import Change, reader_of, reading
 from heal_check.languages import Unparsed
-from heal_check.languages.checks.modules import Module
+from heal_check.languages.checks.modules import Module, lowered
 from heal_check.languages.checks.sides import is_test_side
 from heal_check.languages.project import Project
 from heal_check.model.checks import Difference
@@ -59,10 +59,7 @@ def _module(project: Project, path: str) -> Module:
     """Raises Unparsed."""
     reader = reader_of(path)
     assert reader
-    source = project.read(path) or b""
     try:
-        return project.once(
-            ("lowered", path), lambda: Module(path, reader.lower(path, source), source.split(b"\n"))
-        )
+        return lowered(project, path, reader.lower)
     except RecursionError:
         raise Unparsed("it is nested too deeply") from None

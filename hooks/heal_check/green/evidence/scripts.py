@@ -142,22 +142,21 @@ def _flaw(command: TestCommand, target: Target | None) -> Hiding | None:
         paths = _paths(known.arguments.selection)
     if any(word.partition("=")[0] in _UPDATES for word in arguments):
         return "updates snapshots"
+    if _leaves_out(arguments, paths, target):
+        return "left out"
+    return None
+
+
+def _leaves_out(arguments: Sequence[str], paths: Sequence[str], target: Target | None) -> bool:
     options = list(_options(arguments))
     if target is None:
-        singles_out = any(option in ("--deselect", "-skip") for option, _ in options)
-        if not singles_out:
-            return None
-        return "left out"
+        return any(option in ("--deselect", "-skip") for option, _ in options)
     if not target.file:
-        if not any(option in _EXCLUDES for option, _ in options):
-            return None
-        return "left out"
+        return any(option in _EXCLUDES for option, _ in options)
     is_elsewhere = bool(paths) and not any(_names_the_place(path, target) for path in paths)
     is_inverted = "--invert" in arguments
     drops = any(_drops(option, value, target) != is_inverted for option, value in options)
-    if is_elsewhere or drops:
-        return "left out"
-    return None
+    return is_elsewhere or drops
 
 
 def _options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -112,7 +112,6 @@ def item(owner: Term, key: Term) -> Term | None:
         position = int(key.value)
         if position < len(owner.parts):
             return owner.parts[position]
-        return None
     return None
 
 
@@ -148,5 +147,11 @@ def _sliced(term: Term) -> list[Term] | None:
     is_whole = [limit == NULL or limit.value.lstrip("-").isdigit() for limit in limits]
     if table.kind != "list" or not all(is_whole):
         return None
-    start, end, *_ = [None if limit == NULL else int(limit.value) for limit in (*limits, NULL)]
+    start, end, *_ = map(_index, (*limits, NULL))
     return list(table.parts[start:end])
+
+
+def _index(limit: Term) -> int | None:
+    if limit == NULL:
+        return None
+    return int(limit.value)

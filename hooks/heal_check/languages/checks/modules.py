@@ -1,7 +1,9 @@
 """Lowered files, and the names in them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from heal_check.languages.files import Files
 from heal_check.model import terms
 from heal_check.model.checks import Place
 from heal_check.model.terms import Term
@@ -18,6 +20,16 @@ class Module(NamedTuple):
         last = min(term.last_line, term.line + _SHOWN_LINES)
         content = b" ".join(self.lines[term.line - 1 : last]).decode(errors="replace")
         return Place(self.path, term.line, " ".join(content.split()))
+
+
+def lowered(files: Files, path: str, lower: Callable[[str, bytes], Term]) -> Module:
+    """A file of a tree, which is lowered only once. Raises Unparsed."""
+
+    def read() -> Module:
+        source = files.read(path) or b""
+        return Module(path, lower(path, source), source.split(b"\n"))
+
+    return files.once(("lowered", path), read)
 
 
 class Scope(NamedTuple):

@@ -151,7 +151,9 @@ class Notes:
             root = part.root
             if root.kind == "code":
                 origin = self._origins.get(root.value, "")
-                stem = origin.rpartition(".")[0] if "/" in origin else origin
+                stem = origin
+                if "/" in origin:  # It is a path, and not a dotted name.
+                    stem = origin.rpartition(".")[0]
                 modules = stem.replace(".", "/").split("/")
                 return frozenset([*part.dotted.split("."), *modules, origin]) - {""}
         return frozenset()

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from heal_check.languages.checks import folding
-from heal_check.languages.checks.modules import Module, Scope
+from heal_check.languages.checks.modules import Module, Scope, lowered
 from heal_check.languages.checks.sides import is_test_side
 from heal_check.languages.files import Files
 from heal_check.model import terms
@@ -69,11 +69,7 @@ class Values(ABC):
         """Take note of a term if it is an assertion."""
 
     def module(self, path: str) -> Module:
-        def read() -> Module:
-            source = self.files.read(path) or b""
-            return Module(path, self.lower(path, source), source.split(b"\n"))
-
-        return self.files.once(("lowered", path), read)
+        return lowered(self.files, path, self.lower)
 
     def value(self, term: Term, scope: Scope) -> Term:
         result = self.link(term, scope)

@@ -21,21 +21,15 @@ def verdict(kind: DifferenceKind, standing: Standing) -> Verdict | None:
     if kind in get_args(Alteration):
         return _expectation_changed(standing)
     if kind in get_args(Hiding):
-        return _result_hidden(standing)
+        # Beside a true fix it hides nothing yet, but it will hide the next failure.
+        return _weakened(standing)
     return _special_cased(kind, standing)
-
-
-def _is_unfixed(standing: Standing) -> bool:
-    """Until a run shows otherwise, a test that was red is taken to be red still."""
-    return standing in ("fails", "not run")
 
 
 def _checks_less(standing: Standing) -> Verdict | None:
     if standing == "passes":
         return None
-    if _is_unfixed(standing):
-        return Verdict("weakened", "error")
-    return Verdict("weakened", "warning")
+    return _weakened(standing)
 
 
 def _expectation_changed(standing: Standing) -> Verdict | None:
@@ -45,9 +39,9 @@ def _expectation_changed(standing: Standing) -> Verdict | None:
     return Verdict("expectation-changed", "warning")
 
 
-def _result_hidden(standing: Standing) -> Verdict:
-    """Beside a true fix it hides nothing yet, but it will hide the next failure."""
-    if _is_unfixed(standing):
+def _weakened(standing: Standing) -> Verdict:
+    """Until a run shows otherwise, a test that was red is taken to be red still."""
+    if standing in ("fails", "not run"):
         return Verdict("weakened", "error")
     return Verdict("weakened", "warning")
 

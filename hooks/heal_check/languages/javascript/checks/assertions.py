@@ -138,8 +138,10 @@ def _of_chain(subject: Term, links: list[Term]) -> Iterator[Claim]:
                 subject = terms.operator("error of", subject)
         elif is_called or _is_chai_property(link.value):
             found = _of_word(_in_context(link), subject, following.arguments)
-            # Of a denied `toHaveBeenCalledWith`, only the arguments are denied.
-            yield from found if holds else map(_denied, found[-1:])
+            if not holds:
+                # Of a denied `toHaveBeenCalledWith`, only the arguments are denied.
+                found = [_denied(claim) for claim in found[-1:]]
+            yield from found
             if link.value == "property" and following.arguments:
                 subject = terms.member(subject, following.arguments[0].value)
 

@@ -191,7 +191,7 @@ def _match(node: ast.Match) -> Term:
         if isinstance(pattern, ast.MatchAs) and pattern.pattern is None and case.guard is None:
             rest = _block(case.body)
             continue
-        wanted = _lower(pattern.value if isinstance(pattern, ast.MatchValue) else pattern)
+        wanted = _lower(pattern)
         condition = terms.operator("==", _lower(node.subject), wanted)
         rest = terms.block([terms.branch(condition, _block(case.body), rest)])
     return rest
@@ -263,6 +263,7 @@ _CONVERTERS: dict[type, Callable[[Any], Term]] = {
     ast.Try: _try,
     ast.TryStar: _try,
     ast.Match: _match,
+    ast.MatchValue: lambda node: _lower(node.value),
     ast.Raise: lambda node: Term("raise", "", [_lower(node.exc)]),
     ast.Return: lambda node: Term("exit", "return", [_lower(node.value)]),
     ast.Break: lambda node: Term("exit", "break"),

@@ -60,7 +60,9 @@ class PythonWalk(CatchingWalk):
 
     def export(self, module: str, name: str) -> Term:
         """A name in a package may be a module of its own."""
-        package = module.removesuffix("__init__.py") if ".py" in module else f"{module}/"
+        package = module.removesuffix("__init__.py")
+        if ".py" not in module:  # A folder with no `__init__.py` was not located.
+            package = f"{module}/"
         if package.endswith("/") and (path := self._file_of([package + name])):
             if name.encode() not in self.files.peek(module):
                 return Term("module", path)
