@@ -115,6 +115,19 @@ def test_test_command_may_hide_the_runner(repo, report):
     assert verdict(repo, code=codes.OK) == "passes"
 
 
+def test_a_runner_that_only_writes_a_report_runs_its_whole_command(empty):
+    report = '<testsuite><testcase classname="Cart" name="adds">%s</testcase></testsuite>'
+    empty.write(".gitignore", "report.xml\n")
+    empty.write("next.xml", report % '<failure message="1 is not 2"/>')
+    empty.write("runner.sh", "cp next.xml report.xml; ! grep -q failure report.xml\n")
+    empty.commit()
+    empty.heal("run", "--junit", "report.xml", "--", "sh", "runner.sh", code=codes.FAILED)
+    assert "with the rest of its command" in empty.heal("verify", "adds", code=codes.NO).stdout
+    empty.write("next.xml", report % "")
+    empty.heal("verify", "adds", code=codes.OK)
+    assert empty.streaks() == {}
+
+
 def test_an_exit_code_alone_is_no_evidence(repo):
     repo.configure('test_command = "false {test}"\n')
     assert "no result" in repo.heal("verify", "test_expired", code=codes.UNREACHABLE).stderr

@@ -284,9 +284,7 @@ HARMLESS_BASES = [
     based("def posix(self):\n        if os.name == 'nt': self.skipTest('')", "self.posix()"),
     based(SKIPS_BY_NAME % "test_other"),
     based("def setUp(self): self.skipTest('')")
-    | {
-        FILE: f"import os\nfrom base import Base\nclass A(Base):\n    def setUp(self): pass\n{METHOD}"
-    },
+    | in_class("def setUp(self): pass", "from base import Base\nclass A(Base):"),
 ]
 BEFORE = {FILE: HEAD + TEST, **OTHER}
 REFUSED = [

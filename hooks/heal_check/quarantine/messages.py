@@ -72,6 +72,8 @@ def _meaning(entry: Entry) -> str:
     where = "alone on a clean database"
     if entry.get("database") == "none":
         where = "alone"
+    if entry.get("junit"):
+        where = where.replace("alone", "with the rest of its command")
     runs = entry.get("runs", 1)
     match entry["verdict"]:
         case "fails-clean":

@@ -62,7 +62,7 @@ class Trial:
         context = self._context
         recipe = self._executor.recipe(test)
         argv = redact_words(context, recipe.command)
-        return {
+        entry: Entry = {
             "kind": "verify",
             "purpose": self._purpose,
             "run": self.run_id,
@@ -82,3 +82,6 @@ class Trial:
             "clone": context.clone,
             **state.fields(),
         }
+        if recipe.whole and recipe.junit:
+            entry["junit"] = context.repo.relative(recipe.junit)
+        return entry

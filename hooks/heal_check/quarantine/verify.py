@@ -58,7 +58,9 @@ def verify(
     streak = context.streaks().get(test)
     lifted = _lifted(context, project or context.project(), test, streak)
     last = _last_failure(context, streak)
-    with Executor(context, like=last) as executor:
+    # A runner that heal knows only by its report cannot run one test, so its whole command runs.
+    allow_whole = purpose == "verify" and bool(last.get("junit"))
+    with Executor(context, like=last, allow_whole=allow_whole) as executor:
         trial = Trial(context, executor, lifted, purpose)
         verifier = _Verifier(context, trial, test, last, repeats, purpose)
         result = verifier.verify()
@@ -94,9 +96,10 @@ def _lifted(
         return {}
     cases = markers.declarations(project, test)
     if not cases:
-        # A test that is generated or inherited has no declaration, but a runner can select it.
-        can_select = streak and (context.config.test_command or streak.failures[-1].get("holds"))
-        if not (is_test and can_select):
+        # A test that is generated or inherited has no declaration, but a runner can run it.
+        last = _last_failure(context, streak)
+        can_run = context.config.test_command or last.get("holds") or last.get("junit")
+        if not (streak and can_run):
             raise markers.NotRunnable(messages.not_a_single_test(test))
         return {}
     file = cases[0].file
