@@ -81,6 +81,17 @@ def test_with_the_probes_in_place_its_program_still_does_other_things(name, tmp_
     assert subprocess.check_output(words, env=env, timeout=20) == b"real version\n"
 
 
+def test_a_list_that_the_command_sets_with_env_keeps_the_probe(name, tmp_path):
+    _, usual = injection.inject(["true"], {}, str(tmp_path), f"{tmp_path}/cache")
+    lists = [variable for variable in ("PYTHONPATH", "NODE_OPTIONS") if variable in usual]
+    command = ["env", *(f"{variable}=own" for variable in lists), *RUNNERS[name].programs[0], "A=1"]
+    words, _ = injection.inject(command, {}, str(tmp_path), f"{tmp_path}/cache")
+    assert [re.split("[ :]", word, maxsplit=1) for word in words[1:3]] == [
+        [f"{variable}=own", usual[variable]] for variable in lists
+    ]
+    assert words[3:] == command[3:]
+
+
 def test_the_manual_has_a_row_for_it(name):
     rows = re.findall(r"(?m)^\| ([^|]*)", (ROOT / "docs/runners.md").read_text())
     assert any(f"`{' '.join(RUNNERS[name].programs[0])}`" in row for row in rows)

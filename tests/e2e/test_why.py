@@ -15,6 +15,7 @@ from support.postgres_shop import PostgresShop
 from support.repo import BIN, wait_for
 
 CARGO_FAILED = 101
+MAKE_FAILED = 2
 NOT_COLLECTED = 2
 
 
@@ -110,6 +111,25 @@ def test_a_variable_that_only_the_failing_run_had_is_named(empty):
     empty.commit()
     empty.heal("run", "--", "sh", "check.sh", env={"MODE": "strict"}, code=FAILED)
     assert "had other values of MODE" in empty.heal("why", "sh check.sh", code=NO).stdout
+
+
+@pytest.mark.parametrize("launcher", ["env", "make"])
+def test_a_command_that_sets_pythonpath_anew_is_traced(repo, launcher):
+    """Behind `env` the probe is kept. A Makefile loses it, so the answer is about the command."""
+    del repo.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
+    repo.edit_app(returns=401)
+    repo.sh("mkdir src; mv app.py src")
+    repo.write("Makefile", "test:\n\tPYTHONPATH=src pytest -q\n")
+    repo.commit()
+    repo.edit("src/app.py", "401", "200")
+    if launcher == "env":
+        fails(repo, "env", f"PYTHONPATH={repo.path}/src", "pytest")
+        subject = "tests/test_login.py::test_expired"
+    else:
+        fails(repo, "make", "test", code=MAKE_FAILED)
+        subject = "make test"
+    answer = why(repo, "test_expired")
+    assert (answer["test"], answer["files"]) == (subject, ["src/app.py"])
 
 
 def test_a_runner_with_only_a_report_is_told_what_was_left_out(empty):

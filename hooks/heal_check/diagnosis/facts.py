@@ -1,5 +1,6 @@
 """Gathers what the log, the source and the stores say about a failure, before any trial."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -40,6 +41,19 @@ def failure_to_explain(context: Context, test: TestId) -> Entry | None:
     # A verification runs it alone, so an ordinary run says more about how it is started.
     ordinary = [entry for entry in here if entry["kind"] != "verify"]
     return next(reversed(ordinary or here or failures), None)
+
+
+def command_that_names(context: Context, test: TestId) -> TestId | None:
+    """If the log has no failure of the test's own: a failing command whose error names it."""
+    streaks = context.streaks()
+    if test in streaks or not ids.has_name(test):
+        return None
+    name = rf"(?<!\w){re.escape(ids.title(test))}(?!\w)"
+    for streak in streaks.values():
+        failure = streak.last_failure_in(context.worktree)
+        if streak.subject == "command" and failure and re.search(name, failure.get("error", "")):
+            return streak.test
+    return None
 
 
 def gather(

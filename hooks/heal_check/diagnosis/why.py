@@ -38,6 +38,21 @@ def why(
     recover(context)
     test = _resolve(context, name)
     context.home.prepare()
+    runs = max_runs or MAX_RUNS
+    seconds = max_seconds or MAX_SECONDS
+    explanation = _explain(context, test, runs, seconds, progress)
+    if explanation.cause in ("environment", "unknown") and explanation.details["complete"]:
+        # A script may set up what the test needs, and hide the runner from the probes.
+        command = facts.command_that_names(context, test)
+        if command and explanation.runs < runs:
+            seconds_left = seconds - explanation.seconds
+            return _explain(context, command, runs - explanation.runs, seconds_left, progress)
+    return explanation
+
+
+def _explain(
+    context: Context, test: TestId, max_runs: int, max_seconds: float, progress: bool
+) -> Explanation:
     lock = saved_results.lock(context, test)
     if not lock.acquire(block=False):
         if progress:
@@ -45,7 +60,7 @@ def why(
         lock.acquire()
     shown = Progress(is_shown=progress)
     try:
-        return _Case(context, test, shown).solve(max_runs or MAX_RUNS, max_seconds or MAX_SECONDS)
+        return _Case(context, test, shown).solve(max_runs, max_seconds)
     finally:
         shown.end()
         lock.release()

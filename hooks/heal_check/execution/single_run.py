@@ -71,7 +71,9 @@ class SingleRun:
         return Results(commands, left=leaks.rows, uncopied=stores.uncopied)
 
     def _command(self, recipe: Recipe, stores: Databases, leaks: LeakWatch) -> CommandResult:
-        words = [self._moved(word) for word in recipe.command]
+        words = recipe.command
+        if self._scratch:
+            words = self._scratch.command(words)
         cwd = self._moved(recipe.cwd)
         if not os.path.isdir(cwd):
             folder = self._context.repo.relative(recipe.cwd)

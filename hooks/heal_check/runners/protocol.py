@@ -66,6 +66,27 @@ def without(flags: Flags, options: Sequence[str], names: str) -> list[str]:
     return kept
 
 
+def assignments(words: Sequence[str]) -> list[tuple[int, str, str]]:
+    """For a command such as `env A=1 pytest`, the place, name and value of each assignment."""
+    if os.path.basename(words[0]) != "env":
+        return []
+    found = []
+    for place, word in enumerate(words[1:], 1):
+        name, equals, value = word.partition("=")
+        if not equals or not name.isidentifier():
+            break
+        found.append((place, name, value))
+    return found
+
+
+def _extended(value: str, part: str, separator: str) -> str:
+    if not value:
+        return part
+    if f"{separator}{part}{separator}" in f"{separator}{value}{separator}":
+        return value
+    return f"{value}{separator}{part}"
+
+
 class Injection:
     """A command that is about to start, which each runner prepares for its probe."""
 
@@ -86,12 +107,11 @@ class Injection:
         """The files that are in place already, since runners share some."""
 
     def append(self, variable: str, part: str, separator: str) -> None:
-        """Add to a variable that holds a list, unless that was done already."""
-        value = self.environ.get(variable, "")
-        if not value:
-            self.environ[variable] = part
-        elif f"{separator}{part}{separator}" not in f"{separator}{value}{separator}":
-            self.environ[variable] = f"{value}{separator}{part}"
+        """Add to a variable that holds a list, also where the command sets it anew with `env`."""
+        self.environ[variable] = _extended(self.environ.get(variable, ""), part, separator)
+        for place, name, value in assignments(self.words):
+            if name == variable:
+                self.words[place] = f"{name}={_extended(value, part, separator)}"
 
     def shim(self, program: str, condition: str, probe: str) -> None:
         """Stand in for a program, if it is installed.

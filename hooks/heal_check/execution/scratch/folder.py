@@ -11,6 +11,7 @@ from heal_check.execution.scratch.checkout import Checkout
 from heal_check.execution.scratch.ignored_files import IgnoredFiles
 from heal_check.git.repo import Repo
 from heal_check.languages.toolchain import Folders
+from heal_check.runners.protocol import assignments
 
 Overrides = Mapping[str, bytes | None]
 """Content that stands in for a tree's files, by path. None removes the file."""
@@ -74,10 +75,14 @@ class Scratch:
 
     def environ(self) -> dict[str, str]:
         given = self.repo.env | self._activated
-        env = {name: self.moved(value) for name, value in given.items()}
-        for toolchain in self._toolchains:
-            env |= toolchain.variables(env, self.folders)
-        return env
+        return self._for_the_tools({name: self.moved(value) for name, value in given.items()})
+
+    def command(self, words: Sequence[str]) -> list[str]:
+        """The words as they must be here. A variable that they set must not lose a witness."""
+        moved = [self.moved(word) for word in words]
+        for place, name, value in assignments(moved):
+            moved[place] = f"{name}={self._for_the_tools({name: value})[name]}"
+        return moved
 
     def reads(self) -> set[str]:
         """The files that the witnesses have seen opened since the tree was laid out."""
@@ -86,6 +91,11 @@ class Scratch:
 
     def forget_reads(self) -> None:
         system.write_file(f"{self.folders.witnesses}/read", b"")
+
+    def _for_the_tools(self, env: dict[str, str]) -> dict[str, str]:
+        for toolchain in self._toolchains:
+            env |= toolchain.variables(env, self.folders)
+        return env
 
     def _remove_leftovers(self) -> None:
         for path in self._checkout.untracked():
