@@ -1,6 +1,7 @@
 """The searches of `heal why` are right, and stay within their numbers of questions."""
 
 import math
+import subprocess
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -85,3 +86,33 @@ FILES = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\xff\n", b"d"])).m
 def test_undoing_every_hunk_gives_the_old_file(old, new):
     assert hunks.undo(old, new, hunks.between(old, new)) == old
     assert hunks.undo(old, new, []) == new
+
+
+def test_edits_with_only_a_common_line_between_them_are_two_hunks():
+    old = "".join(f"def f{number}():\n  try:\n    call({number})\n" for number in range(100))
+    new = old.replace("  try:\n    call(50)", "  print()\n  try:\n    call(-1)")
+    assert len(hunks.between(old.encode(), new.encode())) == 2
+    assert "\n   try:\n-    call(50)\n" in hunks.unified("a.py", old.encode(), new.encode())
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("a b c d e f g h i j k l ", "x b c d e f y h z j k l m "),
+        ("a b c d e f g h ", "b c d e f g "),
+        ("a b", "a b c "),
+        ("", "a "),
+        (None, "a b "),
+        ("a ", None),
+    ],
+)
+def test_git_applies_the_diff(tmp_path, old, new):
+    def content(words):
+        return None if words is None else words.replace(" ", "\n").encode()
+
+    file = tmp_path / "file"
+    if old is not None:
+        file.write_bytes(content(old))
+    diff = hunks.unified("file", content(old), content(new))
+    subprocess.run(["git", "apply"], input=diff.encode(), cwd=tmp_path, check=True)
+    assert (file.read_bytes() if file.exists() else None) == content(new)

@@ -9,6 +9,10 @@ from heal_check import text
 
 _STRINGS_AND_COMMENTS = rb"""(?m)"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?://|#|^\s*/?\*).*"""
 
+_MAX_LINE_PAIRS = 250_000
+_CONTEXT = 2
+_NO_NEWLINE = "\n\\ No newline at end of file\n"
+
 
 class Hunk(NamedTuple):
     """Lines that were replaced, as ranges in the old and the new file, counted from 0."""
@@ -20,8 +24,35 @@ class Hunk(NamedTuple):
 
 
 def between(old: bytes, new: bytes) -> list[Hunk]:
-    matcher = difflib.SequenceMatcher(None, old.splitlines(True), new.splitlines(True))
-    return [Hunk(*ranges) for kind, *ranges in matcher.get_opcodes() if kind != "equal"]
+    old_lines = old.splitlines(True)
+    new_lines = new.splitlines(True)
+    whole = Hunk(0, len(old_lines), 0, len(new_lines))
+    found = []
+    # For speed, difflib passes over a long file's common lines, such as `try:`. Two edits with only
+    # such lines between them come out as one, so each hunk is compared again, exactly.
+    for rough in _split(whole, old_lines, new_lines, autojunk=True):
+        pairs = (rough.old_end - rough.old_start) * (rough.new_end - rough.new_start)
+        if pairs > _MAX_LINE_PAIRS:
+            found.append(rough)
+        else:
+            found += _split(rough, old_lines, new_lines, autojunk=False)
+    return found
+
+
+def _split(hunk: Hunk, old: list[bytes], new: list[bytes], *, autojunk: bool) -> list[Hunk]:
+    before = old[hunk.old_start : hunk.old_end]
+    after = new[hunk.new_start : hunk.new_end]
+    opcodes = difflib.SequenceMatcher(None, before, after, autojunk).get_opcodes()
+    return [
+        Hunk(
+            hunk.old_start + old_start,
+            hunk.old_start + old_end,
+            hunk.new_start + new_start,
+            hunk.new_start + new_end,
+        )
+        for kind, old_start, old_end, new_start, new_end in opcodes
+        if kind != "equal"
+    ]
 
 
 def undo(old: bytes, new: bytes, hunks: Iterable[Hunk]) -> bytes:
@@ -78,15 +109,48 @@ def _words(source: bytes) -> set[bytes]:
 
 def unified(path: str, old: bytes | None, new: bytes | None) -> str:
     """A diff that `git apply` reads. None stands for a file that is not there."""
-    lines = difflib.unified_diff(
-        _lines(old),
-        _lines(new),
-        "/dev/null" if old is None else f"a/{path}",
-        "/dev/null" if new is None else f"b/{path}",
-        n=2,
-    )
-    ending = "\n\\ No newline at end of file\n"
-    return "".join(line if line.endswith("\n") else line + ending for line in lines)
+    sections: list[list[Hunk]] = []
+    for hunk in between(old or b"", new or b""):
+        if sections and hunk.old_start - sections[-1][-1].old_end <= 2 * _CONTEXT:
+            sections[-1].append(hunk)
+        else:
+            sections.append([hunk])
+    if not sections:
+        return ""
+    lines = [f"--- {_header('a', path, old)}\n", f"+++ {_header('b', path, new)}\n"]
+    for section in sections:
+        lines += _section(section, _lines(old), _lines(new))
+    return "".join(line if line.endswith("\n") else line + _NO_NEWLINE for line in lines)
+
+
+def _header(side: str, path: str, content: bytes | None) -> str:
+    if content is None:
+        return "/dev/null"
+    return f"{side}/{path}"
+
+
+def _section(hunks: list[Hunk], old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """Hunks that lie close together, with the lines around them."""
+    first = hunks[0]
+    last = hunks[-1]
+    above = min(_CONTEXT, first.old_start)
+    below = min(_CONTEXT, len(old) - last.old_end)
+    old_range = _range(first.old_start - above, last.old_end + below)
+    new_range = _range(first.new_start - above, last.new_end + below)
+    lines = [f"@@ -{old_range} +{new_range} @@\n"]
+    shown = first.old_start - above
+    for hunk in hunks:
+        lines += [f" {line}" for line in old[shown : hunk.old_start]]
+        lines += [f"-{line}" for line in old[hunk.old_start : hunk.old_end]]
+        lines += [f"+{line}" for line in new[hunk.new_start : hunk.new_end]]
+        shown = hunk.old_end
+    return lines + [f" {line}" for line in old[shown : shown + below]]
+
+
+def _range(start: int, end: int) -> str:
+    if start == end:
+        return f"{start},0"  # An empty range is named by the line above it.
+    return f"{start + 1},{end - start}"
 
 
 def _lines(content: bytes | None) -> Sequence[str]:
