@@ -68,7 +68,12 @@ def _about_passes(gate: Gate, logged: Logged) -> list[str]:
     context = gate.context
     passes = logged.recorded.passes
     notes = []
+    visited = [entry["test"] for entry in passes if entry.get("look") == "visit"]
+    if visited:
+        notes.append(messages.passed_on_a_visit(visited))
     for entry in passes:
+        if entry.get("look") == "visit":
+            continue
         # A command that simply passes says so itself.
         if entry["subject"] != "command" or not entry["clears"]:
             why = next_steps.why(context, entry["test"])

@@ -1,5 +1,6 @@
 """Cases whose ids change from run to run, as with a timestamp, share their function's streak."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from heal_check import languages
@@ -27,6 +28,7 @@ def merges(
     reported = {outcome.test for outcome in outcomes}.union(held)
     missing = [streak for test, streak in streaks.items() if test not in reported]
     entries = []
+    cases = Counter(ids.function(test) for test in reported if ids.label(test) is not None)
     for streak in missing:
         function = languages.function_of(streak.test)
         last = streak.last_failure_in(gate.context.worktree)
@@ -36,9 +38,8 @@ def merges(
             or last.get("selection") != gate.invocation.selection
         ):
             continue
-        cases = sum(1 for test in reported if test.startswith(f"{function}["))
         tree = gate.states.snapshot.tree
-        if cases == last.get("cases"):
+        if cases[function] == last.get("cases"):
             if not Edits(gate.context).touches(last["tree"], tree, ids.place(function)):
                 entries.append(renames.rename_entry(gate.context, streak.test, function))
     return entries
@@ -49,8 +50,9 @@ def fold(streaks: Mapping[TestId, Streak], outcomes: Sequence[Outcome]) -> list[
     folded: dict[TestId, Outcome] = {}
     for outcome in outcomes:
         test = outcome.test
-        if test.endswith("]") and _holds_its_cases(streaks.get(languages.function_of(test))):
-            test = languages.function_of(test)
+        function = languages.function_of(test)
+        if function != test and _holds_its_cases(streaks.get(function)):
+            test = function
         earlier = folded.get(test)
         if earlier is None or _gravity(outcome) > _gravity(earlier):
             folded[test] = outcome._replace(test=test)

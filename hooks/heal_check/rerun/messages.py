@@ -131,11 +131,19 @@ def past_the_cap(tests: Iterable[TestId]) -> str:
     return f"warning: {text.some(tests)} is past the cap. An agent would be stopped here."
 
 
+def passed_on_a_visit(tests: Sequence[TestId]) -> str:
+    which = f"{text.name(tests[0])} passes"
+    if len(tests) > 1:
+        which = f"{text.name(tests[0])} (and {len(tests) - 1} more) pass"
+    return (
+        f"{which} on this commit, so later work made it fail. If that work is undone for good, "
+        "there is nothing more to do. If it comes back, its earlier attempts still count."
+    )
+
+
 def passed(entry: Entry, why: str) -> str:
     """`why` is the command that finds the cause of the test's failure."""
     test = text.name(entry["test"])
-    if entry.get("look") == "visit":
-        return f"{test} passes on this commit, so later work made it fail. Its streak stays open."
     if entry["kind"] == "isolate":
         return (
             f"{test} passes alone, and failed among other tests. It may be order-dependent or "
