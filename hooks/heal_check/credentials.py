@@ -1,5 +1,6 @@
 """Recognises a credential by its shape, or by the name that it stands under."""
 
+import binascii
 import re
 
 HIDDEN = "[redacted]"
@@ -40,10 +41,8 @@ _SHAPES = (
     (("sk-", "k_live_", "k_test_", "xox"), r"()\b(?:sk-|[sr]k_(?:live|test)_|xox[a-z]-)[\w-]{16,}"),
     (("eyj",), r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+"),
     # A value under a secret's name: `token=x`, `"token": "x"`, `token: x1` and `--token x`.
-    (
-        SECRET_WORDS,
-        rf"(?i)({_SECRET_NAME}(?:{_QUOTED_VALUE}|{_BARE_VALUE}))(?!\[redacted)[^\s'\"&,;]+",
-    ),
+    (SECRET_WORDS, rf"(?i)({_SECRET_NAME}{_QUOTED_VALUE})(?!\[redacted)[^\s'\"]+"),
+    (SECRET_WORDS, rf"(?i)({_SECRET_NAME}{_BARE_VALUE})(?!\[redacted)[^\s'\"&,;]+"),
     (SECRET_WORDS, rf"((?i:{_SECRET_NAME}): )(?=\S*\d)(?!\[redacted)[^\s'\"]{{6,}}"),
     (SECRET_WORDS, rf"(?i)(--[\w-]{{0,30}}{_SECRET_NAME} )(?!-)\S+"),
 )
@@ -55,4 +54,22 @@ def hide_credentials(content: str) -> str:
     for words, pattern in _SHAPES:
         if any(word in lowered for word in words):
             content = re.sub(pattern, rf"\1{HIDDEN}", content)
+    if "basic " in lowered:
+        content = re.sub(r"(?i)(\bbasic )([a-z0-9+/]{8,}=*)", _hide_a_login, content)
     return content
+
+
+def _hide_a_login(header: re.Match[str]) -> str:
+    """After the word Basic, `user:password` in Base64 needs no name to give it away."""
+    if ":" in decoded_base64(header[2]):
+        return header[1] + HIDDEN
+    return header[0]
+
+
+def decoded_base64(value: str) -> str:
+    """The text that a value is the Base64 of, or nothing."""
+    try:
+        decoded = binascii.a2b_base64(value, strict_mode=True).decode()
+    except ValueError:
+        return ""
+    return decoded if "".join(decoded.split()).isprintable() else ""

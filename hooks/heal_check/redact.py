@@ -1,17 +1,22 @@
 """Keeps secrets out of the log, saved output, records and tickets."""
 
+import binascii
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from heal_check import env_files, text
-from heal_check.credentials import HIDDEN, SECRET_WORDS, hide_credentials
+from heal_check.credentials import HIDDEN, SECRET_WORDS, decoded_base64, hide_credentials
 
 __all__ = ["HIDDEN", "Redactor", "hide_credentials"]
 
 _MAX_BACKSLASHES = 8
 """How many one backslash can become, when a string is escaped three times over."""
 _SHORT_ESCAPES = {"\a": "a", "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", "\v": "v"}
+_BASE64_LINE = 64
+_BASE64_LETTER = "[A-Za-z0-9+/_-]"
+_BASE64_SPELLINGS = {"+": r"(?:[+-]|%2[Bb]|\\u002[Bb])", "/": r"(?:\\*/|_|%2[Ff])"}
+_LINE_BREAK = r"(?:\r?\n|\\{1,4}n)?"
 
 
 class Redactor:
@@ -40,7 +45,7 @@ class Redactor:
 
 
 class _Secret:
-    """One value, however a program spells it: by `repr`, in JSON, or percent-encoded."""
+    """One value, however a program spells it: by `repr`, in JSON, percent-encoded or in Base64."""
 
     def __init__(self, value: str) -> None:
         self._value = value
@@ -48,11 +53,17 @@ class _Secret:
         self._anchor: str = max(re.findall("[A-Za-z0-9]+", value), key=len, default="")
 
     def hide(self, content: str) -> str:
+        for encoded in self._in_base64:
+            content = encoded.hide(content)
         if self._anchor not in content:
             return content
         if self._anchor == self._value:
             return content.replace(self._value, HIDDEN)
         return self._pattern.sub(HIDDEN, content)
+
+    @cached_property
+    def _in_base64(self) -> list["_Base64"]:
+        return [_Base64(text.raw(self._value), offset) for offset in range(3)]
 
     def hide_ends(self, content: str) -> str:
         """Runners cut the middle out of a long value, and print both of its ends."""
@@ -68,6 +79,31 @@ class _Secret:
     def _pattern(self) -> re.Pattern[str]:
         pieces = re.findall(r"(?s)[A-Za-z0-9]+|\\+|.", self._value)
         return re.compile("".join(map(_spellings, pieces)))
+
+
+class _Base64:
+    """A value inside Base64, as a password is in a Basic header.
+
+    Base64 works on groups of three bytes, so its letters depend on the value's `offset` in one.
+    """
+
+    def __init__(self, value: bytes, offset: int) -> None:
+        letters = binascii.b2a_base64(bytes(offset) + value).decode()
+        # A letter holds six bits. Those at either end also hold bits of other bytes.
+        first = (offset * 8 + 5) // 6
+        end = (offset + len(value)) * 8 // 6
+        self._letters = letters[first:end]
+        # A quick first test. A line break may cut one of the two halves.
+        start = self._letters[:_BASE64_LINE]
+        halves = (start[: len(start) // 2], start[len(start) // 2 :])
+        self._anchors: list[str] = [max(re.split("[+/]", half), key=len) for half in halves]
+
+    def hide(self, content: str) -> str:
+        if not any(anchor in content for anchor in self._anchors):
+            return content
+        letters = [_BASE64_SPELLINGS.get(letter, letter) for letter in self._letters]
+        pattern = rf"{_BASE64_LETTER}?{_LINE_BREAK.join(letters)}{_BASE64_LETTER}?=*"
+        return re.sub(pattern, HIDDEN, content)
 
 
 def _spellings(piece: str) -> str:
@@ -98,6 +134,9 @@ def _secrets_in(name: str, value: str) -> Iterator[str]:
     found = list(_inside_an_address(value))
     if _is_secret_name(name):
         found.append(value)
+        # A secret is often stored in Base64, and used decoded.
+        if decoded := decoded_base64(value):
+            found += [decoded, decoded.partition(":")[2]]
     for secret in found:
         yield secret
         # A runner prints each line of a message behind a prefix of its own.

@@ -1,15 +1,16 @@
 """Secrets are hidden however they are spelled, and ordinary words are left alone."""
 
+import base64
 import json
-import time
 from urllib.parse import quote, quote_plus
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heal_check import env_files
+from heal_check import cache, env_files
 from heal_check.redact import HIDDEN, Redactor
+from support.repo import wait_for
 
 ENCODINGS = {
     "as it is": lambda value: value,
@@ -48,6 +49,38 @@ def test_no_encoding_of_a_secret_gets_through(middle, holder):
         assert shown.endswith(" after")
 
 
+BASE64 = {
+    "plain": base64.b64encode,
+    "for URLs": base64.urlsafe_b64encode,
+    "in lines": base64.encodebytes,
+    "in lines in a repr": lambda data: repr(base64.encodebytes(data)).encode(),
+    "percent-encoded": lambda data: quote(base64.b64encode(data), safe="").encode(),
+}
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(MIDDLES, st.binary(max_size=70), st.binary(max_size=4))
+def test_a_secret_is_hidden_wherever_it_stands_in_base64(middle, before, after):
+    secret = f"Zq1start{middle}~~~???Zq2finish"
+    redact = Redactor({"DB_PASSWORD": secret})
+    for name, encode in BASE64.items():
+        encoded = encode(before + secret.encode() + after).decode()
+        shown = redact(encoded)
+        assert HIDDEN in shown, name
+        hidden_letters = len(encoded) - len(shown.replace(HIDDEN, ""))
+        assert hidden_letters >= len(secret.encode()) * 4 // 3, name
+
+
+def test_a_secret_that_is_stored_in_base64_is_hidden_when_decoded():
+    redact = Redactor({"API_CREDENTIALS": base64.b64encode(b"shop:Zq1decoded").decode()})
+    assert "Zq" not in redact("logging in as shop:Zq1decoded, with Zq1decoded")
+
+
+def test_a_basic_header_is_known_by_its_shape():
+    header = "Basic " + base64.b64encode(b"shop:unknown").decode()
+    assert Redactor({})(f"assert '{header}' == ''") == f"assert 'Basic {HIDDEN}' == ''"
+
+
 def test_each_line_of_a_secret_is_hidden_behind_a_runners_prefix():
     redact = Redactor({"SIGNING_KEY": "Zq1first\nZq2second"})
     assert redact("E   Zq1first\nE   Zq2second") == f"E   {HIDDEN}\nE   {HIDDEN}"
@@ -67,6 +100,7 @@ def test_both_ends_of_a_secret_that_a_runner_cut_short_are_hidden():
         "Authorization: Bearer Zq0123456789",
         "password=Zq-pass",
         '{"api_key": "Zq-pass"}',
+        "hashed_password='$argon2id$m=65536,t=3$Zq-hash'",
         "--token Zq-pass",
         "ghp_Zq0123456789012345678",
         "-----BEGIN RSA PRIVATE KEY-----\nZq\n-----END RSA PRIVATE KEY-----",
@@ -84,6 +118,8 @@ def test_an_unknown_credential_is_known_by_its_shape(shown):
         "postgres://shop_user@db/shop",
         "https://a-long-host-name-with-1-digit.example:8443/users/@me",
         "assert token == expected",
+        "basic authentication failed, see Basic examples",
+        "aGVsbG8gdGhlcmU=",
     ],
 )
 def test_ordinary_text_stays(shown):
@@ -107,8 +143,12 @@ def test_env_files_are_found_in_any_folder_of_the_projects_own(tmp_path):
 def test_an_env_file_that_is_new_since_the_folders_were_cached_is_found(tmp_path):
     write(tmp_path, ".heal/cache/other")
     write(tmp_path, "apps/api/main.py")
-    time.sleep(0.03)  # A folder that has only just changed is not cached.
-    assert env_files.find(str(tmp_path)) == []
-    assert (tmp_path / ".heal/cache/env-files").exists()
+
+    def is_cached():
+        """A folder that has only just changed is not."""
+        assert env_files.find(str(tmp_path)) == []
+        return "apps/api/" in (cache.load(f"{tmp_path}/.heal/cache/env-files") or {})
+
+    wait_for(is_cached)
     write(tmp_path, "apps/api/.env", "STRIPE_SECRET=Zq1fromAFolder\n")
     assert Redactor({}, str(tmp_path))("Zq1fromAFolder") == HIDDEN
