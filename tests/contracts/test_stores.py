@@ -7,10 +7,10 @@ import pytest
 
 from heal_check.context import Context
 from heal_check.errors import Refused, Unreachable
-from heal_check.execution.command import new_run_id, run_folder
-from heal_check.execution.databases import Databases
+from heal_check.stores.errors import CannotCompare
 from heal_check.stores.kinds import KINDS
 from support.killing import at_each_step
+from support.stores.in_process import after_each_call, copies
 from support.stores.sample import all_samples
 
 SAMPLES = all_samples()
@@ -40,6 +40,21 @@ class Project:
         (store,) = Context(str(self.repo.path)).stores
         return store
 
+    def state(self):
+        try:
+            return self.store.status().state
+        except CannotCompare:
+            return "unknown"
+
+    def assert_it_is_clean(self):
+        assert self.state() == ("unknown" if self.sample.unreadable_dirt else "clean")
+
+    def assert_an_undo_gives(self, contents, label):
+        self.store.reset(undo=True)
+        assert self.contents() == contents, label
+        # What an undo replaces can be brought back too.
+        self.store.reset(undo=True)
+
     def soil_a_little(self):
         self.sample.soil(next(iter(self.sample.dirt.values())))
         return self.contents()
@@ -58,13 +73,11 @@ def test_every_kind_has_a_sample():
 
 @for_each([sample for sample in SAMPLES if sample.has_copies])
 def test_a_copy_is_what_setup_builds_and_the_shared_store_is_not_touched(project):
-    assert project.store.status().state == "clean"
+    project.assert_it_is_clean()
     dirty = project.soil_a_little()
-    context = Context(str(project.repo.path))
-    run = new_run_id()
-    with run_folder(context, run), Databases(context, run, "copies") as stores:
-        assert stores.variables["STORE_URL"] != project.sample.url
-        assert project.sample.judge(stores.variables["STORE_URL"]) == project.seeded
+    with copies(project.repo, "copies") as variables:
+        assert variables["STORE_URL"] != project.sample.url
+        assert project.sample.judge(variables["STORE_URL"]) == project.seeded
     with pytest.raises(Refused):
         project.store.reset()
     assert project.contents() == dirty
@@ -76,26 +89,34 @@ def test_a_copy_is_what_setup_builds_and_the_shared_store_is_not_touched(project
 
 @for_each(SAMPLES)
 def test_each_kind_of_dirt_is_seen_removed_and_brought_back(project):
+    sample = project.sample
     project.store.adopt()
     assert project.contents() == project.seeded
-    for label, change in project.sample.dirt.items():
-        project.sample.soil(change)
+    for label, change in sample.dirt.items():
+        sample.soil(change)
         dirty = project.contents()
         assert dirty != project.seeded, f"the judge does not see {label}"
 
-        assert project.store.status().state in ("dirty", "drifted"), label
+        if label in sample.unreadable_dirt:
+            assert project.state() == "unknown", label
+        else:
+            assert project.state() in ("dirty", "drifted"), label
         assert project.contents() == dirty, f"status changed {label}"
 
         project.store.reset()
         assert project.contents() == project.seeded, label
+        if sample.rewrites_only_what_differs:
+            project.assert_an_undo_gives(dirty, label)
 
-        project.store.reset(undo=True)
-        assert project.contents() == dirty, label
-
-        # What an undo replaces can be brought back too.
-        project.store.reset(undo=True)
+    if not sample.rewrites_only_what_differs:
+        # Its undo takes the same way whatever differs, so one undo shows it for every kind.
+        for change in sample.dirt.values():
+            sample.soil(change)
+        dirty = project.contents()
+        project.store.reset()
+        project.assert_an_undo_gives(dirty, "every kind at once")
     assert project.contents() == project.seeded
-    assert project.store.status().state == "clean"
+    project.assert_it_is_clean()
 
 
 @for_each([sample for sample in SAMPLES if sample.unsavable])
@@ -113,12 +134,24 @@ def test_what_cannot_be_saved_is_not_touched_until_a_person_accepts_the_loss(pro
 
 
 @for_each(SAMPLES)
-def test_a_reset_that_is_killed_at_any_step_loses_nothing(project):
+def test_neither_a_late_write_nor_a_kill_at_any_step_of_a_reset_loses_anything(project):
     project.store.adopt()
-    dirty = project.soil_a_little()
-    # From here on there is always an earlier undo, which must not be mistaken for the new one.
-    project.store.reset()
+    project.soil_a_little()
+    latest = []
+
+    def write_once():
+        if not latest:
+            project.sample.soil(project.sample.late_write)
+            latest.append(project.contents())
+
+    with after_each_call(project.sample.last_step_before_overwriting, write_once):
+        project.store.reset()
+    assert project.contents() == project.seeded
     project.store.reset(undo=True)
+    (dirty,) = latest
+    assert project.contents() == dirty
+
+    # From here on there is always an earlier undo, which must not be mistaken for the new one.
     for step in at_each_step(project.repo, project.sample.kill_steps, "db", "reset"):
         project.store.reset()
         assert project.contents() == project.seeded, f"killed at step {step}"

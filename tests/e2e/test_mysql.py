@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from heal_check.errors import Unreachable
 from support.codes import FAILED, NO, OK, UNREACHABLE
+from support.killing import KILLED, killed_at
 from support.repo import wait_for
-from support.stores.in_process import reset, status
+from support.stores.in_process import after_each_call, reset, status
 from support.stores.mysql import MariaDB, MySQL
 
 SCHEMA = [
@@ -145,10 +147,55 @@ def test_a_foreign_database_and_an_open_transaction_lose_nothing(mariadb):
     repo.as_person("db", "adopt")
     with mariadb.server.connect(mariadb.name) as connection:
         connection.cursor().execute("SELECT * FROM orders")
-        repo.heal("db", "reset", code=UNREACHABLE)
+        assert "was left as it is" in repo.heal("db", "reset", code=UNREACHABLE).stderr
     assert mariadb.server.dump(mariadb.name) == before
     reset(repo)
     assert status(repo) == ("clean", set())
+
+
+def test_a_table_that_is_made_during_a_reset_is_in_the_undo(mariadb):
+    repo = mariadb.configure()
+    reset(repo)
+    mariadb.sql("DELETE FROM orders")
+    late = "CREATE TABLE IF NOT EXISTS late SELECT 'precious' AS word"
+    with after_each_call("heal_check.stores.engine.Engine.save", lambda: mariadb.sql(late)):
+        reset(repo)
+    reset(repo, undo=True)
+    assert mariadb.sql("SELECT word FROM late") == [("precious",)]
+
+
+def test_a_seed_whose_setup_creates_a_user_and_a_role_is_rebuilt(either):
+    user = f"{either.name}_app"
+    role = f"{either.name}_reading"
+    accounts = [
+        f"CREATE USER {user}@localhost IDENTIFIED BY 'first'",
+        f"CREATE ROLE {role}",
+        f"GRANT SELECT ON {{db}}.users TO {role}",
+        f"GRANT {role} TO {user}@localhost",
+    ]
+    repo = either.configure([*SCHEMA, *accounts])
+    repo.write("heal.toml", repo.read("heal.toml") + 'inputs = ["schema.json"]\n')
+    reset(repo)
+    either.sql(f"ALTER USER {user}@localhost IDENTIFIED BY 'changed by hand'")
+    either.sql(f"GRANT SELECT ON {either.name}.orders TO {user}@localhost")
+
+    def account():
+        return [
+            either.sql(f"SHOW {what} {user}@localhost") for what in ("CREATE USER", "GRANTS FOR")
+        ]
+
+    before = account()
+    repo.write("schema.json", json.dumps([*SCHEMA, *accounts, "nonsense"]))
+    with pytest.raises(Unreachable, match="nonsense"):
+        reset(repo)
+    assert account() == before
+
+    repo.write("schema.json", json.dumps([*SCHEMA, *accounts, "CREATE TABLE later (n int)"]))
+    steps = "heal_check.stores.seeding.setup.Setup.run"
+    assert killed_at(repo, 2, [steps], "db", "reset").returncode == KILLED
+    reset(repo)
+    assert either.sql("SELECT * FROM later") == []
+    assert account() == before
 
 
 def test_a_view_that_cannot_be_made_again_stops_a_reset(either):
@@ -186,4 +233,6 @@ def test_a_sequence_drifts_and_is_set_back(mariadb):
     mariadb.sql("SELECT nextval(numbers)")
     assert status(repo) == ("drifted", {("sequence", "numbers")})
     reset(repo)
-    assert mariadb.sql("INSERT INTO invoices () VALUES ()", "SELECT id FROM invoices") == [(1,)]
+    for _ in range(2):
+        assert mariadb.sql("INSERT INTO invoices () VALUES ()", "SELECT id FROM invoices") == [(1,)]
+        reset(repo)

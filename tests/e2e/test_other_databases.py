@@ -3,11 +3,14 @@
 import json
 import re
 
+import psycopg
 import pytest
 
 from support.codes import FAILED, OK, UNREACHABLE, USAGE
+from support.killing import KILLED
 from support.postgres_shop import PostgresShop
 from support.shop import append, shop, sql, status
+from support.stores import in_process
 
 REAL = [("real",)]
 
@@ -134,7 +137,7 @@ def test_a_neighbour_on_the_server_gets_an_empty_stand_in(pg):
     pg.repo.edit("test_shop.py", "DATABASE_URL", "DEV_URL")
     assert "another database in DEV_URL, DB_NAME" in pg.repo.pytest(code=FAILED).stderr
     assert pg.users(pg.dev) == ["admin"]
-    assert pg.scratch() == ["seed"]
+    assert pg.scratch() == ["seed", "standby"]
 
 
 def test_tests_that_load_dotenv_over_a_stand_in_do_not_run(pg):
@@ -150,6 +153,53 @@ def test_a_neighbour_that_setup_reaches_all_the_same_was_saved_first(pg):
     said = pg.repo.pytest(code=OK).stderr
     saved = re.search(rf"database {pg.dev} changed .* before is in (\w+)", said)[1]
     assert pg.users(saved) == ["admin"]
+
+
+def parsing(variable):
+    """A test that empties the database which `.env` has in a variable, whatever heal sets."""
+    return f"""import dotenv, psycopg
+def test_wipes():
+    url = dotenv.dotenv_values("api/.env")["{variable}"]
+    psycopg.connect(url, autocommit=True).execute("TRUNCATE users")
+"""
+
+
+def test_a_neighbour_that_a_test_finds_in_dotenv_was_saved_first_though_it_is_in_use(pg):
+    pg.repo.write("test_shop.py", parsing("DEV_URL"))
+    with psycopg.connect(pg.server.url(pg.dev), autocommit=True):
+        said = pg.repo.pytest(code=OK).stderr
+    saved = re.search(rf"database {pg.dev}, which .env names, changed .* is in (\w+)", said)[1]
+    assert pg.users(saved) == ["admin"]
+
+
+def test_a_standby_serves_until_its_database_changes_and_outlasts_a_kill(pg, capfd):
+    def standbys():
+        with in_process.copies(pg.repo, None):
+            pass
+        return {name for name in pg.server.databases() if re.match(rf"{pg.name}_heal_\w+_k", name)}
+
+    (first,) = standbys()
+    assert standbys() == {first}
+    pg.server.sql(pg.dev, "INSERT INTO users (t) VALUES ('precious')")
+    (second,) = standbys()
+    assert second != first
+    assert "changed" not in capfd.readouterr().err
+
+    wipe = f"psql -c 'TRUNCATE users' '{pg.server.url(pg.dev)}'; kill -9 $PPID"
+    pg.repo.heal("db", "exec", "--", "sh", "-c", wipe, code=KILLED)
+    assert second in standbys()
+    assert f"before is in {second}" in capfd.readouterr().err
+    assert pg.users(second) == ["admin", "precious"]
+
+
+def test_a_test_that_takes_another_servers_database_from_dotenv_does_not_run(pg, tmp_path):
+    pg.repo.write("api/.env", f"REPORTS_URL=postgresql:///reports?host={tmp_path}\n")
+    pg.repo.write("test_wipes.py", parsing("REPORTS_URL"))
+    assert "test_wipes.py takes REPORTS_URL" in pg.repo.pytest(code=USAGE).stderr
+
+    honest = "import os, dotenv\nURL = (dotenv.dotenv_values() | os.environ).get('REPORTS_URL')\n"
+    pg.repo.write("test_wipes.py", honest)
+    pg.repo.pytest(code=OK)
 
 
 def test_a_database_on_another_server_is_blocked_and_other_files_set_nothing(pg, tmp_path):

@@ -2,13 +2,16 @@
 
 import json
 
+import psycopg
 import pytest
 
+from heal_check.stores.errors import CannotCompare
 from support.codes import NO, OK, UNREACHABLE
 from support.killing import at_each_step
 from support.postgres_shop import PostgresShop
 from support.servers import postgres_programs
 from support.shop import append, status
+from support.stores import in_process
 from support.stores.postgres import NEWEST, OLDEST
 
 PRECIOUS = ["admin", "precious"]
@@ -47,6 +50,34 @@ def test_it_restores_in_place(pg):
     assert "setup of main failed" in repo.heal("db", "reset", code=UNREACHABLE).stderr
     assert pg.users() == PRECIOUS
     assert "nothing ran" in pg.configure("clone", user=pg.name).pytest(code=UNREACHABLE).stderr
+
+
+def test_a_reset_reloads_only_the_tables_that_differ_where_that_gives_the_seed(pg):
+    more = """
+        CREATE TABLE orders (who int REFERENCES users);
+        CREATE TABLE audits (n int);
+        CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO audits VALUES (1); RETURN NEW; END';
+        CREATE TRIGGER auditing AFTER INSERT ON users FOR EACH ROW EXECUTE FUNCTION audit();
+        INSERT INTO orders VALUES (1);
+        CREATE TABLE checked (n int);
+        INSERT INTO checked VALUES (-1);
+        ALTER TABLE checked ADD CHECK (n > 0) NOT VALID;
+    """
+    append(pg.repo, "schema.sql", more)
+    pg.repo.as_person("db", "adopt")
+    in_process.reset(pg.repo)
+    identity = "SELECT 'orders'::regclass::oid"
+    before = pg.sql(identity)
+    pg.sql("INSERT INTO users (t) VALUES ('left')")
+    in_process.reset(pg.repo)
+    assert pg.sql(identity) == before
+    assert in_process.status(pg.repo) == ("clean", set())
+
+    # Its row can be loaded only before the check is added, as the whole dump does.
+    pg.sql("DELETE FROM checked")
+    in_process.reset(pg.repo)
+    assert pg.sql("TABLE checked") == [(-1,)]
 
 
 def test_status_does_not_build_a_seed_in_the_database(pg):
@@ -113,6 +144,26 @@ def test_a_kill_while_the_seed_is_built_loses_nothing(pg):
         repo.heal("db", "reset")
         repo.heal("db", "reset", "--undo")
         assert pg.users() == PRECIOUS
+
+
+def test_status_does_not_load_a_seed_from_release_0_1_0(pg):
+    """That release kept no record of a seed, so the text of two dumps is compared."""
+    repo = pg.repo
+    repo.as_person("db", "adopt")
+    in_process.reset(repo)
+    for record in repo.path.glob(".heal/stores/*/*.record"):
+        record.unlink()
+    pg.server.sql("postgres", f"ALTER ROLE {pg.name} SET default_transaction_read_only = on")
+    with psycopg.connect(pg.server.url(pg.name)) as reading:
+        reading.execute("TABLE users")  # A load would have to wait for this transaction.
+        assert in_process.status(repo) == ("clean", set())
+    pg.sql("SELECT nextval('tickets')")
+    assert in_process.status(repo) == ("drifted", {("sequence", "tickets")})
+    pg.sql("ALTER TABLE users ALTER t SET DEFAULT 'other'")
+    with pytest.raises(CannotCompare, match="worded otherwise"):
+        in_process.status(repo)
+    pg.sql("INSERT INTO users (t) VALUES ('left')")
+    assert ("leftover", "users") in in_process.status(repo)[1]
 
 
 def test_a_database_that_release_0_1_0_left_empty_gets_its_contents_back(empty, servers):

@@ -66,7 +66,7 @@ def test_a_failed_or_killed_rebuild_leaves_the_role_as_it_was(empty, servers):
     assert "division by zero" in empty.heal("db", "reset", code=UNREACHABLE).stderr
     assert roles(pg) == before
 
-    empty.write("schema.sql", f"{migrations} COMMIT; SELECT pg_sleep(100);")
+    empty.write("schema.sql", f"{migrations} COMMIT; SELECT pg_sleep(1000);")
     rebuild = empty.start("heal", "db", "reset")
     wait_for(lambda: len(roles(pg)) > len(before))
     rebuild.kill()

@@ -3,6 +3,7 @@
 import pytest
 
 from support.codes import NO, OK, UNREACHABLE
+from support.shop import append
 from support.stores.in_process import reset, status
 from support.stores.redis import Redis, Valkey
 
@@ -66,15 +67,16 @@ def test_keys_that_expire_during_a_reset_do_not_stop_it(empty, index):
 
 
 def test_no_copy_is_made_that_would_evict_keys(empty, index):
+    append(empty, "seed.py", "db.set('large', b'x' * 20_000_000)\n")
     reset(empty)
-    index().set("large", b"x" * 20_000_000)
+    index().set("left", 1)
     index().config_set("maxmemory-policy", "allkeys-lru")
-    index().config_set("maxmemory", 35_000_000)
+    index().config_set("maxmemory", index().info("memory")["used_memory"] + 10_000_000)
     assert "maxmemory" in empty.heal("db", "reset", code=UNREACHABLE).stderr
-    assert index().exists("large")
+    assert index().exists("large", "left") == 2
     assert index().info("stats")["evicted_keys"] == 0
 
-    index().config_set("maxmemory", 100_000_000)
+    index().config_set("maxmemory", 200_000_000)
     reset(empty)
 
 

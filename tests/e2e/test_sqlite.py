@@ -1,5 +1,7 @@
 """Stores, through SQLite and a reset command."""
 
+import os
+import pty
 import sqlite3
 from contextlib import closing
 
@@ -8,6 +10,7 @@ import pytest
 from support import wait_for
 from support.codes import FAILED, NO, NOT_RESET, OK, UNCHANGED, UNREACHABLE, USAGE
 from support.shop import CONFIG, append, shop, sql, status
+from support.stores.in_process import reset
 
 URL = {"DATABASE_URL": "sqlite:///test.db"}
 
@@ -93,6 +96,16 @@ def test_status_names_each_kind_of_difference(empty):
     assert sql(repo, 'SELECT * FROM "it""s"') == [(1,)]
     repo.write("test.db", b"not a database" * 100)
     assert status(repo, UNREACHABLE)[0] == "unknown"
+
+
+def test_a_long_list_of_schema_drift_is_cut_short_after_its_tables(empty):
+    repo = shop(empty, "shared")
+    reset(repo)
+    indexes = [f"CREATE INDEX i{number} ON more (n)" for number in range(20)]
+    sql(repo, ";".join(["CREATE TABLE more (n)", *indexes]))
+    lines = repo.heal("db", "status", code=NO).stdout.splitlines()
+    assert lines[1] == "  schema drift: table more is not in the seed"
+    assert lines[-2] == "  schema drift: and 9 more, which --json lists"
 
 
 def test_dirt_that_is_only_in_the_wal_is_seen_and_removed(empty):
@@ -260,9 +273,19 @@ def test_collecting_gets_a_clone_too(empty):
 
 def test_a_long_step_shows_progress_on_a_terminal_only(empty):
     repo = shop(empty, "clone")
-    append(repo, "migrate.py", "import time\ntime.sleep(1.5)\n")
-    assert b"running the setup of main..." in repo.on_a_terminal("db", "reset")[1]
-    append(repo, "migrate.py", "# again\n")
+    waiting = "import time\nwhile not os.path.exists('../seen'):\n    time.sleep(0.05)\n"
+    append(repo, "migrate.py", waiting)
+    ours, theirs = pty.openpty()
+    reset = repo.start("heal", "db", "reset", stderr=theirs)
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as terminal:
+        shown = b""
+        while b"running the setup of main..." not in shown:
+            shown += terminal.read(4096)
+        repo.write("../seen", "")
+        reset.communicate()
+
+    append(repo, "migrate.py", "time.sleep(1)\n")
     assert repo.heal("db", "status").stderr == ""
 
 

@@ -8,9 +8,10 @@ from botocore.exceptions import ClientError
 
 from heal_check.stores.engines.sqs import moving
 from heal_check.stores.engines.sqs.queue import Queue
+from heal_check.stores.errors import CannotCompare
 from support.codes import UNREACHABLE
 from support.killing import at_each_step
-from support.stores.in_process import reset, status
+from support.stores.in_process import copies, reset, status
 from support.stores.sqs import Sqs
 
 BODIES = [f"job {number}" for number in range(25)]
@@ -72,6 +73,19 @@ def test_a_long_group_is_seeded_whole_and_its_state_is_unknown(empty, servers):
     assert "unknown" in empty.heal("db", "status", code=UNREACHABLE).text
     assert consume(queue) == BODIES
     assert status(empty) == ("dirty", {("missing", "visible messages")})
+
+
+def test_a_command_that_reports_receives_no_message(empty, servers):
+    sample = Sqs(empty, servers)
+    queue = created(empty, sample, sample.setup)
+    with pytest.raises(CannotCompare, match="without receiving"):
+        status(empty)
+    with copies(empty, "dirty") as variables:
+        assert Queue(sample.client, variables["STORE_URL"].rpartition("/")[2]).counts().visible == 0
+    answer = queue.call("receive_message", AttributeNames=["All"], VisibilityTimeout=0)
+    (message,) = answer["Messages"]
+    assert message["Attributes"]["ApproximateReceiveCount"] == "1"
+    assert reset(empty) == "already clean"
 
 
 def test_no_message_is_sent_to_the_dead_letter_queue(empty, servers):

@@ -14,7 +14,9 @@ from heal_check.execution import databases
 from heal_check.execution.command import new_run_id, run_folder
 from heal_check.stores.engines.sqlite import Sqlite
 from support.shop import SCHEMA, append, shop, sql
+from support.stores.in_process import after_each_call
 
+SAVE = "heal_check.stores.engine.Engine.save"
 COUNT_SETUPS = "open(os.environ['COUNTER'], 'a').write('x')\n"
 
 
@@ -45,13 +47,19 @@ def lose_in_each_copy(monkeypatch, email):
     """Make the engine one that copies row by row, and misses one."""
     overwrite = Sqlite.overwrite
 
-    def lossy(engine, source, target):
-        overwrite(engine, source, target)
+    overwrite_saved = Sqlite.overwrite_saved
+
+    def lossy(engine, source, target, keep=None):
+        if keep:
+            overwrite_saved(engine, source, target, keep)
+        else:
+            overwrite(engine, source, target)
         with closing(sqlite3.connect(target, isolation_level=None)) as db:
             if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'users'").fetchone():
                 db.execute("DELETE FROM users WHERE email = ?", [email])
 
     monkeypatch.setattr(Sqlite, "overwrite", lossy)
+    monkeypatch.setattr(Sqlite, "overwrite_saved", lossy)
     monkeypatch.setattr(Sqlite, "copies_whole", False)
 
 
@@ -91,6 +99,36 @@ def test_an_undo_that_does_not_arrive_whole_says_so_and_is_kept(repo, monkeypatc
         store(repo).reset(undo=True)
     store(repo).status()
     assert emails(repo, undo) == ["admin@example.com", "precious"]
+
+
+@pytest.mark.parametrize("journal_mode", ["WAL", "DELETE"])
+@pytest.mark.parametrize("has_setup", [True, False], ids=["a seed with tables", "an empty seed"])
+def test_a_database_that_is_written_to_all_along_is_left_as_it_is(repo, journal_mode, has_setup):
+    if not has_setup:
+        repo.edit("heal.toml", 'setup = "python migrate.py"', "")
+    store(repo).reset()
+    sql(repo, f"PRAGMA journal_mode = {journal_mode}; CREATE TABLE late (n)")
+    with (
+        after_each_call(SAVE, lambda: sql(repo, "INSERT INTO late VALUES (1)")),
+        pytest.raises(Unreachable, match="left as it is, since something keeps writing"),
+    ):
+        store(repo).reset()
+    assert sql(repo, "SELECT count(*) FROM late") == [(3,)]
+    assert store(repo).status().problem == ""
+    assert not list(repo.path.glob(".heal/stores/*/u*"))
+    store(repo).reset()
+    assert store(repo).status().state == "clean"
+
+
+def test_a_file_with_pages_of_another_size_is_reset_and_brought_back(repo):
+    store(repo).reset()
+    sql(repo, "PRAGMA journal_mode = DELETE; PRAGMA page_size = 1024; VACUUM")
+    sql(repo, "PRAGMA journal_mode = WAL; INSERT INTO users (email) VALUES ('precious')")
+    store(repo).reset()
+    assert emails(repo) == ["admin@example.com"]
+    store(repo).reset(undo=True)
+    assert emails(repo) == ["admin@example.com", "precious"]
+    assert sql(repo, "PRAGMA page_size") == [(1024,)]
 
 
 def test_a_new_host_name_orphans_nothing(repo, monkeypatch):

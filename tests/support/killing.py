@@ -14,6 +14,10 @@ KILLED = -signal.SIGKILL
 _TOTAL = "steps in all: "
 
 
+def killed_at(repo, number, functions, *args):
+    return repo.run(sys.executable, "-P", Path(__file__), number, ",".join(functions), *args)
+
+
 def at_each_step(repo, functions, *args, prepare=lambda: None, stride=1, kills=None):
     """Yield after each killed run of a command, for as long as it has a later step to be killed at.
 
@@ -22,7 +26,7 @@ def at_each_step(repo, functions, *args, prepare=lambda: None, stride=1, kills=N
 
     def run(number):
         prepare()
-        return repo.run(sys.executable, "-P", Path(__file__), number, ",".join(functions), *args)
+        return killed_at(repo, number, functions, *args)
 
     if kills:
         steps = int(run(0).stderr.rpartition(_TOTAL)[2])

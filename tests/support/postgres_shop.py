@@ -31,7 +31,7 @@ setup = "python setup_db.py"
 inputs = ["schema.sql"]
 mode = "{mode}"
 """
-_PURPOSES = {"s": "seed", "u": "undo", "c": "clone", "r": "rescued"}
+_PURPOSES = {"s": "seed", "u": "undo", "c": "clone", "r": "rescued", "k": "standby"}
 
 
 class PostgresShop:

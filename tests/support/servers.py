@@ -21,14 +21,20 @@ AWS_KEYS = {
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+# The system picks the port, so no other process can take it first.
+_MOTO = """import logging, threading
+from moto.server import ThreadedMotoServer
+logging.getLogger("werkzeug").setLevel(logging.ERROR)
+server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+server.start()
+print(server.get_host_and_port()[1], flush=True)
+threading.Event().wait()
+"""
 
 
-def _listens(address):
-    family = socket.AF_INET
-    if isinstance(address, str):
-        family = socket.AF_UNIX
-    with socket.socket(family) as probe:
-        return probe.connect_ex(address) == 0
+def _listens(path):
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(path) == 0
 
 
 def postgres_programs(version=None):
@@ -71,7 +77,7 @@ class Postgres:
 
     def start(self):
         options = f"-c listen_addresses='' -k {self.folder} -c fsync=off -c max_connections=200"
-        self._run("pg_ctl", "-l", f"{self.folder}/log", "-w", "-o", options, "start")
+        self._run("pg_ctl", "-l", f"{self.folder}/log", "-w", "-t", "300", "-o", options, "start")
 
     def stop(self):
         """With no shutdown: to its clients this is a crash."""
@@ -112,11 +118,20 @@ class Servers(ExitStack):
         self.callback(shutil.rmtree, folder, ignore_errors=True)
         return folder
 
-    def launch(self, command, address):
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, **_QUIET)
+    def _start(self, command, **options):
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, **_QUIET | options)
         self.callback(process.wait)
         self.callback(process.kill)
-        wait_for(lambda: _listens(address))
+        return process
+
+    def launch(self, command, path):
+        """Start a server, and wait for its socket."""
+        assert self.try_to_launch(command, path), f"{command[0]} did not start"
+
+    def try_to_launch(self, command, path):
+        process = self._start(command)
+        wait_for(lambda: process.poll() is not None or _listens(path), seconds=300)
+        return process.poll() is None
 
     def new_postgres(self, version=None):
         server = Postgres(self.folder(), version)
@@ -149,14 +164,9 @@ class Servers(ExitStack):
     @cached_property
     def moto(self):
         """The endpoint of a stand-in for S3 and SQS, on loopback."""
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            port = free.getsockname()[1]
-        self.launch(
-            [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)],
-            ("127.0.0.1", port),
-        )
-        return f"http://127.0.0.1:{port}"
+        process = self._start([sys.executable, "-c", _MOTO], stdout=subprocess.PIPE)
+        self.callback(process.stdout.close)
+        return f"http://127.0.0.1:{int(process.stdout.readline())}"
 
     def aws(self, service):
         import boto3

@@ -172,7 +172,7 @@ def _print_leaks(found: leaks.Leaks) -> None:
         _print_block(f"{name}: {_what_was_left(differences, found)}", lines_of(differences))
     for test, tables in found.tests.items():
         heading = f"{text.name(test)} left changes in {text.some(tables, 10)}"
-        _print_block(heading, getattr(found, "rows", {}).get(test, []))
+        _print_block(heading, found.rows.get(test, []))
 
 
 def _what_was_left(differences: list[Difference], found: leaks.Leaks) -> str:

@@ -187,7 +187,9 @@ class Databases:
             try:
                 self._stand_ins.__exit__()
             except OSError as error:
-                system.say(f"heal cannot tell whether the run changed another database: {error}")
+                from heal_check.stores import messages
+
+                system.say(messages.cannot_tell_if_changed(str(error)))
         for name, copies in self.copies.items():
             try:
                 copies.release()

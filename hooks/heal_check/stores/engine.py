@@ -17,9 +17,9 @@ from heal_check.redact import Redactor
 from heal_check.stores import messages
 from heal_check.stores.comparing import fingerprints
 from heal_check.stores.comparing.fingerprints import Fingerprint
-from heal_check.stores.errors import Unfaithful
+from heal_check.stores.errors import NotBegun, Unfaithful
 from heal_check.stores.markers import Marker
-from heal_check.stores.reading import Reader
+from heal_check.stores.reading import Pair, Reader
 from heal_check.stores.reports import Difference
 
 
@@ -37,6 +37,8 @@ class Engine(ABC):
     def __init__(self, database: Database, repo: Repo, shared: str, identity: object) -> None:
         self.database = database
         self.shared = shared
+        self.may_write = False
+        """Whether the command may change the shared database. One that only reports may not."""
         self.accepts_loss = False
         """Whether a person has said that a reset may go ahead with an undo that is not whole."""
         self._home = repo.home
@@ -119,6 +121,10 @@ class Engine(ABC):
         """Differences that equal fingerprints do not rule out. May raise `CannotCompare`."""
         return []
 
+    def read_by_dumps(self, name: str, seed: str) -> AbstractContextManager[Pair] | None:
+        """Readers of a seed and a database, if `read` could not read that seed without writing."""
+        return None
+
     def unsavable(self, name: str) -> list[str]:
         """What no copy of a database can hold, each as a phrase such as "3 in-flight messages"."""
         return []
@@ -158,12 +164,24 @@ class Engine(ABC):
         """Make a database of heal's equal to another, all at once as far as the store allows."""
 
     @abstractmethod
+    def overwrite_saved(self, source: str, target: str, keep: str) -> None:
+        """Like `overwrite`, for a database that others may write to, and that `keep` has saved.
+
+        It removes nothing that `keep` lacks. If it would have to, it raises `WrittenMeanwhile`.
+        """
+
+    @abstractmethod
     def drop(self, name: str) -> None:
         """Remove a scratch database. The caller has checked its marker."""
 
     def copy(self, source: str, target: str, marker: Marker) -> None:
         self.create(target, marker)
         self.overwrite(source, target)
+
+    def copy_live(self, source: str, target: str, marker: Marker) -> None:
+        """Copy a database of the user's for keeping, though others may be connected to it."""
+        self.copy(source, target, marker)
+        self.seal(target)
 
     def seal(self, name: str) -> None:  # noqa: B027 - most stores have nothing to do
         """Make a finished seed or undo fit for keeping."""
@@ -193,7 +211,11 @@ class Engine(ABC):
         self.save(target, keep, {"role": "undo"})
         self.mark(target, {**before, "seed": None, "pending": source, "next": marker})
         try:
-            self.overwrite(source, target)
+            self.overwrite_saved(source, target, keep)
+        except NotBegun:
+            self.mark(target, before)
+            self.drop(keep)
+            raise
         except Exception:
             if self.atomic:
                 self.mark(target, before)
@@ -207,11 +229,12 @@ class Engine(ABC):
         """
         return None
 
-    def rescue(self, name: str) -> None:
-        """Save what a database holds now, before a killed reset of it is finished."""
+    def rescue(self, name: str) -> str:
+        """Save what a database holds now, before its killed reset is finished. Returns where."""
         rescued = self.new_name("rescued")
         self.save(name, rescued, {"role": "rescued"})
         system.say(messages.finishing_reset(self.database.name, rescued))
+        return rescued
 
     # Running `setup`.
 

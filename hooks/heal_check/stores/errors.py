@@ -19,5 +19,13 @@ class Unfaithful(Unreachable):
         """What the copy lacks or has otherwise, each as a phrase."""
 
 
+class NotBegun(Unreachable):
+    """An overwrite stopped before it had changed anything."""
+
+
+class WrittenMeanwhile(NotBegun):
+    """A database was written to after its undo was made."""
+
+
 class CannotCompare(Unreachable):
     """There is no telling whether a store equals its seed. A reset settles that."""

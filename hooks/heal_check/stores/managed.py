@@ -9,7 +9,7 @@ from heal_check.git.repo import Repo
 from heal_check.stores import markers, messages, resets
 from heal_check.stores.copying.copies import Copies
 from heal_check.stores.engine import Engine
-from heal_check.stores.errors import CannotCompare, Unfaithful
+from heal_check.stores.errors import CannotCompare, Unfaithful, WrittenMeanwhile
 from heal_check.stores.guarding.wiring import Wiring
 from heal_check.stores.markers import Marker
 from heal_check.stores.reports import Difference, Report, state_of
@@ -36,24 +36,25 @@ class ManagedStore:
             shared = self._shared()
             if not shared:
                 return Report(self.name, "clean" if engine.is_dropped_by_tests() else "missing")
-            seed = self._seed_without_writing()
             found: list[Difference] = []
             for name in shared:
-                found += self._differences(name, seed, detail=detail)
+                found += self._differences_without_writing(name, detail=detail)
         problem = ""
         if any(map(resets.is_interrupted, shared.values())):
             problem = messages.RESET_WAS_INTERRUPTED
         owned = all(map(_is_owned, shared.values()))
         return Report(self.name, state_of(found), tuple(found), owned, problem)
 
-    def _seed_without_writing(self) -> Seed:
-        if self.engine.can_clone:
-            return self._seeds.current()
-        self._require_way_to_seed()
-        seed = self._seeds.existing()
-        if seed is None:
-            raise CannotCompare(messages.seed_not_built(self.name))
-        return seed
+    def _differences_without_writing(self, name: str, *, detail: bool) -> list[Difference]:
+        if not self.engine.can_clone:
+            self._require_way_to_seed()
+            seed = self._seeds.existing()
+            if seed is None:
+                raise CannotCompare(messages.seed_not_built(self.name))
+            if dumps := self.engine.read_by_dumps(name, seed):
+                with dumps as pair:
+                    return self._seeds.compare_dumps(pair)
+        return self._differences(name, self._seeds.current(), detail=detail)
 
     def _differences(self, name: str, seed: Seed, *, detail: bool) -> list[Difference]:
         found = self._seeds.compare(name, seed, detail=detail)
@@ -160,12 +161,17 @@ class ManagedStore:
             for marker in filter(resets.is_interrupted, self._shared().values()):
                 unfinished_reset |= markers.needed_by(marker)
             for each in self._scratch():
-                if each.role == "clone" or each.name in unfinished_reset:
+                is_in_use = each.role == "clone" or self._is_held(each.name)
+                if is_in_use or each.name in unfinished_reset:
                     continue
                 if saved_data_too or not each.holds_saved_data:
                     engine.drop(each.name)
             left = engine.names()
         return [each for each in before if each.name not in left]
+
+    def _is_held(self, name: str) -> bool:
+        holder = (self.engine.marker(name) or {}).get("held_by")
+        return bool(holder and system.is_locked(self._repo.home.run_lock(holder)))
 
     def _scratch(self) -> list[Scratch]:
         roles = {name: (self.engine.marker(name) or {}).get("role") for name in self.engine.names()}
@@ -175,6 +181,7 @@ class ManagedStore:
     def _writing(self, *, accept_loss: bool = False) -> Iterator[None]:
         """Surrounds whatever may overwrite the shared store."""
         engine = self.engine
+        engine.may_write = True
         engine.accepts_loss = accept_loss
         try:
             with engine.locked():
@@ -184,7 +191,10 @@ class ManagedStore:
                 yield
         except Unfaithful as error:
             raise Unreachable(messages.no_way_back(self.name, error.losses)) from None
+        except WrittenMeanwhile:
+            raise Unreachable(messages.written_meanwhile(self.name)) from None
         finally:
+            engine.may_write = False
             engine.accepts_loss = False
 
     def _collect(self) -> None:

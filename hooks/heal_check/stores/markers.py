@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 from typing import Literal, TypedDict, cast
 
-Role = Literal["shared", "seed", "clone", "undo", "rescued", "unfinished"]
-"""A `rescued` copy holds data that would otherwise be lost. Only the user has it dropped."""
+Role = Literal["shared", "seed", "clone", "undo", "rescued", "standby", "unfinished"]
+"""A `rescued` copy holds data that would otherwise be lost. A `standby` is a copy of another
+database of the user's, which becomes `rescued` if that one changes during a command.
+"""
 
 
 class Marker(TypedDict, total=False):
@@ -36,6 +38,14 @@ class Marker(TypedDict, total=False):
 
     # A clone:
     run: str
+
+    # A standby, and what is rescued from one. They have `built` too.
+    of: str
+    """The database that it is a copy of."""
+    content: str
+    """A digest of that database's fingerprint at the time."""
+    held_by: str
+    """The run that relies on it."""
 
     owner: str
     """The checkout's key, in a store whose names cannot hold it."""

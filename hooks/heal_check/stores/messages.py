@@ -7,9 +7,9 @@ from heal_check.config.schema import Database
 
 RESET_WAS_INTERRUPTED = "A reset was interrupted. The next `heal db reset` finishes it."
 ROLES_OUTLAST_DATABASES = (
-    "A role belongs to the whole server, so it may be there already, and heal sets aside only "
-    "those that its own run of setup made. If that is the cause, have the migration create the "
-    "role only where it is missing."
+    "A user or role belongs to the whole server, so it may be there already, and heal sets aside "
+    "only those that its own run of setup made. If that is the cause, have the migration create "
+    "it only where it is missing."
 )
 
 
@@ -46,12 +46,27 @@ def seed_not_built(store: str) -> str:
     )
 
 
+def seed_is_only_a_dump(store: str) -> str:
+    return (
+        f"{store} has its seed's rows, but some definitions are worded otherwise. To tell whether "
+        "that matters, heal must load the seed, which a command that only reports never does. "
+        "`heal db reset` or the next `heal run` does."
+    )
+
+
 def no_way_back(store: str, losses: Sequence[str]) -> str:
     return (
         f"{store} was left as it is, since heal could not save this for an undo: "
-        f"{text.some(losses, 5)}. Remove that or save it yourself, and try again. If it may be "
-        "lost, a person at a terminal can add --accept-loss to `heal db reset`. "
-        "Otherwise stop and report this."
+        f"{text.some(losses, 5)}. Remove that or save it yourself, stop whatever writes to it, "
+        "and try again. If it may be lost, a person at a terminal can add --accept-loss to "
+        "`heal db reset`. Otherwise stop and report this."
+    )
+
+
+def written_meanwhile(store: str) -> str:
+    return (
+        f"{store} was left as it is, since something keeps writing to it, and an undo would lack "
+        "those writes. Stop that program, and try again."
     )
 
 
@@ -125,6 +140,37 @@ def file_changed(path: str, saved: str, store: str) -> str:
         f"warning: {text.name(path)} changed while a command ran that was meant for another "
         f"database. What it held before is in {text.name(saved)}. If the command wrote to it, make "
         f"it find its database through the variables in databases.{store}.env."
+    )
+
+
+def neighbour_changed(name: str, saved: str | None, store: str) -> str:
+    kept = "heal could make no copy of it beforehand."
+    if saved:
+        kept = f"What it held before is in {saved}."
+    return (
+        f"warning: the database {name}, which .env names, changed while a command ran that was "
+        f"meant for another. {kept} If the command wrote to it, make it find its database through "
+        f"the variables in databases.{store}.env."
+    )
+
+
+def cannot_tell_if_changed(cause: str) -> str:
+    return f"heal cannot tell whether the run changed another database: {cause}"
+
+
+def too_large_to_save(name: str, store: str) -> str:
+    return (
+        f"warning: the database {name}, which .env names, is too large to save first. A command "
+        f"that reads .env for itself can still reach it. If that is meant, add its variable to "
+        f"databases.{store}.allow."
+    )
+
+
+def parses_dotenv(file: str, variable: str, store: str) -> str:
+    return (
+        f"nothing ran, since {text.name(file)} takes {variable} straight from a .env file, and "
+        "heal cannot save that database, which is on another server. Read the variable from the "
+        f"environment. If that database may be used, add {variable} to databases.{store}.allow."
     )
 
 

@@ -37,3 +37,8 @@ class Reader(Protocol):
 
     def rows(self, name: str, table: Table) -> Iterator[Row]:
         """The rows in the order of their key's digest, without holding them all in memory."""
+
+
+class Pair(NamedTuple):
+    seed: Reader
+    live: Reader

@@ -7,6 +7,8 @@ DifferenceKind = Literal["leftover", "missing", "changed", "schema", "migration"
 StoreState = Literal["clean", "drifted", "dirty", "missing", "unknown"]
 """A store has `drifted` if only its sequences have moved."""
 
+_SCHEMA_LINES = 12
+
 
 class Difference(NamedTuple):
     kind: DifferenceKind
@@ -47,11 +49,22 @@ class Report(NamedTuple):
 
 
 def lines_of(differences: Iterable[Difference]) -> list[str]:
-    """Each difference's message, with its sample rows indented below it."""
+    """Each difference's message, with its sample rows indented below it.
+
+    One missing table brings its columns and indexes with it, so those of the schema are cut short.
+    """
+    in_schema = []
     lines = []
     for difference in differences:
+        if difference.kind == "schema":
+            in_schema.append(difference)
+            continue
         lines.append(difference.message)
         lines.extend(f"  {sample}" for sample in difference.samples)
+    tables_first = sorted(in_schema, key=lambda each: not each.subject.startswith("table "))
+    lines.extend(each.message for each in tables_first[:_SCHEMA_LINES])
+    if len(in_schema) > _SCHEMA_LINES:
+        lines.append(f"schema drift: and {len(in_schema) - _SCHEMA_LINES} more, which --json lists")
     return lines
 
 

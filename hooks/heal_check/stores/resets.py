@@ -1,12 +1,16 @@
 """Overwrites a shared database, after proving the way back. The caller holds the store's lock."""
 
+from contextlib import suppress
+
 from heal_check.errors import Unreachable
 from heal_check.stores import markers, messages
 from heal_check.stores.engine import Engine
-from heal_check.stores.errors import Unfaithful
+from heal_check.stores.errors import Unfaithful, WrittenMeanwhile
 from heal_check.stores.markers import Marker
 from heal_check.stores.progress import step
 from heal_check.stores.seeding.seeds import Seed, Seeds
+
+_TRIES = 3
 
 
 def create(engine: Engine, seeds: Seeds, name: str) -> None:
@@ -41,6 +45,15 @@ def to_undo(engine: Engine, name: str, undo: str) -> None:
 
 
 def _replace(engine: Engine, name: str, source: str, seed: str | None) -> None:
+    """A write that lands after the undo was made calls for another undo."""
+    for _ in range(_TRIES - 1):
+        with suppress(WrittenMeanwhile):
+            _replace_once(engine, name, source, seed)
+            return
+    _replace_once(engine, name, source, seed)
+
+
+def _replace_once(engine: Engine, name: str, source: str, seed: str | None) -> None:
     store = engine.database.name
     earlier_undo = (engine.marker(name) or {}).get("undo")
     keep = engine.new_name("undo")
@@ -95,6 +108,5 @@ def _finish(engine: Engine, name: str, marker: Marker) -> Marker:
     if after and engine.atomic:
         # It has been written to since, so there is no telling whether the reset happened.
         return {**after, "seed": None, "spare": before.get("undo")}
-    engine.rescue(name)
-    engine.overwrite(source, name)
+    engine.overwrite_saved(source, name, keep=engine.rescue(name))
     return after or before

@@ -19,7 +19,7 @@ class Scratch(NamedTuple):
     @property
     def holds_saved_data(self) -> bool:
         """Whether it may be the only copy of what the user once had."""
-        return self.role in ("undo", "rescued")
+        return self.role in ("undo", "rescued", "standby")
 
 
 class Store(Protocol):

@@ -17,6 +17,7 @@ class AwsSample(Sample):
     """`build` and each piece of dirt are functions of a client and a name."""
 
     suffix = ""
+    rewrites_only_what_differs = True
 
     def __init__(self, repo, servers):
         self.name = f"shop-{os.urandom(3).hex()}{self.suffix}"

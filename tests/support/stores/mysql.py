@@ -13,7 +13,8 @@ SETUP = """import json, os, urllib.parse, pymysql
 url = urllib.parse.urlsplit(os.environ["STORE_URL"])
 name = url.path[1:]
 db = pymysql.connect(
-    unix_socket=url.query.partition("=")[2], user=url.username, database=name, autocommit=True
+    unix_socket=url.query.partition("=")[2], user=url.username, database=name, autocommit=True,
+    ssl_disabled=True,
 )
 for statement in json.load(open("schema.json")):
     db.cursor().execute(statement.replace("{db}", name))
@@ -106,6 +107,8 @@ DIRT = {
 
 class _Sample(Sample):
     kind = "mysql"
+    rewrites_only_what_differs = True
+    late_write: ClassVar = ["INSERT INTO users (id, a) VALUES (7, 'late')"]
     kill_steps: ClassVar = [
         "heal_check.stores.engines.mysql.engine.MySQL.mark",
         "heal_check.stores.engines.mysql.overwriting.Overwrite._make",

@@ -21,7 +21,9 @@ class Server:
         return f"mysql+pymysql://{user}@localhost/{database}?unix_socket={self.socket}"
 
     def connect(self, database, **options):
-        return pymysql.connect(unix_socket=self.socket, user="root", database=database, **options)
+        return pymysql.connect(
+            unix_socket=self.socket, user="root", database=database, ssl_disabled=True, **options
+        )
 
     def sql(self, database, *statements):
         """The rows of the last statement."""

@@ -53,6 +53,10 @@ class _Sample(Sample):
         f"heal_check.stores.engines.postgres.engine.Postgres.{step}"
         for step in ("mark", "_rename", "drop")
     ]
+    late_write = "INSERT INTO users (photo) VALUES ('late')"
+    last_step_before_overwriting = (
+        "heal_check.stores.engines.postgres.engine.Postgres._from_template"
+    )
     server_version = None
     client_version = None
     role_options = "CREATEDB"
@@ -113,6 +117,7 @@ class _InPlace(_Sample):
 
     role_options = ""
     has_copies = False
+    last_step_before_overwriting = "heal_check.stores.engines.postgres.psql.dump"
     dirt: ClassVar = {label: DIRT[label] for label in _FEW}
     kill_steps: ClassVar = [
         "heal_check.stores.engines.postgres.in_place.InPlace.mark",
@@ -130,6 +135,7 @@ class OldestInPlace(_InPlace):
 
 class NewestInPlace(_InPlace):
     id = f"postgres{NEWEST}-in-place"
+    rewrites_only_what_differs = True
     server_version = NEWEST
     client_version = NEWEST
 

@@ -34,24 +34,23 @@ COMMANDS = [
 DIRT = {
     "keys": ["DEL list", "SET left 1 EX 9000", "HSET user a 3"],
     "a key that no longer expires": ["PERSIST session"],
-    "a key that now expires": ["EXPIRE list 9000"],
+    "a key that now expires": ["EXPIRE bits 9000"],
     "a stream's last id": ["XSETID jobs 9-9"],
     "an entry's consumer": ["XCLAIM jobs workers idle 0 1-1"],
 }
 _INDEXES = "indexes = [8, 9, 10, 11, 12, 13, 14, 15]\n"
 
 
-def _start(servers, program, listening, address):
-    folder = servers.folder()
-    servers.launch([program, *listening, "--dir", folder, "--save", ""], address)
-
-
 class _Sample(Sample):
     kind = "redis"
     kill_steps: ClassVar = [
-        f"heal_check.stores.engines.redis.engine.Redis.{step}"
-        for step in ("mark", "overwrite", "seal", "drop")
+        "heal_check.stores.engines.redis.engine.Redis.overwrite",
+        "heal_check.stores.engines.redis.engine.Redis._stored",
+        "heal_check.stores.engines.redis.engine.Redis.drop",
     ]
+
+    last_step_before_overwriting = "heal_check.stores.engines.redis.engine.Redis.copy"
+    late_write: ClassVar = ["SET late 1"]
 
     def __init__(self, repo, servers):
         self.url = self.start(servers)
@@ -103,8 +102,7 @@ class Redis(_Sample):
     dirt = DIRT
 
     def start(self, servers):
-        path = f"{servers.folder()}/s.sock"
-        _start(servers, require("redis-server"), ["--port", "0", "--unixsocket", path], path)
+        path = servers.new_redis()
         self.address = {"unix_socket_path": path}
         return f"unix://{path}?db=1"
 
@@ -116,12 +114,18 @@ class Valkey(_Sample):
 
     def start(self, servers):
         program = require("valkey-server", TOOLS / "servers/valkey/bin")
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            host, port = free.getsockname()
-        _start(servers, program, ["--bind", host, "--port", str(port)], (host, port))
-        self.address = {"host": host, "port": port}
-        return f"valkey://{host}:{port}/1"
+        folder = servers.folder()
+        path = f"{folder}/s.sock"
+        for _ in range(10):
+            with socket.socket() as free:
+                free.bind(("127.0.0.1", 0))
+                host, port = free.getsockname()
+            # It stops before it opens its socket if another process has taken the port meanwhile.
+            listening = ["--bind", host, "--port", str(port), "--unixsocket", path]
+            if servers.try_to_launch([program, *listening, "--dir", folder, "--save", ""], path):
+                self.address = {"host": host, "port": port}
+                return f"valkey://{host}:{port}/1"
+        raise AssertionError("Valkey did not start")
 
     def value(self, db, key):
         value = super().value(db, key)

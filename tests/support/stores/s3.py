@@ -96,6 +96,10 @@ class S3(AwsSample):
         "heal_check.stores.engines.s3.overwriting.delete",
     ]
 
+    @staticmethod
+    def late_write(s3, name):
+        s3.put_object(Bucket=name, Key="left", Body=b"late")
+
     def create_empty(self):
         self.client.create_bucket(Bucket=self.name)
 

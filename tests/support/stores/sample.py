@@ -23,6 +23,13 @@ class Sample:
     """Changes for `soil` that no undo can keep, so that a reset must refuse."""
     kill_steps: ClassVar[list] = []
     """The functions of the engine at whose every call a reset is killed."""
+    late_write = None
+    """A change for `soil` that adds to what the first piece of dirt touches."""
+    last_step_before_overwriting = "heal_check.stores.engine.Engine.save"
+    """The function of a reset after which that change is made."""
+    unreadable_dirt = ()
+    """The labels of the dirt that a report cannot rule out. With any, no report says `clean`."""
+    rewrites_only_what_differs = False
     has_copies = True
 
     url: str

@@ -50,8 +50,10 @@ class Sqlite(Sample):
         "statistics": "ANALYZE",
         "the user version": "PRAGMA user_version = 8",
     }
+    late_write = "INSERT INTO users (name) VALUES ('late')"
     kill_steps: ClassVar = [
-        f"heal_check.stores.engines.sqlite.Sqlite.{step}" for step in ("mark", "overwrite", "drop")
+        f"heal_check.stores.engines.sqlite.Sqlite.{step}"
+        for step in ("mark", "overwrite", "overwrite_saved", "drop")
     ]
 
     def __init__(self, repo, servers):

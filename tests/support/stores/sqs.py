@@ -63,6 +63,13 @@ class Sqs(AwsSample):
         "heal_check.stores.engines.sqs.moving.fill",
     ]
 
+    last_step_before_overwriting = "heal_check.stores.engines.sqs.engine.Sqs._prepare_undo"
+    unreadable_dirt = ("another message in its place",)
+
+    @staticmethod
+    def late_write(sqs, name):
+        sqs.send_message(QueueUrl=address(sqs, name), MessageBody="late")
+
     def create_empty(self):
         self.client.create_queue(QueueName=self.name)
 

@@ -1,4 +1,4 @@
-"""What the engines for Redis, S3 and SQS tell the user."""
+"""What the engines for MySQL, Redis, S3 and SQS tell the user."""
 
 from heal_check import text
 
@@ -6,6 +6,13 @@ JOURNAL_IS_DAMAGED = (
     "a message could not be read back from heal's own file, so it stays in its queue. "
     "Check the disk that holds .heal, then try again."
 )
+
+
+def transaction_is_open(database: str) -> str:
+    return (
+        f"{database} was left as it is, since another connection has a transaction open on it. "
+        "End that, then reset again."
+    )
 
 
 def no_index(store: str) -> str:
@@ -59,13 +66,13 @@ def queue_holds_back(queue: str, count: int) -> str:
 
 def cannot_look(store: str) -> str:
     return (
-        f"{store} has as many messages as its seed, but heal cannot read them without taking them "
-        f"out. `heal db reset {store}` restores the seed's, and can be undone."
+        f"{store} has as many messages as its seed, but heal cannot read them without receiving "
+        f"them. `heal db reset {store}` makes sure that they are the seed's, and can be undone."
     )
 
 
-def copied_in_part(store: str, copied: int, total: int) -> str:
+def copied_without_messages(store: str, total: int) -> str:
     return (
-        f"the copy of {store} has {copied} of its {total} messages, since heal cannot read the "
-        "others without taking them out."
+        f"the copy of {store} lacks its {text.count(total, 'message')}, since heal cannot read a "
+        "message without receiving it."
     )

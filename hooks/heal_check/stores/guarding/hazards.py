@@ -5,6 +5,7 @@ Each is a sentence or two that also say how to mend it.
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -197,6 +198,13 @@ class Hazards:
     def _read(self, *names: str) -> str:
         contents = (system.read_file(f"{self._root}/{name}") or b"" for name in names)
         return "\n".join(map(text.decode, contents))
+
+
+def files_named_in(command: str, root: str) -> list[str]:
+    """The project's own files among a command's words, such as its script."""
+    words = re.findall(r"[\w./-]+", command)
+    inside = [word for word in words if not word.startswith(("/", ".."))]
+    return [word for word in inside if os.path.isfile(f"{root}/{word}")]
 
 
 def _joined(scripts: dict[str, str]) -> str:

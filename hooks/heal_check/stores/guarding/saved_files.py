@@ -6,6 +6,7 @@ leaves new files beside it.
 
 import os
 import time
+from typing import BinaryIO
 
 from heal_check import system, text
 
@@ -36,14 +37,14 @@ def version(path: str) -> str:
     return text.digest(facts)
 
 
-def have_equal_pages(first: str, second: str) -> bool:
-    """Whether two closed files hold the same pages. Their headers count writes, so are left out."""
-    if has_journal(first) or has_journal(second):
+def have_equal_pages(first: BinaryIO, second: str) -> bool:
+    """Whether two files hold the same pages. Their headers count writes, so are left out."""
+    if has_journal(first.name) or has_journal(second):
         return False
-    with open(first, "rb") as one, open(second, "rb") as other:
-        one.seek(_HEADER_BYTES)
+    with open(second, "rb") as other:
+        first.seek(_HEADER_BYTES)
         other.seek(_HEADER_BYTES)
-        while chunk := one.read(_CHUNK_BYTES):
+        while chunk := first.read(_CHUNK_BYTES):
             if chunk != other.read(_CHUNK_BYTES):
                 return False
         return not other.read(1)
@@ -90,8 +91,10 @@ class SavedFile:
         now = version(self.path)
         if now == self._version or not os.path.exists(self.copy):
             return None
-        if is_database(self.path) and have_equal_pages(self.copy, self._save(now)):
-            return None
+        if is_database(self.path):
+            with open(self.copy, "rb") as before:
+                if have_equal_pages(before, self._save(now)):
+                    return None
         moment = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
         kept = f"{self._folder}/before-{moment}-{self._version[:4]}-{os.path.basename(self.path)}"
         os.replace(self.copy, kept)

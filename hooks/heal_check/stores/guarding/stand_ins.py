@@ -2,7 +2,7 @@
 
 A variable that leads to one is pointed at a stand-in: a copy for a SQLite file, an empty database
 for a neighbour on a store's server, and a name that does not exist for one on another server. A
-SQLite file is also saved first, since a command can open it without the variable.
+file or a neighbour is also saved first, since a command can reach it without the variable.
 """
 
 from __future__ import annotations
@@ -13,14 +13,17 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import NamedTuple
 
 from heal_check import system, text
-from heal_check.errors import HealError
+from heal_check.errors import HealError, UsageError
 from heal_check.git.repo import Repo
 from heal_check.stores import messages, urls
 from heal_check.stores.engine import Engine
 from heal_check.stores.guarding import saved_files
+from heal_check.stores.guarding.hazards import files_named_in
+from heal_check.stores.guarding.neighbours import Neighbours
 from heal_check.stores.guarding.saved_files import SavedFile
 from heal_check.stores.guarding.wiring import Wiring
 from heal_check.stores.markers import Marker
+from heal_check.stores.project import dotenv
 from heal_check.stores.project.dotenv import Assignment
 
 BLOCKED = "blocked_by_heal_see_databases_allow"
@@ -61,9 +64,12 @@ class StandIns:
     def __enter__(self) -> StandIns:
         try:
             self._save_files()
+            self._refuse_what_cannot_be_saved()
             for assignment in self._redirectable():
                 if value := self._stand_in(assignment):
                     self.variables[assignment.variable] = value
+            if self._run:
+                self._watch_neighbours(self._run)
         except BaseException:
             self._cleanup.close()
             raise
@@ -92,6 +98,49 @@ class StandIns:
             path = self._file_in(assignment)
             if path and path not in shared and not self._is_allowed(assignment):
                 self.watch(path)
+
+    def _watch_neighbours(self, run: str) -> None:
+        in_use = [
+            each.engine.shared for each in self._wirings if each.engine.database.mode != "clone"
+        ]
+        for wiring in self._wirings:
+            if not any(map(wiring.neighbour_in, wiring.assignments)):
+                continue
+            neighbours = Neighbours(wiring, self._repo, run)
+            with wiring.engine.locked():
+                neighbours.watch(but=in_use)
+            # Two stores on one server have the same neighbours.
+            in_use += neighbours.watched
+            self._cleanup.callback(self._report, wiring.engine, neighbours)
+
+    @staticmethod
+    def _report(engine: Engine, neighbours: Neighbours) -> None:
+        try:
+            with engine.locked():
+                neighbours.report()
+        except HealError as error:
+            system.say(messages.cannot_tell_if_changed(str(error)))
+
+    def _refuse_what_cannot_be_saved(self) -> None:
+        """heal never connects to another server, so there the redirection is all that it has."""
+        elsewhere = [
+            each.variable
+            for each in self._wirings[0].effective_assignments()
+            if self._is_to_be_blocked(each.value) and not self._is_allowed(each)
+            if not any(wiring.neighbour_in(each) for wiring in self._wirings)
+        ]
+        if not elsewhere:
+            return
+        patterns: Sequence[str] = dotenv.TEST_FILES
+        if self._run is None:
+            database = self._wirings[0].engine.database
+            patterns = [*files_named_in(database.setup, self._repo.root), *database.inputs]
+        if not patterns:
+            return
+        for file, source in dotenv.files_that_parse_it(self._repo, patterns).items():
+            for variable in elsewhere:
+                if dotenv.takes_only_from_it(source, variable):
+                    raise UsageError(messages.parses_dotenv(file, variable, self._store))
 
     def _is_allowed(self, assignment: Assignment) -> bool:
         return any(assignment.variable in each.engine.database.allow for each in self._wirings)

@@ -7,6 +7,7 @@ from heal_check import text
 from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
 from heal_check.home import DATA_FILES
+from heal_check.languages import PACKAGE_FOLDERS
 from heal_check.model.entries import Entry
 
 _MANIFEST = r"""(?x) (?:^|/)
@@ -50,7 +51,7 @@ def in_project(tree: Tree) -> str | None:
     for path in sorted(tree.files()):
         if re.search(_MIGRATIONS, path):
             return f"there are migrations in {os.path.dirname(path)}"
-        if re.search(_MANIFEST, path) and "node_modules/" not in path:
+        if re.search(_MANIFEST, path) and not set(path.split("/")) & set(PACKAGE_FOLDERS):
             try:
                 content = text.decode(tree.read(path) or b"")
             except Missing:

@@ -2,13 +2,20 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from heal_check import env_files
+from heal_check import env_files, text
 from heal_check.git.repo import Repo
 
 _LOADED_BY_TESTS = r"\.env(?:\.(?:dev|development|test|testing))?(?:\.local)?"
+# Ways to get at a file's values without putting them into the environment.
+_PARSES_IT = (
+    r"dotenv_values\(|dotenv\.parse\(|godotenv\.Read\("
+    r"""|(open|Open|Path|[rR]ead_?[fF]ile(Sync)?|read_to_string)\(.*["'/]\.env[a-z.]*["']"""
+)
+_READS_THE_ENVIRONMENT = r"\benviron\b|[gG]etenv|LookupEnv|process\.env|env::var|load_dotenv"
+TEST_FILES = ("*test*", "*spec*")
 
 
 class Assignment(NamedTuple):
@@ -42,6 +49,18 @@ def assignments(repo: Repo) -> list[Assignment]:
 def variables(repo: Repo) -> dict[str, str]:
     """The value of each variable in the files that tests may load."""
     return {each.variable: each.value for each in assignments(repo) if each.may_be_loaded}
+
+
+def files_that_parse_it(repo: Repo, patterns: Sequence[str]) -> dict[str, str]:
+    """The text of each source file that reads a `.env` file for itself, by its path."""
+    paths = repo.ask("grep", "-zlIE", "--untracked", _PARSES_IT, "--", *patterns, ":!*.md") or ""
+    return {path: text.decode(repo.read(path) or b"") for path in paths.split("\0") if path}
+
+
+def takes_only_from_it(source: str, variable: str) -> bool:
+    """Whether such a file uses a variable, and never looks for its value in the environment."""
+    is_mentioned = re.search(rf"\b{re.escape(variable)}\b", source)
+    return bool(is_mentioned) and not re.search(_READS_THE_ENVIRONMENT, source)
 
 
 def _precedence(file: str) -> tuple[int, str]:

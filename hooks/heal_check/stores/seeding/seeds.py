@@ -6,13 +6,14 @@ from typing import NamedTuple
 from heal_check import cache, text
 from heal_check.git.repo import Repo
 from heal_check.redact import Redactor
-from heal_check.stores import markers
-from heal_check.stores.comparing import differences
+from heal_check.stores import markers, messages
+from heal_check.stores.comparing import differences, fingerprints
 from heal_check.stores.comparing.fingerprints import Fingerprint
-from heal_check.stores.errors import Unfaithful
+from heal_check.stores.errors import CannotCompare, Unfaithful
 from heal_check.stores.guarding.wiring import Wiring
 from heal_check.stores.markers import Marker
 from heal_check.stores.progress import step
+from heal_check.stores.reading import Pair
 from heal_check.stores.reports import Difference
 from heal_check.stores.seeding.setup import Checkout, Setup
 
@@ -39,13 +40,14 @@ class Seeds:
 
     def current(self) -> Seed:
         """The seed for the inputs as they are now, built if there is none."""
-        return self.existing() or self._load(self._build())
+        return self._load(self.existing() or self._build())
 
-    def existing(self) -> Seed | None:
+    def existing(self) -> str | None:
+        """The name of the seed for the inputs as they are now."""
         inputs = self.setup.digest()
         for name, marker in self._all().items():
             if marker["inputs"] == inputs and self._suits(name, marker):
-                return self._load(name)
+                return name
         return None
 
     def _all(self) -> dict[str, Marker]:
@@ -168,6 +170,23 @@ class Seeds:
             ]
         tables += differences.new_tables_with_rows(expected, live)
         return self._printable(self._in_rows(name, seed, live, tables, masks) + structure)
+
+    def compare_dumps(self, pair: Pair) -> list[Difference]:
+        """Like `compare`, for the text of two dumps. A restore may reword a definition there."""
+        expected = fingerprints.take(pair.seed, self._database.ignore)
+        live = fingerprints.take(pair.live, self._database.ignore)
+        found: list[Difference] = []
+        for table in differences.changed_tables(expected, live):
+            shape = differences.comparable(expected.tables[table], live.tables[table], ())
+            seed_rows = pair.seed.rows(table, shape)
+            live_rows = pair.live.rows(table, shape)
+            found += differences.in_rows(table, shape, seed_rows, live_rows, self._engine.noun)
+        has_the_same_objects = expected.schema.keys() == live.schema.keys()
+        if not has_the_same_objects:
+            found += differences.in_schema(expected, live)
+        elif not found and expected.schema != live.schema:
+            raise CannotCompare(messages.seed_is_only_a_dump(self._database.name))
+        return self._printable([*found, *differences.in_counters(expected, live)])
 
     def _in_rows(
         self, name: str, seed: Seed, live: Fingerprint, tables: list[str], masks: differences.Masks

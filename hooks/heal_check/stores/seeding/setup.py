@@ -11,7 +11,7 @@ from heal_check import system, text
 from heal_check.errors import UsageError
 from heal_check.git.repo import Repo
 from heal_check.stores import messages
-from heal_check.stores.guarding.hazards import Hazards
+from heal_check.stores.guarding.hazards import Hazards, files_named_in
 from heal_check.stores.guarding.neighbours import Neighbours
 from heal_check.stores.guarding.stand_ins import StandIns
 from heal_check.stores.guarding.wiring import Wiring
@@ -64,9 +64,11 @@ class Setup:
         return found
 
     def _source(self) -> str:
+        """The command, with the text of the files that it names and of its inputs."""
         parts = [self._database.setup]
-        for path in self._input_files():
-            with open(f"{self._checkout.root}/{path}", "rb") as file:
+        root = self._checkout.root
+        for path in [*files_named_in(self._database.setup, root), *self._input_files()]:
+            with open(f"{root}/{path}", "rb") as file:
                 parts.append(text.decode(file.read(_TEXT_READ_PER_INPUT)))
         return "\n".join(parts)
 
@@ -113,7 +115,9 @@ class Setup:
         database = self._database
         empty = engine.fingerprint(name)
         stand_ins = StandIns(self._repo, [self._wiring], f"{engine.folder}/stand-ins", run=None)
-        with stand_ins, Neighbours(self._wiring, name):
+        neighbours = Neighbours(self._wiring, self._repo, run=None)
+        with stand_ins:
+            neighbours.watch(but=[name])
             environ = {
                 **self._checkout.environ,
                 **_FOR_TASK_RUNNERS,
@@ -128,6 +132,8 @@ class Setup:
                 raise CommandFailed(
                     "\n".join([str(error), *stand_ins.hints(failed=True)])
                 ) from None
+            finally:
+                neighbours.report()
             hints = stand_ins.hints()
         if self._wiring.is_sql and engine.fingerprint(name).content() == empty.content():
             raise UsageError(" ".join([messages.setup_went_elsewhere(database), *hints]))

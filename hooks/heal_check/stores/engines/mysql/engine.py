@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 
 import pymysql
@@ -12,6 +12,7 @@ from heal_check.config.schema import Database
 from heal_check.git.repo import Repo
 from heal_check.stores import markers
 from heal_check.stores.engines.mysql import definitions, making
+from heal_check.stores.engines.mysql.accounts import SetupAccounts
 from heal_check.stores.engines.mysql.catalog import Catalog, Digests, database_options
 from heal_check.stores.engines.mysql.definitions import MARKER_TABLE, PAUSED_TABLE
 from heal_check.stores.engines.mysql.overwriting import Overwrite
@@ -47,6 +48,10 @@ class MySQL(ServerEngine):
     @cached_property
     def _admin(self) -> Session:
         return Session(self.address, None)
+
+    @cached_property
+    def _accounts(self) -> SetupAccounts:
+        return SetupAccounts(self._admin, self.folder)
 
     @contextmanager
     def _catalog(self, name: str) -> Iterator[Catalog]:
@@ -113,8 +118,20 @@ class MySQL(ServerEngine):
             rejected = Overwrite(wanted, present).run()
         self.require_whole(rejected)
 
+    def overwrite_saved(self, source: str, target: str, keep: str) -> None:
+        if self.accepts_loss:
+            self.overwrite(source, target)  # The undo is known to differ.
+            return
+        with (
+            self._catalog(source) as wanted,
+            self._catalog(target) as present,
+            self._catalog(keep) as saved,
+        ):
+            rejected = Overwrite(wanted, present).run(saved)
+        self.require_whole(rejected)
+
     def replace(self, source: str, target: str, keep: str, marker: Marker) -> None:
-        self._digests = {source: {}, target: {}}
+        self._digests = {source: {}, target: {}, keep: {}}
         super().replace(source, target, keep, marker)
 
     def seal(self, name: str) -> None:
@@ -131,6 +148,20 @@ class MySQL(ServerEngine):
                     session.run(f"DROP EVENT {quoted(key.name)}")
                     disabled = definitions.with_status(event, "DISABLE")
                     making.make(session, disabled, catalog.options["COLLATE"])
+
+    def noting_setup(self, name: str, setup_text: str) -> AbstractContextManager[None]:
+        return self._accounts.noting(name, setup_text)
+
+    def has_server_objects_from_setup(self) -> bool:
+        return bool(self._accounts.made_by_setup())
+
+    @contextmanager
+    def making_way_for_setup(self, name: str, setup_text: str) -> Iterator[None]:
+        with self._accounts.noting(name, setup_text), self._accounts.set_aside():
+            yield
+
+    def recover(self) -> None:
+        self._accounts.put_back()
 
     def drop(self, name: str) -> None:
         self._admin.run(f"DROP DATABASE IF EXISTS {quoted(name)}")

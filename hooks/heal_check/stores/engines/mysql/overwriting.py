@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import get_args
 
 import pymysql
 
-from heal_check.stores.engines.mysql import making
+from heal_check.stores.engines import messages
+from heal_check.stores.engines.mysql import making, table_text
 from heal_check.stores.engines.mysql.catalog import Catalog
 from heal_check.stores.engines.mysql.definitions import Key, Kind
 from heal_check.stores.engines.mysql.reader import Reader
 from heal_check.stores.engines.mysql.session import quoted
+from heal_check.stores.errors import NotBegun, WrittenMeanwhile
 
 _KINDS_IN_ORDER = get_args(Kind)
 _LOCK_TIMEOUT = 1205
@@ -18,13 +22,14 @@ _CLIENT_ERRORS = range(2000, 3000)
 
 
 class Overwrite:
-    """All rows change in one transaction. A change of schema cannot be part of one in MySQL."""
+    """The rows of the tables that stay change in one transaction. A change of schema cannot."""
 
     def __init__(self, source: Catalog, target: Catalog) -> None:
         self._source = source
         self._target = target
         self._session = target.session
         self._rejected: dict[Key, str] = {}
+        self._dropped: set[Key] = set()
         self._wanted = source.definitions(target.name)
         self._present = target.comparable(target.name)
         comparable = source.comparable(target.name)
@@ -39,31 +44,97 @@ class Overwrite:
                 self._redone.add(Key("table", name))
         self._redone |= self._triggers_in_the_way() | self._views_in_the_way()
 
-    def run(self) -> list[str]:
-        """Returns what the server would not make again, such as a view that has lost its table."""
-        changing = {key.name for key in self._redone} | set(self._refilled)
-        self._wait_for_transactions(changing)
-        for name in changing:
-            self._target.digests.pop(name, None)
-        for key in reversed(self._in_order(self._redone & self._present.keys())):
-            self._session.run(f"DROP {key.kind} IF EXISTS {quoted(key.name)}")
+    def run(self, saved: Catalog | None = None) -> list[str]:
+        """Returns what the server would not make again, such as a view that has lost its table.
+
+        With `saved`, it raises `WrittenMeanwhile` rather than remove anything which that lacks.
+        """
+        doomed = self._in_order(self._redone & self._present.keys())[::-1]
+        redone_tables = {key.name for key in self._redone if key.kind == "table"}
+        changing = redone_tables | set(self._refilled)
+        locked = [name for name in self._target.rows if name in changing]
+        emptied = [name for name in self._refilled if name not in redone_tables]
+        with self._locking(locked, emptied):
+            if saved:
+                self._require_saved(saved, doomed, locked)
+            for name in changing:
+                self._target.digests.pop(name, None)
+            self._remove_rows(doomed, locked, emptied)
+        for key in doomed:
+            self._drop(key)
         for keyword, value in self._source.options.items():
             if self._target.options.get(keyword) != value:
                 making.set_option(self._session, keyword, value)
 
         missing = self._in_order(self._redone & self._wanted.keys())
         self._make([key for key in missing if key.kind in ("sequence", "table")])
-        self._copy_rows()
+        self._session.run("BEGIN")
+        self._copy_rows([name for name in self._refilled if name in redone_tables])
+        self._session.run("COMMIT")
         self._copy_counters()
         self._make([key for key in missing if key.kind not in ("sequence", "table")])
         return [f"{key} ({reason})" for key, reason in self._rejected.items()]
 
+    @contextmanager
+    def _locking(self, tables: list[str], emptied: list[str]) -> Iterator[None]:
+        """Keep others out of the tables. An open transaction is met before anything has changed."""
+        if not tables:
+            yield
+            return
+        locks = [f"{quoted(name)} WRITE" for name in tables]
+        locks += [f"{quoted(self._source.name)}.{quoted(name)} READ" for name in emptied]
+        # MariaDB opens a table's sequences for any insert.
+        statements = [self._present[Key("table", name)].statement for name in emptied]
+        sequences = {name for each in statements for name in table_text.sequences(each)}
+        locks += [f"{name} WRITE" for name in sorted(sequences)]
+        # BEGIN would give the locks up. After an error, closing the connection does.
+        self._session.set({"autocommit": 0})
+        try:
+            self._session.run(f"LOCK TABLES {', '.join(locks)}")
+        except pymysql.OperationalError as error:
+            if error.args[0] != _LOCK_TIMEOUT:
+                raise
+            raise NotBegun(messages.transaction_is_open(self._target.name)) from None
+        yield
+        self._session.run("UNLOCK TABLES")
+        self._session.set({"autocommit": 1})
+
+    def _require_saved(self, saved: Catalog, doomed: list[Key], tables: list[str]) -> None:
+        definitions = saved.comparable(self._target.name)
+        for key in doomed:
+            if definitions.get(key) != self._present[key]:
+                raise WrittenMeanwhile(f"{key} changed after it was saved.")
+        for name in tables:
+            self._target.digests.pop(name, None)  # That one was read before the lock.
+            if name not in saved.rows or not _have_equal_rows(saved, self._target, name):
+                raise WrittenMeanwhile(f"{name} was written to after it was saved.")
+
+    def _remove_rows(self, doomed: list[Key], locked: list[str], emptied: list[str]) -> None:
+        """Every step that takes rows away, with the views and triggers that must go first."""
+        for key in doomed:
+            if key.kind == "view":
+                # A connection that holds table locks may not drop a view.
+                view = f"{quoted(self._target.name)}.{quoted(key.name)}"
+                self._source.session.run(f"DROP VIEW IF EXISTS {view}")
+            elif key.kind == "trigger" and self._present[key].table in locked:
+                self._drop(key)
+        for name in emptied:
+            self._session.run(f"DELETE FROM {quoted(name)}")
+        self._copy_rows(emptied)
+        self._session.run("COMMIT")
+        for name in locked:
+            if name not in emptied:
+                self._drop(Key("table", name))
+
+    def _drop(self, key: Key) -> None:
+        if key not in self._dropped:
+            self._session.run(f"DROP {key.kind} IF EXISTS {quoted(key.name)}")
+            self._dropped.add(key)
+
     def _has_other_rows(self, name: str) -> bool:
         if Key("table", name) in self._redone:
             return True
-        columns = list(self._source.rows[name].columns)
-        old = Reader(self._target, self._target.name).digest(name, columns)
-        return old != Reader(self._source, self._target.name).digest(name, columns)
+        return not _have_equal_rows(self._source, self._target, name)
 
     def _views_in_the_way(self) -> set[Key]:
         """A kill must not leave a view without what it stands on, since that cannot be saved."""
@@ -89,14 +160,6 @@ class Overwrite:
         return sorted(
             keys, key=lambda key: (_KINDS_IN_ORDER.index(key.kind), definitions[key].position, key)
         )
-
-    def _wait_for_transactions(self, names: set[str]) -> None:
-        """Meet another connection's open transaction now, before anything has changed."""
-        tables = [name for name in self._target.rows if name in names]
-        if tables:
-            locks = ", ".join(f"{quoted(name)} WRITE" for name in tables)
-            self._session.run(f"LOCK TABLES {locks}")
-            self._session.run("UNLOCK TABLES")
 
     def _make(self, keys: list[Key]) -> None:
         """Views stand on other views, so those that fail are tried again while any succeeds."""
@@ -125,15 +188,12 @@ class Overwrite:
                 raise
             self._rejected[key] = reason
 
-    def _copy_rows(self) -> None:
-        if any(self._source.rows[name].has_period for name in self._refilled):
+    def _copy_rows(self, tables: list[str]) -> None:
+        if any(self._source.rows[name].has_period for name in tables):
             self._session.allow_history()
-        self._session.run("BEGIN")
-        for name in self._refilled:
+        for name in tables:
             if Key("table", name) in self._rejected:
                 continue
-            if Key("table", name) not in self._redone:
-                self._session.run(f"DELETE FROM {quoted(name)}")
             rows = self._source.rows[name]
             columns = ", ".join(map(quoted, rows.columns))
             origin = f"{quoted(self._source.name)}.{quoted(name)}"
@@ -142,7 +202,6 @@ class Overwrite:
             self._session.run(
                 f"INSERT INTO {quoted(name)} ({columns}) SELECT {columns} FROM {origin}"
             )
-        self._session.run("COMMIT")
 
     def _copy_counters(self) -> None:
         if not self._source.counters:
@@ -158,3 +217,9 @@ class Overwrite:
                 self._session.run(f"INSERT INTO {name} SELECT * FROM {origin}")
             else:
                 self._session.run(f"ALTER TABLE {name} AUTO_INCREMENT = {int(value)}")
+
+
+def _have_equal_rows(first: Catalog, second: Catalog, table: str) -> bool:
+    columns = list(first.rows[table].columns)
+    digests = [Reader(each, second.name).digest(table, columns) for each in (first, second)]
+    return digests[0] == digests[1]

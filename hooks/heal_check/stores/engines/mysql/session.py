@@ -40,10 +40,13 @@ class Session:
     def __init__(self, address: ServerUrl, database: str | None) -> None:
         host, port = _host_and_port(address.host)
         options = address.options
+        socket = options.get("unix_socket") or options.get("socket")
         self._connection: Any = pymysql.connect(
             host=host,
             port=port,
-            unix_socket=options.get("unix_socket") or options.get("socket"),
+            unix_socket=socket,
+            # TLS adds nothing to a socket, and to get ready for it takes longer than most work.
+            ssl_disabled=bool(socket) and "ssl_ca" not in options,
             ssl_ca=options.get("ssl_ca"),
             user=address.user or None,
             password=address.password.encode(),

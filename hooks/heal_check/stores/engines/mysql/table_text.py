@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from heal_check.stores.engines.mysql.tokens import Edit, Token, edited, split
@@ -59,6 +59,17 @@ def may_have_lost_characters(statement: str) -> bool:
         and not previous.is_keyword("COMMENT")
         for previous, token in pairwise(split(statement))
     )
+
+
+def sequences(statement: str) -> set[str]:
+    """Those that its columns take their defaults from, still in their quotes."""
+    tokens = split(statement)
+    found = set()
+    for index, token in enumerate(tokens):
+        if token.is_keyword("NEXTVAL", "LASTVAL"):
+            argument = takewhile(lambda each: each.text != ")", tokens[index + 2 :])
+            found.add("".join(each.text for each in argument))
+    return found
 
 
 def clauses(statement: str) -> list[Clause]:

@@ -31,6 +31,8 @@ class Server:
         self._admin: Connection | None = None
         self.sessions = Counter[str]()
         """How often heal itself has connected to each database."""
+        self.processes: set[int] = set()
+        """The server's processes for those connections, but for the one that stays open."""
 
     def conninfo(self, database: str) -> str:
         """Only what libpq understands. Prisma's `?schema=` and the like are for the application."""
@@ -49,6 +51,7 @@ class Server:
     def open(self, database: str) -> Connection:
         connection = psycopg.connect(self.conninfo(database), autocommit=True)
         self.sessions[database] += 1
+        self.processes.add(connection.info.backend_pid)
         connection.execute("SET lock_timeout = '5s'")
         return connection
 
@@ -56,6 +59,7 @@ class Server:
         """The connection for work on whole databases, which is best made from outside them."""
         if self._admin is None or self._admin.closed:
             self._admin = self._open_any("postgres", "template1", self._shared)
+            self.processes.discard(self._admin.info.backend_pid)
         return self._admin
 
     def _open_any(self, *databases: str) -> Connection:

@@ -33,11 +33,17 @@ def _spoiling_lines(path: str, known_settings: Collection[str]) -> Iterator[int]
     COMMIT around large objects, since the whole load must be one transaction.
     """
     is_opening = True
+    is_in_rows = False
     offset = 0
     previous = b""
     previous_offset = 0
     with open(path, "rb") as file:
         for line in file:
+            if is_in_rows:
+                is_in_rows = line != b"\\.\n"
+                offset += len(line)
+                continue
+            is_in_rows = previous == b"--\n" and line.endswith(b" FROM stdin;\n")
             if is_opening:
                 is_opening = not line.startswith((b"-- Name: ", b"-- Data for Name: "))
                 setting = re.match(rb"SET (\w+) = ", line)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 import psycopg
 
@@ -26,6 +26,8 @@ from heal_check.stores.reading import Reader
 
 _TAG = "heal-check:"
 _SECONDS_TO_DISCONNECT = 1
+_SECONDS_BEFORE_A_REFUSAL = 5
+_SECONDS_FOR_OWN_CONNECTIONS = 60
 _FIRST_VERSION_THAT_COUNTS_SESSIONS = 140000
 
 
@@ -110,11 +112,29 @@ class Postgres(ServerEngine):
         properties.copy_access(self.server, source, target)
         properties.copy_access(self.server, access_like, target)
 
+    def copy_live(self, source: str, target: str, marker: Marker) -> None:
+        """A template must be this user's own, and have no connections. Else it takes a dump."""
+        if self.is_free_to_copy(source):
+            with suppress(psycopg.errors.InsufficientPrivilege, psycopg.errors.ObjectInUse):
+                self.copy(source, target, marker)
+                return
+        from heal_check.stores.engines.postgres import psql  # Slow to import, and seldom needed.
+
+        self.server.run(
+            f"CREATE DATABASE {quoted(target)} TEMPLATE template0 {self.locale(source)}"
+        )
+        self.mark(target, marker)
+        psql.copy(self.server, source, target)
+
+    def overwrite_saved(self, source: str, target: str, keep: str) -> None:
+        """It is renamed, not overwritten, so nothing that is written to it can be lost."""
+        self.overwrite(source, target)
+
     def overwrite(self, source: str, target: str) -> None:
         self.replace(source, target, self.new_name("undo"), self.marker(target) or {})
 
     def replace(self, source: str, target: str, keep: str, marker: Marker) -> None:
-        if users := self._connected_users(target):
+        if users := self._connected_users(target, _SECONDS_BEFORE_A_REFUSAL):
             raise Unreachable(
                 f"{target} has open connections (from {', '.join(users)}), so it was left as it "
                 "is. Close them, then reset again."
@@ -138,16 +158,21 @@ class Postgres(ServerEngine):
     def drop(self, name: str) -> None:
         self.server.run(f"DROP DATABASE IF EXISTS {quoted(name)} WITH (FORCE)")
 
-    def _connected_users(self, name: str) -> list[str]:
-        """Who is connected, once connections that are just closing have had their time."""
-        query = f"""SELECT DISTINCT usename::text FROM pg_stat_activity
+    def _connected_users(self, name: str, patience: float = _SECONDS_TO_DISCONNECT) -> list[str]:
+        """Who is connected, once connections that are just closing have had their time.
+
+        heal's own are known to be closing, however long a busy server takes over that.
+        """
+        query = f"""SELECT usename::text, pid FROM pg_stat_activity
             WHERE datname::text = {literal(name)} AND usename IS NOT NULL"""
-        deadline = time.monotonic() + _SECONDS_TO_DISCONNECT
-        while True:
-            users = [user for (user,) in self.server.run(query)]
-            if not users or time.monotonic() > deadline:
-                return users
+        started = time.monotonic()
+        while connected := self.server.run(query):
+            has_own = any(pid in self.server.processes for _, pid in connected)
+            limit = _SECONDS_FOR_OWN_CONNECTIONS if has_own else patience
+            if time.monotonic() - started > limit:
+                break
             time.sleep(0.01)
+        return sorted({user for user, _ in connected})
 
     def is_free_to_copy(self, name: str) -> bool:
         return not self._connected_users(name)

@@ -7,20 +7,22 @@ over it and read back, and that rehearsal is rolled back. All of it is one trans
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from heal_check import system, text
 from heal_check.errors import Unreachable
 from heal_check.stores import markers
-from heal_check.stores.comparing import fingerprints
+from heal_check.stores.comparing import differences, fingerprints
 from heal_check.stores.comparing.fingerprints import Fingerprint
-from heal_check.stores.engines.postgres import catalog, dumps, properties, psql
+from heal_check.stores.engines.postgres import catalog, dumps, properties, psql, reloading
+from heal_check.stores.engines.postgres.dump_text import DumpText
 from heal_check.stores.engines.postgres.engine import Postgres
 from heal_check.stores.engines.postgres.psql import ClientFailed, Psql
 from heal_check.stores.engines.postgres.reader import PostgresReader
+from heal_check.stores.errors import WrittenMeanwhile
 from heal_check.stores.markers import Marker
-from heal_check.stores.reading import HALF_BUILT, Reader
+from heal_check.stores.reading import HALF_BUILT, Pair, Reader
 
 _LOCK_EVERY_TABLE = f"""DO $$ DECLARE relation text; BEGIN
   FOR relation IN SELECT name FROM {catalog.RELATIONS} WHERE relkind IN ('r', 'p') LOOP
@@ -67,6 +69,16 @@ class InPlace(Postgres):
     """A scratch name is the path of a dump."""
 
     builds_in_place = True
+    _last_seen: Fingerprint | None = None
+    """Of the shared database. It spares reading the tables that have not been written to since."""
+
+    def fingerprint(
+        self, name: str, ignore: Sequence[str] = (), origin: Fingerprint | None = None
+    ) -> Fingerprint:
+        if name != self.shared:
+            return super().fingerprint(name, ignore, origin)
+        self._last_seen = super().fingerprint(name, ignore, self._last_seen)
+        return self._last_seen
 
     def scratch(self, tag: str) -> str:
         return f"{self.folder}/{tag}.sql"
@@ -125,13 +137,33 @@ class InPlace(Postgres):
                 self._rehearse(session, name, with_rows=True)
         return nullcontext(dumps.Record(name))
 
+    def read_by_dumps(self, name: str, seed: str) -> AbstractContextManager[Pair] | None:
+        """Release 0.1.0 kept no record of a seed, and making one takes a load."""
+        if dumps.has_record(seed):
+            return None
+        return self._dump_texts(name, seed)
+
+    @contextmanager
+    def _dump_texts(self, name: str, seed: str) -> Iterator[Pair]:
+        live = self.new_name("live")
+        try:
+            self.copy(name, live, {"role": "unfinished"})
+            yield Pair(DumpText(seed), DumpText(live))
+        finally:
+            self.drop(live)
+
+    def copy_live(self, source: str, target: str, marker: Marker) -> None:
+        self.copy(source, target, marker)
+
     def save(self, original: str, keep: str, marker: Marker) -> None:
         with self._saved(original, keep):
             self.mark(keep, marker)
 
     def replace(self, source: str, target: str, keep: str, marker: Marker) -> None:
         with self._saved(target, keep) as session:
-            wrong = self._load(session, target, source)
+            wrong = []
+            if not self._reloads_in_part(session, source):
+                wrong = self._load(session, target, source)
             if wrong and not self.accepts_loss:
                 raise Unreachable(
                     f"{self.database.name} was left as it is, since loading {source} would not "
@@ -200,12 +232,17 @@ class InPlace(Postgres):
         can be written that the dump lacks.
         """
         with self._leaving_it_as_it_is():
+            at_first = self.fingerprint(database)
             self.copy(database, dump, {"role": "unfinished"})
             with psql.transaction(self.server, database) as session:
                 session.run(_LOCK_EVERY_TABLE)
-                original = fingerprints.take(PostgresReader(session))
+                original = fingerprints.take(PostgresReader(session), origin=at_first)
+                self._last_seen = original
                 restored = self._rehearse(session, dump, with_rows=False)
-                self.require_whole(fingerprints.mismatches(_facts(original), _facts(restored)))
+                losses = fingerprints.mismatches(_facts(original), _facts(restored))
+                if losses and original.content() != at_first.content():
+                    raise WrittenMeanwhile(f"{database} was written to while it was dumped.")
+                self.require_whole(losses)
                 yield session
 
     @contextmanager
@@ -230,6 +267,18 @@ class InPlace(Postgres):
         session.run("ROLLBACK TO SAVEPOINT rehearsal")
         return fingerprint
 
+    def _reloads_in_part(self, session: Psql, dump: str) -> bool:
+        """If only rows and sequences differ from a dump's, load those. True if that worked."""
+        present = self._last_seen
+        if present is None or not dumps.has_record(dump):
+            return False
+        wanted = dumps.Record(dump).fingerprint
+        if wanted.schema != present.schema:
+            return False
+        reloading.try_to_reload(session, dump, differences.changed_tables(wanted, present))
+        now = fingerprints.take(PostgresReader(session), origin=present)
+        return not fingerprints.mismatches(wanted, now)
+
     def _load(self, session: Psql, database: str, dump: str) -> list[str]:
         """Load a dump over a database. Returns whatever then differs from the dump's record."""
         _load_over(session, dump)
@@ -245,8 +294,6 @@ class InPlace(Postgres):
 
 
 def _load_over(session: Psql, dump: str) -> None:
-    known_settings = {row[0] for row in session.fetch("SELECT lower(name) FROM pg_settings")}
-    dumps.make_loadable(dump, known_settings)
     session.run(_EMPTY)
     session.load(dump)
 

@@ -14,6 +14,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from heal_check import text
 from heal_check.errors import Unreachable
+from heal_check.stores.engines.postgres import dumps
 from heal_check.stores.engines.postgres.connections import Server
 from heal_check.stores.engines.postgres.reader import ROWS_PER_FETCH, client_encoding
 
@@ -31,12 +32,21 @@ class ClientFailed(Unreachable):
         super().__init__(f"{program} failed: {cause}")
 
 
-def dump(server: Server, database: str, path: str) -> None:
-    arguments = ["--lock-wait-timeout=5000", "--file", path]
+def dump(server: Server, database: str, path: str, *options: str) -> None:
+    arguments = ["--lock-wait-timeout=5000", *options, "--file", path]
     process = _start("pg_dump", server, database, arguments, stderr=subprocess.PIPE)
     errors = process.communicate()[1]
     if process.returncode:
         raise ClientFailed("pg_dump", errors)
+
+
+def copy(server: Server, source: str, target: str) -> None:
+    """Fill an empty database from another. This user may be unable to act as the owners."""
+    with tempfile.NamedTemporaryFile() as file:
+        dump(server, source, file.name, "--no-owner", "--no-privileges")
+        with transaction(server, target) as session:
+            session.load(file.name)
+            session.commit()
 
 
 @contextmanager
@@ -108,9 +118,32 @@ class Psql:
             yield json.loads(line.decode(self._encoding), object_pairs_hook=_values)
 
     def load(self, path: str) -> None:
+        known_settings = {row[0] for row in self.fetch("SELECT lower(name) FROM pg_settings")}
+        dumps.make_loadable(path, known_settings)
+        self._include(path)
+        self._restore_settings()
+
+    def attempt(self, commands: Sequence[str]) -> None:
+        """Run statements and psql's own commands. If one fails, take them all back."""
+        script = [
+            "SAVEPOINT attempt;",
+            r"\set ON_ERROR_STOP 0",
+            *commands,
+            "SELECT 1;",  # After an error, every statement fails.
+            r"\if :ERROR",
+            "ROLLBACK TO SAVEPOINT attempt;",
+            r"\endif",
+            r"\set ON_ERROR_STOP 1",
+        ]
+        # In a file, since psql's answers could fill one pipe while heal fills the other.
+        with tempfile.NamedTemporaryFile() as file:
+            file.write("\n".join(script).encode(self._encoding, "replace") + b"\n")
+            file.flush()
+            self._include(file.name)
+
+    def _include(self, path: str) -> None:
         escaped = os.fsencode(path).replace(b"\\", b"\\\\").replace(b"'", b"''")
         self._finish(b"\\include '" + escaped + b"'")
-        self._restore_settings()
 
     def commit(self) -> None:
         self.run(_ALLOW_COMMIT)

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import redis
@@ -27,7 +26,6 @@ from heal_check.stores.markers import Marker
 
 _MARKERS = "heal-check:markers"
 _LEAST_INDEXES = 5
-_MOST_MISMATCHES = 100
 _TLS_SCHEMES = ("rediss", "valkeys")
 
 
@@ -112,15 +110,11 @@ class Redis(Engine):
     def size(self, name: str) -> int:
         return self._reader(name).size()
 
-    def mismatches(self, original: str, copy: str) -> list[str]:
-        """Keys go on expiring in whichever of the two is not sealed, and that is no loss."""
-        is_seed = (self.marker(original) or {}).get("role") == "seed"
-        lost = self._reader(original).not_in(copy, may_have_expired=is_seed)
-        return [f"key {key!r}" for key in islice(lost, _MOST_MISMATCHES)]
-
     def mark(self, name: str, marker: Marker) -> None:
-        stored = markers.to_file({**marker, "owner": self.key})
-        self._client(self._registry).hset(_MARKERS, name, stored)
+        self._client(self._registry).hset(_MARKERS, name, self._stored(marker))
+
+    def _stored(self, marker: Marker) -> bytes:
+        return markers.to_file({**marker, "owner": self.key})
 
     def create(self, name: str, marker: Marker) -> None:
         self.mark(name, marker)
@@ -138,6 +132,32 @@ class Redis(Engine):
 
     def overwrite(self, source: str, target: str) -> None:
         self._client(source).eval(scripts.OVERWRITE, 0, self._registry, source, target)
+
+    def overwrite_saved(self, source: str, target: str, keep: str) -> None:
+        """The index changes places with a copy of `source`, so `keep` gets all that it held."""
+        kept = self.marker(keep) or {}
+        self.drop(keep)
+        self._swap(source, target, keep, kept, self.marker(target) or {})
+
+    def save(self, original: str, keep: str, marker: Marker) -> None:
+        """One script copies every key. Reading them back would only show which have expired."""
+        self.copy_live(original, keep, marker)
+
+    def replace(self, source: str, target: str, keep: str, marker: Marker) -> None:
+        self._swap(source, target, keep, {"role": "undo"}, marker)
+
+    def _swap(self, source: str, target: str, keep: str, kept: Marker, marker: Marker) -> None:
+        """The undo is the very keys that were there, so no write can be missing from it."""
+        self.copy(source, keep, {"role": "unfinished"})
+        arguments = (
+            self._registry,
+            keep,
+            target,
+            _MARKERS,
+            self._stored(kept),
+            self._stored(marker),
+        )
+        self._client(target).eval(scripts.SWAP, 0, *arguments)
 
     def seal(self, name: str) -> None:
         self._client(name).eval(scripts.SEAL, 0, self._registry, name)

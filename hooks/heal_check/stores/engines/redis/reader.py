@@ -33,11 +33,6 @@ class Reader(Listing):
         """The server's estimate, in bytes."""
         return sum(self._pages(scripts.SIZE))
 
-    def not_in(self, copy: str, *, may_have_expired: bool) -> Iterator[str | bytes]:
-        """The keys that another index lacks, or has with another value."""
-        for page in self._pages(scripts.NOT_IN_COPY, copy, int(may_have_expired)):
-            yield from map(_readable, page)
-
     def _keys(self) -> Iterator[Item]:
         for page in self._pages(scripts.LIST):
             for key, kind, digest, expires in page:
@@ -48,10 +43,10 @@ class Reader(Listing):
                     "expires": bool(expires),
                 }
 
-    def _pages(self, script: str, *more: object) -> Iterator[Any]:
+    def _pages(self, script: str) -> Iterator[Any]:
         cursor = b"0"
         while True:
-            cursor, found = self._client.eval(script, 0, self._registry, self._index, cursor, *more)
+            cursor, found = self._client.eval(script, 0, self._registry, self._index, cursor)
             yield found
             if cursor == b"0":
                 return

@@ -157,20 +157,6 @@ for _, key in ipairs(keys) do bytes = bytes + (redis.call('MEMORY', 'USAGE', key
 return {cursor, bytes}"""
 )
 
-NOT_IN_COPY = (
-    _PAGE
-    + """
-local copy, may_have_expired = ARGV[4], ARGV[5] == '1'
-local copied, lost = {}, {}
-for _, facts in ipairs(describe(copy, keys)) do copied[facts[1]] = cmsgpack.pack(facts) end
-for _, facts in ipairs(describe(ARGV[2], keys)) do
-  local key, expires = facts[1], facts[4] == 1
-  local has_expired = may_have_expired and expires and not copied[key]
-  if copied[key] ~= cmsgpack.pack(facts) and not has_expired then table.insert(lost, key) end
-end
-return {cursor, lost}"""
-)
-
 OVERWRITE = (
     _PRELUDE
     + """
@@ -192,9 +178,7 @@ for i = 1, #hashes, 2 do
 end"""
 )
 
-SEAL = (
-    _PRELUDE
-    + """
+_SEALING = """
 local index = ARGV[2]
 local function keep(prefix, key, value)
   redis.call('SELECT', registry)
@@ -213,5 +197,18 @@ each_key(index, function(key)
     if #fields > 0 then keep(FIELD_LIVES, key, cmsgpack.pack(fields)) end
     for i = 1, #fields, 2 do redis.call('HPERSIST', key, 'FIELDS', 1, fields[i]) end
   end
-end)"""
+end)
+"""
+
+SEAL = _PRELUDE + _SEALING
+
+# Takes the registry, two indexes, the markers' key, and the marker that each index is to have.
+SWAP = (
+    _PRELUDE
+    + """
+redis.call('SWAPDB', ARGV[2], ARGV[3])
+redis.call('SELECT', registry)
+redis.call('HSET', ARGV[4], ARGV[2], ARGV[5], ARGV[3], ARGV[6])
+"""
+    + _SEALING
 )

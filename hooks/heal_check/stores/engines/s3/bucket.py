@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from botocore.exceptions import ClientError
 
 from heal_check.stores.engines.aws import error_code
+from heal_check.stores.engines.s3.memo import Memo
 
 # What S3 answers when a setting was never made, and a stand-in when it has no such feature.
 _ABSENT = (
@@ -31,6 +32,13 @@ _ABSENT = (
 class Bucket(NamedTuple):
     client: Any
     name: str
+    memo: Memo | None = None
+    """Without one, each version is looked up anew."""
+
+    def forget(self, key: str) -> None:
+        """Its versions are about to change."""
+        if self.memo:
+            self.memo.forget(key)
 
     def call(self, operation: str, **arguments: object) -> dict[str, Any]:
         answer: dict[str, Any] = getattr(self.client, operation)(Bucket=self.name, **arguments)

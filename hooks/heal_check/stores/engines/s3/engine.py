@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from botocore.exceptions import ClientError
 
@@ -20,6 +20,7 @@ from heal_check.stores.engines import aws
 from heal_check.stores.engines.listing import Listing
 from heal_check.stores.engines.s3 import overwriting, reader, settings, versions
 from heal_check.stores.engines.s3.bucket import Bucket
+from heal_check.stores.engines.s3.memo import TEMPORARY, Memo
 from heal_check.stores.markers import Marker
 
 _NAME = r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]"
@@ -28,9 +29,32 @@ _NAME = r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]"
 class S3(aws.AwsEngine):
     def __init__(self, database: Database, repo: Repo) -> None:
         super().__init__(database, repo, "s3", _NAME)
+        self._memos: dict[str, Memo] = {}
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with super().locked():
+            try:
+                yield
+            finally:
+                for name in list(self._memos):
+                    self._close_memo(name)
 
     def _bucket(self, name: str) -> Bucket:
-        return Bucket(self.client, name)
+        return Bucket(self.client, name, self._memos.get(name))
+
+    def _source(self, name: str) -> Bucket:
+        """A bucket to read. Nobody writes to a seed, so its memo is kept for later runs."""
+        if name not in self._memos and (self.marker(name) or {}).get("role") == "seed":
+            self._memos[name] = Memo(self._memo_file(name))
+        return self._bucket(name)
+
+    def _memo_file(self, name: str) -> str:
+        return f"{self.folder}/{name}.details"
+
+    def _close_memo(self, name: str) -> None:
+        if name in self._memos:
+            self._memos.pop(name).close()
 
     def _note(self, name: str) -> str:
         return f"{self.folder}/{name}.marker"
@@ -69,7 +93,7 @@ class S3(aws.AwsEngine):
     def read(self, name: str) -> AbstractContextManager[Listing]:
         if self._is_being_created(name):
             return nullcontext(reader.nothing())
-        return reader.read(self._bucket(name), self.shared)
+        return reader.read(self._source(name), self.shared)
 
     def size(self, name: str) -> int:
         histories = versions.histories(self._bucket(name))
@@ -116,17 +140,34 @@ class S3(aws.AwsEngine):
             place = {"LocationConstraint": region}
             self.client.create_bucket(Bucket=name, CreateBucketConfiguration=place)
 
+    def save(self, original: str, keep: str, marker: Marker) -> None:
+        """From here on, the original's memo says which versions were saved."""
+        self._close_memo(original)
+        self._memos[original] = Memo(TEMPORARY)
+        super().save(original, keep, marker)
+
     def overwrite(self, source: str, target: str) -> None:
-        wanted = self._bucket(source)
+        self._overwrite(source, target, only_if_saved=False)
+
+    def overwrite_saved(self, source: str, target: str, keep: str) -> None:
+        # Where a person has accepted a loss, the undo is known to differ.
+        self._overwrite(source, target, only_if_saved=not self.accepts_loss)
+
+    def _overwrite(self, source: str, target: str, *, only_if_saved: bool) -> None:
+        wanted = self._source(source)
         present = self._bucket(target)
         if present.versioning() and not wanted.versioning():
-            self._start_afresh(target)
-        overwriting.Overwrite(wanted, present).run()
+            self._start_afresh(target, only_if_saved=only_if_saved)
+            only_if_saved = False
+        overwriting.Overwrite(wanted, present).run(only_if_saved=only_if_saved)
 
-    def _start_afresh(self, name: str) -> None:
-        """Versioning can be suspended, but only a new bucket has never had it."""
+    def _start_afresh(self, name: str, *, only_if_saved: bool) -> None:
+        """Versioning can be suspended, but only a new bucket has never had it.
+
+        S3 refuses to delete a bucket that has been written to since it was emptied.
+        """
         marker = self.marker(name) or {}
-        overwriting.empty(self._bucket(name))
+        overwriting.empty(self._bucket(name), only_if_saved=only_if_saved)
         system.write_file(self._note(name), markers.to_file(marker))
         self.client.delete_bucket(Bucket=name)
         self._create_bucket(name)
@@ -144,4 +185,6 @@ class S3(aws.AwsEngine):
     def drop(self, name: str) -> None:
         overwriting.empty(self._bucket(name))
         self.client.delete_bucket(Bucket=name)
+        self._close_memo(name)
+        system.remove_file(self._memo_file(name))
         system.remove_file(self._note(name))

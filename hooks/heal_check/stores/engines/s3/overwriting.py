@@ -13,6 +13,7 @@ from heal_check.stores.engines.s3 import settings, versions
 from heal_check.stores.engines.s3.bucket import Bucket, tag_set
 from heal_check.stores.engines.s3.versions import Details, Version
 from heal_check.stores.engines.spool import Spool
+from heal_check.stores.errors import WrittenMeanwhile
 
 LARGEST_SINGLE_COPY = 5 * 1000**3
 _PART_SIZE = 256 * 1024**2
@@ -24,9 +25,10 @@ class Overwrite:
         self._source = source
         self._target = target
         self._wanted = settings.read(source, target.name)
-        self._present = settings.read(target, target.name)
+        self._present = _settings_now(target)
 
-    def run(self) -> None:
+    def run(self, *, only_if_saved: bool = False) -> None:
+        """With `only_if_saved`, it raises `WrittenMeanwhile` rather than remove what is new."""
         # A listing cannot go on from a version that has been deleted, so the plan comes first.
         with Spool[Version]() as surplus, Spool[Version]() as missing:
             for wanted, present in self._pairs():
@@ -35,7 +37,11 @@ class Overwrite:
                     surplus.append(version)
                 for version in wanted[same:]:
                     missing.append(version)
-            _abort_uploads(self._target)
+            if only_if_saved:
+                _require_saved(self._target, self._present, surplus)
+            else:
+                _abort_uploads(self._target)
+            self._target.forget(settings.MEMO_KEY)
             if surplus and "versioning" in self._present:
                 # While it is suspended, moto deletes all of a key's versions for any one of them.
                 self._set_versioning("Enabled")
@@ -75,6 +81,7 @@ class Overwrite:
         if version.is_archived:
             # It cannot be read. `S3.unsavable` names it, so nobody relies on this copy for it.
             return
+        self._target.forget(version.key)
         if not version.is_null:
             self._set_versioning("Enabled")
         elif "versioning" in self._present or version.size is None:
@@ -112,6 +119,19 @@ class Overwrite:
             self._target.call("put_object_acl", Key=version.key, **details.acl)
 
 
+def _settings_now(bucket: Bucket) -> settings.Settings:
+    return settings.read(bucket._replace(memo=None), bucket.name)
+
+
+def _require_saved(bucket: Bucket, present: settings.Settings, doomed: Iterable[Version]) -> None:
+    """S3 has no lock, so this is the last look. The bucket's memo has what was saved."""
+    if any(bucket.uploads()) or present != settings.read(bucket, bucket.name):
+        raise WrittenMeanwhile(f"{bucket.name} changed after it was saved.")
+    for version in doomed:
+        if versions.remembered(bucket, version) != versions.look_up(bucket, version):
+            raise WrittenMeanwhile(f"{version.key} was written after {bucket.name} was saved.")
+
+
 def _abort_uploads(bucket: Bucket) -> None:
     for upload in list(bucket.uploads()):
         bucket.call("abort_multipart_upload", Key=upload["Key"], UploadId=upload["UploadId"])
@@ -119,21 +139,26 @@ def _abort_uploads(bucket: Bucket) -> None:
 
 def delete(bucket: Bucket, doomed: Iterable[Version]) -> None:
     """S3 answers 200 even if it deleted none of a batch, and lists the failures in the body."""
-    addresses = (version.exact_address for version in doomed)
-    for batch in aws.batches(addresses, _LARGEST_DELETE):
-        answer = bucket.call("delete_objects", Delete={"Objects": batch, "Quiet": True})
+    for batch in aws.batches(doomed, _LARGEST_DELETE):
+        for version in batch:
+            bucket.forget(version.key)
+        addresses = [version.exact_address for version in batch]
+        answer = bucket.call("delete_objects", Delete={"Objects": addresses, "Quiet": True})
         for failure in answer.get("Errors", ()):
             raise aws.entry_error("DeleteObjects", f"{bucket.name}/{failure['Key']}", failure)
 
 
-def empty(bucket: Bucket) -> None:
-    """For a bucket that is about to be deleted."""
-    if bucket.versioning() == "Suspended":
-        # Otherwise moto cannot delete a delete marker.
-        bucket.set_versioning("Enabled")
-    _abort_uploads(bucket)
+def empty(bucket: Bucket, *, only_if_saved: bool = False) -> None:
+    """For a bucket that is about to be deleted. `only_if_saved` is as for `Overwrite.run`."""
     with Spool[Version]() as everything:
         for history in versions.histories(bucket):
             for version in history:
                 everything.append(version)
+        if only_if_saved:
+            _require_saved(bucket, _settings_now(bucket), everything)
+        else:
+            _abort_uploads(bucket)
+        if bucket.versioning() == "Suspended":
+            # Otherwise moto cannot delete a delete marker.
+            bucket.set_versioning("Enabled")
         delete(bucket, everything)

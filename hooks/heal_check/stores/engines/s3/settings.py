@@ -12,6 +12,9 @@ from heal_check.stores.engines.s3.bucket import Bucket
 Settings = dict[str, Any]
 """Each setting that a bucket has, under its name in the tables below."""
 
+MEMO_KEY = ""
+"""Where a memo has the settings. No object has an empty key."""
+
 _PAUSED_TAG = f"{aws.TAG_PREFIX}paused"
 """In a seed or an undo, the lifecycle rules that heal has disabled there: one bit for each."""
 
@@ -71,7 +74,21 @@ AFTER_OBJECTS = ("tags", *_LISTED, *(name for name in _SINGLE if name not in BEF
 
 
 def read(bucket: Bucket, as_in: str) -> Settings:
-    """As they would stand in the bucket named `as_in`."""
+    """As they would stand in the bucket named `as_in`. They take twenty requests to look up."""
+    found = bucket.memo.get(MEMO_KEY, "") if bucket.memo else None
+    if found is None:
+        found = _look_up(bucket)
+        if bucket.memo:
+            bucket.memo.put(MEMO_KEY, "", found)
+    if policy := found["policy"].get("Policy"):
+        found["policy"] = {"Policy": _policy_for(policy, bucket.name, as_in)}
+    if target := found.get("logging", {}).get("LoggingEnabled"):
+        if target["TargetBucket"] == bucket.name:
+            target["TargetBucket"] = as_in
+    return {name: value for name, value in found.items() if value}
+
+
+def _look_up(bucket: Bucket) -> Settings:
     found: Settings = {}
     for name, setting in _SINGLE.items():
         answer = bucket.ask(setting.get)
@@ -88,12 +105,9 @@ def read(bucket: Bucket, as_in: str) -> Settings:
     for position, rule in enumerate(found["lifecycle"].get("Rules", ())):
         if paused >> position & 1:
             rule["Status"] = "Enabled"
-    if policy := found["policy"].get("Policy"):
-        found["policy"] = {"Policy": _policy_for(policy, bucket.name, as_in)}
-    if target := found.get("logging", {}).get("LoggingEnabled"):
-        if target["TargetBucket"] == bucket.name:
-            target["TargetBucket"] = as_in
-    return {name: value for name, value in found.items() if value}
+    # A memo holds JSON, so dates become text.
+    as_json: Settings = json.loads(json.dumps(found, default=str))
+    return as_json
 
 
 def lock(bucket: Bucket) -> dict[str, Any]:

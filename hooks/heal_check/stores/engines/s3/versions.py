@@ -42,6 +42,12 @@ class Version(NamedTuple):
     etag: str
     storage_class: str
     is_latest: bool
+    modified: str
+
+    @property
+    def identity(self) -> str:
+        """Changes when the version is written again, though not with its tags or its ACL."""
+        return f"{self.id} {self.etag} {self.modified} {self.storage_class}"
 
     @property
     def is_null(self) -> bool:
@@ -123,10 +129,32 @@ def _version(entry: dict[str, Any]) -> Version:
         etag=entry.get("ETag", "").strip('"'),
         storage_class=entry.get("StorageClass", "STANDARD"),
         is_latest=entry["IsLatest"],
+        modified=str(entry["LastModified"]),
     )
 
 
 def details(bucket: Bucket, version: Version) -> Details:
+    if found := remembered(bucket, version):
+        return found
+    found = look_up(bucket, version)
+    if bucket.memo:
+        bucket.memo.put(version.key, version.identity, _to_stored(found))
+    return found
+
+
+def remembered(bucket: Bucket, version: Version) -> Details | None:
+    stored = bucket.memo.get(version.key, version.identity) if bucket.memo else None
+    if stored is None:
+        return None
+    size, digest, is_null, headers, tags, acl = stored
+    return Details(size, digest, is_null, headers, tags, acl)
+
+
+def _to_stored(found: Details) -> list[object]:
+    return [found.size, found.md5, found.is_null, found.headers, found.tags, found.acl]
+
+
+def look_up(bucket: Bucket, version: Version) -> Details:
     if version.size is None:
         return Details(None, "", version.is_null, {}, {}, {})
     if version.is_archived:
@@ -134,6 +162,8 @@ def details(bucket: Bucket, version: Version) -> Details:
         return Details(version.size, version.etag, version.is_null, storage, {}, {})
     head = _head(bucket, version)
     headers = {name: head[name] for name in _HEADERS if head.get(name)}
+    if "Expires" in headers:
+        headers["Expires"] = str(headers["Expires"])  # The driver gives a datetime.
     headers["StorageClass"] = version.storage_class
     tags = bucket.ask("get_object_tagging", **version.address).get("TagSet", ())
     return Details(

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import partial
-from urllib.parse import urlsplit
 
 from heal_check import system, text
 from heal_check.config.schema import Database
@@ -93,6 +92,10 @@ class Sqs(aws.AwsEngine):
         is_ignored = any(fnmatchcase(_VISIBLE, glob) for glob in self.database.ignore)
         if is_ignored or not queue.counts().visible:
             return []
+        if not self.may_write:
+            # Even a message that is released at once counts as received, and its consumer may
+            # give up on it for that.
+            raise CannotCompare(messages.cannot_look(self.database.name))
         with self._contents(seed) as expected:
             found = moving.look(queue) if moving.can_be_looked_at(queue, expected) else []
             if len(found) < expected.count():
@@ -155,18 +158,21 @@ class Sqs(aws.AwsEngine):
             with self._contents(source) as journal:
                 moving.fill(self._queue(target), journal, wanted)
             return
-        total = sum(original.counts())
-        seen = moving.look(original)
-        moving.fill(self._queue(target), seen, wanted)
-        if len(seen) < total:
-            system.say(messages.copied_in_part(self.database.name, len(seen), total))
+        settings.write(self._queue(target), wanted)
+        if total := sum(original.counts()):
+            system.say(messages.copied_without_messages(self.database.name, total))
 
-    def rescue(self, name: str) -> None:
+    def rescue(self, name: str) -> str:
         rescued = self.new_name("rescued")
         self.create(rescued, {"role": "rescued"})
         with Journal(self._journal_path(rescued)) as journal:
             moving.take(self._queue(name), self._queue(rescued), journal, but=())
         system.say(finishing_reset(self.database.name, rescued))
+        return rescued
+
+    def overwrite_saved(self, source: str, target: str, keep: str) -> None:
+        """Saving took the messages out. One that has arrived since then stays."""
+        self._fill(source, target)
 
     def overwrite(self, source: str, target: str) -> None:
         for _ in moving.drain(self._queue(target)):
@@ -211,7 +217,7 @@ class Sqs(aws.AwsEngine):
         except self.client.exceptions.PurgeQueueInProgress:
             time.sleep(_PURGE_SECONDS)
             queue.call("purge_queue")
-        if "amazonaws" in str(urlsplit(self.database.endpoint).hostname).split("."):
+        if queue.is_on_aws:
             time.sleep(_PURGE_SECONDS)
 
     def finish_replace(self, name: str, marker: Marker) -> Marker | None:

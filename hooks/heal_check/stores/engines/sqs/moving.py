@@ -27,18 +27,22 @@ _MOST_TO_LOOK_AT = 1000
 def drain(queue: Queue) -> Iterator[list[Message]]:
     """Each batch is deleted when the next is asked for, so the caller can save it first."""
     deadline = time.monotonic() + SETTLING_SECONDS
+    # A stand-in has one server, so waiting for it to find nothing would be a second lost.
+    wait_seconds = 1 if queue.is_on_aws else 0
     while True:
-        if batch := queue.receive():
+        if batch := queue.receive(wait_seconds):
             yield batch
             queue.delete(batch)
             deadline = time.monotonic() + SETTLING_SECONDS
             continue
-        # Even a poll that waits may come back empty from a queue that is not.
+        # Even a poll that waits may come back empty from a queue that is not. Only what is
+        # received is deleted, so a message that the count misses too stays where it is.
         left = queue.counts().visible
         if not left:
             return
         if time.monotonic() > deadline:
             raise Unreachable(messages.queue_holds_back(queue.name, left))
+        wait_seconds = 1
 
 
 def _save(batch: list[Message], journal: Journal) -> None:

@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from heal_check.stores.engines import aws
 
@@ -41,6 +42,7 @@ class Queue:
         self.name = name
         self.is_fifo = name.endswith(".fifo")
         self.url = str(client.get_queue_url(QueueName=name)["QueueUrl"])
+        self.is_on_aws = "amazonaws" in str(urlsplit(client.meta.endpoint_url).hostname).split(".")
         self._client = client
 
     def call(self, operation: str, **arguments: object) -> Any:
@@ -68,13 +70,13 @@ class Queue:
             time.sleep(0.5)
         return True
 
-    def receive(self) -> list[Message]:
+    def receive(self, wait_seconds: int = 1) -> list[Message]:
         """A poll that does not wait asks only some of SQS's servers, and may find nothing."""
         answer = self.call(
             "receive_message",
             MaxNumberOfMessages=LARGEST_BATCH,
             VisibilityTimeout=HIDDEN_SECONDS,
-            WaitTimeSeconds=1,
+            WaitTimeSeconds=wait_seconds,
             MessageAttributeNames=["All"],
             AttributeNames=["All"],
         )
