@@ -6,6 +6,7 @@ const fs = require("node:fs");
 const Module = require("node:module");
 const net = require("node:net");
 const path = require("node:path");
+const querystring = require("node:querystring");
 const { fileURLToPath } = require("node:url");
 
 const { existsSync, realpathSync } = fs;
@@ -15,6 +16,7 @@ const WRITES = ["writeFile", "appendFile", "createWriteStream"];
 const LOOPBACK = /^(?:127\.|::1$|localhost$|0\.0\.0\.0$)/;
 // Transformers keep a helper process, which runs none of the project's code.
 const HELPERS = /\/@?esbuild\b|\/watchman$/;
+const LONGEST_PATH = 4096;
 
 /** What one test file depended on. Paths are absolute. */
 class Touched {
@@ -109,9 +111,17 @@ function observeProcesses() {
   }
 }
 
-function noteDatabase(file) {
+function pathInUri(uri) {
+  return querystring.unescape(uri.replace(/^file:(\/\/localhost)?/, "").split("?")[0]);
+}
+
+function noteDatabase(name) {
+  let file = name;
+  if (name?.href) file = fileURLToPath(name.href);
+  // A longer buffer is a whole database.
+  if (ArrayBuffer.isView(name) && name.length < LONGEST_PATH) file = Buffer.from(name).toString();
   if (typeof file !== "string" || !file || file.includes(":memory:")) return;
-  const absolute = path.resolve(file.replace(/^file:/, "").split("?")[0]);
+  const absolute = path.resolve(file.startsWith("file:") ? pathInUri(file) : file);
   state.touched.paths.add(absolute);
   const real = existsSync(absolute) ? realpathSync(absolute) : absolute;
   const { channel } = state;
@@ -144,6 +154,21 @@ function observeSqlite() {
   });
 }
 
+/** Node's own SQLite warns as it loads that it is experimental, which only its users should see. */
+function observeBuiltinSqlite() {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    const sqlite = require("node:sqlite");
+    observeDatabase(sqlite, "DatabaseSync");
+    observeDatabase(sqlite, "Database");
+  } catch {
+    // This version of Node has none.
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
 /** Begin to watch, unless this process already does. */
 function watch(channel) {
   const isWatching = state.channel !== undefined;
@@ -153,6 +178,7 @@ function watch(channel) {
   observeSockets();
   observeProcesses();
   observeSqlite();
+  if (channel.plan.off_limits?.length || channel.plan.audit) observeBuiltinSqlite();
   Module.syncBuiltinESMExports();
 }
 
@@ -163,4 +189,4 @@ function take() {
   return touched;
 }
 
-module.exports = { Touched, state, take, watch };
+module.exports = { Touched, noteDatabase, state, take, watch };

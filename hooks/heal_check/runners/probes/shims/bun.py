@@ -48,6 +48,9 @@ def main(words: list[str]) -> int:
         pattern = _option(args, "-t") or _option(args, "--test-name-pattern")
         env.update(HEAL_PROBE_BUN=address, HEAL_PROBE_BUN_PATTERN=pattern or "")
         ours += ["--preload", f"{_NODE_PROBES}/bun.cjs"]
+    if channel.plan["off_limits"] or channel.plan["audit"]:
+        env["HEAL_PROBE_BUN_SQLITE"] = address
+        ours += ["--preload", f"{_NODE_PROBES}/bun-sqlite.cjs"]
     stale = common.read(report)
     process = subprocess.Popen([bun, "test", *ours, *args], stderr=subprocess.PIPE, env=env)
     errors = common.ErrorCopy(process.stderr)
