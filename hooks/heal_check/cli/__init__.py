@@ -10,6 +10,7 @@ from heal_check import errors, system
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
+_ON_EVERY_STEP = ("run", "hash", "check", "hook", "agent-hook")
 
 COMMANDS = {
     "init": "Set this repository up: config, hooks and baseline",
@@ -36,10 +37,26 @@ COMMANDS = {
 
 def main(argv: list[str] | None = None) -> int:
     gc.set_threshold(50_000)  # Importing makes many objects and no garbage.
-    try:
-        return _guarded(sys.argv[1:] if argv is None else argv)
-    finally:
-        gc.freeze()  # Nor is any worth looking for as the process ends.
+    if argv is not None:
+        return _guarded(argv)
+    code = _guarded(sys.argv[1:])
+    if sys.argv[1:] and sys.argv[1] in _ON_EVERY_STEP:
+        _exit_at_once(code)
+    gc.freeze()  # No garbage is worth looking for as the process ends.
+    return code
+
+
+def _exit_at_once(code: int) -> None:
+    """Taking its modules apart would cost Python a twentieth of a refusal's time."""
+    import atexit
+
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except (OSError, ValueError, AttributeError):  # It is closed, or its reader has gone.
+            pass
+    os._exit(code)
 
 
 def _guarded(argv: list[str]) -> int:

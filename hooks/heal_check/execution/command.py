@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from heal_check import system, text
 from heal_check.context import Context
+from heal_check.execution.head_start import HeadStart
 from heal_check.model.ids import TestId
 
 if TYPE_CHECKING:
-    from heal_check.execution.head_start import HeadStart
     from heal_check.runners.channel import Channel, Handler
     from heal_check.runners.process import Finished
 
@@ -68,7 +68,7 @@ class Launch(NamedTuple):
     echo: tuple[int, int] | None = (1, 2)
     root: str | None = None
     """The top of the tree that it runs in, if that is not the working tree."""
-    head_start: "HeadStart | None" = None
+    head_start: HeadStart | None = None
 
 
 class Execution:
