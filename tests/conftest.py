@@ -2,6 +2,7 @@
 
 import compileall
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,8 @@ def pytest_configure(config):
 
     That goes for heal, and for pytest's plugins, whose assertions it rewrites as it loads them.
     """
+    # A shell makes a background job ignore Ctrl-C, and all that it starts would ignore it too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if hasattr(config, "workerinput"):
         return
     compileall.compile_dir(ROOT / "hooks", quiet=2)
