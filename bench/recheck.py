@@ -26,7 +26,7 @@ def recheck(bench: Bench) -> None:
         "one bare pytest run for each",
         Command(folder, one_run_each),
         0.1,
-        rounds=3,
+        rounds=1,
     )
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable
 from itertools import count
@@ -79,6 +80,8 @@ def usual_step_elsewhere(bench: Bench) -> None:
         )
     folder = bench.repository("elsewhere", files)
     os.symlink(ROOT / "tests/fixtures/node/node_modules", folder / "node_modules")
+    bench.run(Command(folder, "heal init --agent none"))
+    exports = subprocess.check_output(["heal", "env"], cwd=folder, env=bench.env, text=True)
     runners = (
         ("Vitest", "vitest run {}.test.js", "app.js", "export default () => {};\n"),
         (
@@ -94,7 +97,10 @@ def usual_step_elsewhere(bench: Bench) -> None:
             bare = Command(folder, words.format(name), code, edit)
             gated = Command(folder, f"heal run -- {bare.words}", code, edit)
             what = f"`heal run` on one {how} test under {runner}"
-            bench.compare(what, gated, "the bare runner", bare, None, 11)
+            bench.compare(what, gated, "the bare runner", bare, None, 7)
+        bare = Command(folder, f"sh: exec {words.format('Green')}", before=edit)
+        typed = bare._replace(words=f"sh: {exports}exec {words.format('Green')}")
+        bench.compare(f"The passing one, typed, under {runner}", typed, "the same", bare, None, 7)
 
 
 def many_failures(bench: Bench) -> None:
