@@ -13,9 +13,21 @@ from heal_check.languages.project import Project
 
 # Languages that tests are written in. Those in heal's registry are left out when this is read.
 _OTHER_LANGUAGES = {
-    **{".c": "C", ".cc": "C++", ".cpp": "C++", ".cs": "C#", ".dart": "Dart", ".exs": "Elixir"},
-    **{".java": "Java", ".kt": "Kotlin", ".php": "PHP", ".rb": "Ruby", ".scala": "Scala"},
-    **{".swift": "Swift", ".zig": "Zig", ".lua": "Lua", ".bats": "Bats"},
+    ".bats": "Bats",
+    ".c": "C",
+    ".cc": "C++",
+    ".cpp": "C++",
+    ".cs": "C#",
+    ".dart": "Dart",
+    ".exs": "Elixir",
+    ".java": "Java",
+    ".kt": "Kotlin",
+    ".lua": "Lua",
+    ".php": "PHP",
+    ".rb": "Ruby",
+    ".scala": "Scala",
+    ".swift": "Swift",
+    ".zig": "Zig",
 }
 
 

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from heal_check import system, text
+from heal_check import languages, system, text
 from heal_check.config.schema import Database
 from heal_check.git.repo import Repo
 from heal_check.stores import urls
@@ -18,7 +18,15 @@ from heal_check.stores.project import dotenv, frameworks
 UNKNOWN_URL = "${TEST_DATABASE_URL}"
 
 _USUAL_VARIABLE = "DATABASE_URL"
-_NOT_THE_PROJECT = r"(?:^|/)(?:node_modules|vendor|examples?|fixtures|docs?|site-packages)/"
+_NOT_THE_PROJECT = {
+    *languages.PACKAGE_FOLDERS,
+    "vendor",
+    "example",
+    "examples",
+    "fixtures",
+    "doc",
+    "docs",
+}
 _LOCK_FILES = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
 _IN_MEMORY = r"""["'](?:sqlite(?:\+\w+)?://(?:/:memory:)?|:memory:)["']"""
 # The variables of the official container images, which many projects also read themselves.
@@ -185,8 +193,8 @@ def _in_folder(folder: str, command: str) -> str:
 
 def _folders_with(repo: Repo, name: str) -> list[str]:
     listed = repo.ask("ls-files", "-zco", "--exclude-standard", "--", f":(glob)**/{name}") or ""
-    files = [file for file in listed.split("\0") if file and not re.search(_NOT_THE_PROJECT, file)]
-    return [os.path.dirname(file) for file in files]
+    folders = [os.path.dirname(file) for file in listed.split("\0") if file]
+    return [folder for folder in folders if _NOT_THE_PROJECT.isdisjoint(folder.split("/"))]
 
 
 def _grep(repo: Repo, pattern: str, *paths: str) -> list[str]:

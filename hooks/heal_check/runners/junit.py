@@ -15,6 +15,7 @@ from defusedxml.ElementTree import iterparse
 
 from heal_check import system, text
 from heal_check.errors import Refused
+from heal_check.languages import PACKAGE_FOLDERS
 from heal_check.model import ids
 from heal_check.model.entries import FAILURES, Result
 from heal_check.model.outcomes import Outcome
@@ -23,7 +24,7 @@ from heal_check.runners import Tool, commands, signature
 MAX_BYTES = 64 << 20
 _MAX_DEPTH = 100
 _PROBLEMS: dict[str, Result] = {"failure": "failed", "error": "error"}
-_NOT_SEARCHED = ("node_modules", "src", "vendor", "target", "build", "bin", "obj")
+_NOT_SEARCHED = (*PACKAGE_FOLDERS, "src", "vendor", "target", "build", "bin", "obj")
 """No module of a build lies inside one of these."""
 _CACHED_TASK = r"(?m)^> Task \S*:\w*[tT]est (?:UP-TO-DATE|FROM-CACHE)"
 
