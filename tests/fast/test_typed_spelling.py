@@ -32,6 +32,7 @@ def script(manager, name):
         (VITEST, script("npm", "test"), "npm test -- 'a b'"),
         (["node_modules/vitest/vitest.mjs", "run", "a"], script("pnpm", "test"), "pnpm test a"),
         (["bun", "test"], script("bun", "unit"), "bun run unit"),
+        (VITEST, {"NODE_RUN_SCRIPT_NAME": "test"}, "node --run test -- 'a b'"),
         (VITEST, script("npm", "npx"), "npx vitest run 'a b'"),
         (VITEST, script("npm", "ci"), "node_modules/.bin/vitest run 'a b'"),
         (VITEST, script("npm", "sh"), "node_modules/.bin/vitest run 'a b'"),

@@ -94,7 +94,8 @@ def add_a_store(framework: str) -> str:
 def unknown_database(sign: str) -> str:
     return (
         f"Not covered: the database, if the tests use one ({sign}). heal.toml shows how to add a "
-        'store, or to say databases = "none" or "isolated". Until then only a flaky test can be quarantined.'
+        'store, or to say databases = "none" or "isolated". Until then only a flaky test can be '
+        "quarantined."
     )
 
 

@@ -23,12 +23,13 @@ if TYPE_CHECKING:
 
 def command(name: str) -> str:
     """It exits 0 whatever happens, since some agents take any failure for a denial."""
-    call = f'"$h" agent-hook {name} 2>/dev/null'
+    # It runs before every command. At the top of the project git need not be asked for the way,
+    # and reading the launcher into this shell saves starting another.
+    elsewhere = f'{locating.FIND} && "$h" "$@"'
+    script = f"if [ -x .heal/heal ]; then (. .heal/heal); else {elsewhere}; fi 2>/dev/null"
     if adapters.load(name).reply(None) is not None:
-        call += " || echo {}"
-    # It runs before every command. At the top of the project, git need not be asked for the way.
-    find = f'h=.heal/heal; [ -x "$h" ] || {{ {locating.FIND}; }}'
-    return f"sh -c '{find} && {call}; exit 0'"
+        script += " || echo {}"
+    return f"sh -c '{script}; exit 0' heal agent-hook {name}"
 
 
 def detect(context: Context) -> list[str]:

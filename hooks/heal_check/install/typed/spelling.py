@@ -62,6 +62,9 @@ def _package_script(words: Sequence[str], environ: Mapping[str, str]) -> str | N
     """The call of the running package script, if it consists of the runner's command alone."""
     name = environ.get("npm_lifecycle_event")
     manager = environ.get("npm_config_user_agent", "").partition("/")[0]
+    if "NODE_RUN_SCRIPT_NAME" in environ:
+        name = environ["NODE_RUN_SCRIPT_NAME"]
+        manager = "node"
     if name == "npx":
         return f"npx {_shell(words)}"
     if not name or not manager:
@@ -72,12 +75,19 @@ def _package_script(words: Sequence[str], environ: Mapping[str, str]) -> str | N
         return None
     if list(words[: len(own)]) != own:
         return None
+    return _shell([*_script_call(manager, name), *words[len(own) :]])
+
+
+def _script_call(manager: str, name: str) -> list[str]:
+    """The words after which each argument goes to the script."""
+    if manager == "node":
+        return ["node", "--run", name, "--"]
     call = [manager, "run", name]
     if name == "test" and manager != "bun":  # `bun test` is Bun's own runner.
         call = [manager, "test"]
     if manager == "npm":
         call.append("--")
-    return _shell([*call, *words[len(own) :]])
+    return call
 
 
 def _script(name: str) -> str:
