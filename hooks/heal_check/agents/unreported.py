@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 
 _CLOCK_STEP = 0.001
 """The log keeps its times to the millisecond."""
-_FAILURE_WORDS = r"(?i)\b(?:fail\w*|red|broken|errors?|timed? ?out)\b"
-_DENIED_FAILURES = rf"(?i)\b(?:no|0|zero|without|none|nothing)\b[\w ]{{0,20}}?{_FAILURE_WORDS[4:]}"
+_FAILURE = r"\b(?:fail\w*|red|broken|errors?|timed? ?out)\b"
+_NO_FAILURE = rf"\b(?:no|0|zero|without|none|nothing)\b[\w ]{{0,20}}?{_FAILURE}"
+"""As in "no tests failed", which admits nothing."""
 
 
 def answer(event: Event, began: float, said: str | None) -> Answer | None:
@@ -45,7 +46,8 @@ def answer(event: Event, began: float, said: str | None) -> Answer | None:
 
 def is_mentioned(streak: Streak, words: str) -> bool:
     """A test counts as mentioned by its title. Its suite or file will do beside a failure."""
-    admits_failure = re.search(_FAILURE_WORDS, re.sub(_DENIED_FAILURES, "", words)) is not None
+    admitted = re.sub(_NO_FAILURE, "", words.lower())
+    admits_failure = re.search(_FAILURE, admitted) is not None
     if streak.subject == "command":
         return admits_failure
     function = ids.function(streak.test)
@@ -66,9 +68,8 @@ def _has_name(words: str, name: str) -> bool:
 
 
 def _is_left_failing(context: Context, streak: Streak) -> bool:
-    if streak.subject != "command" and not os.path.exists(
-        os.path.join(context.root, ids.place(streak.test))
-    ):
+    file = os.path.join(context.root, ids.place(streak.test))
+    if streak.subject != "command" and not os.path.exists(file):
         return False
     if streak.is_old or streak.passed_last_in(context.worktree):
         return False

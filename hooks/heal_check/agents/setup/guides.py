@@ -14,7 +14,7 @@ from heal_check.install import edits
 from heal_check.install.edits import Edit
 
 _COMMON = "AGENTS.md"
-_BLOCK = rb"(?s)<!-- heal-check -->.*?<!-- /heal-check -->(?:\r?\n)?"
+_BLOCK = rb"<!-- heal-check -->(?s:.*?)<!-- /heal-check -->(?:\r?\n)?"
 _ADVICE = """\
 <!-- heal-check -->
 ## Tests
@@ -53,7 +53,7 @@ def plan_removal(repo: Repo) -> list[Edit]:
     for file in _distinct(repo, [*_guides(repo, AGENTS), *marked]):
         content = repo.read(file) or b""
         if re.search(_BLOCK, content):
-            rest = re.sub(rb"(?s)(?:\r?\n)?" + _BLOCK[4:], b"", content) or None
+            rest = re.sub(rb"(?:\r?\n)?" + _BLOCK, b"", content) or None
             found.append(edits.restored(repo, f"{repo.root}/{file}", rest, "no longer names heal"))
     return found
 

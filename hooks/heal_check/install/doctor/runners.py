@@ -85,7 +85,7 @@ def _try_like(
 
 
 def _own_script(context: Context, runner: str, test: TestId) -> Entry | None:
-    """A run of the nearest `npm test` or `make test` that names the runner, as the log has it."""
+    """The nearest `npm test` or `make test` that names the runner, in the form of a logged run."""
     program = runners.RUNNERS[runner].programs[0][0]
     for folder in reversed([".", *paths.parents(ids.place(test))]):
         for file, (pattern, command) in _SCRIPTS.items():
