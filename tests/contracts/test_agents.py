@@ -241,7 +241,8 @@ def test_the_installed_command_never_locks_it_out(repo, name):
         return result.stdout.strip()
 
     assert dig(json.loads(reply("\ufeff" + bare)), WIRES[name].decision) == "deny"
-    assert dig(json.loads(reply(bare, cwd="tests")), WIRES[name].decision) == "deny"
+    repo.write("web/tests/empty", "")  # One payload names a folder below its own.
+    assert dig(json.loads(reply(bare, cwd="web")), WIRES[name].decision) == "deny"
     for data in ("", "{", "[]", "null", json.dumps(named("Other")), payload.replace('"@"', "7")):
         assert reply(data) == silence
     assert reply(bare, cwd="../home") == silence
