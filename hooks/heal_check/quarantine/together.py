@@ -12,7 +12,7 @@ from heal_check.model.entries import Entry, Runtime
 from heal_check.model.ids import TestId
 from heal_check.model.source import TestCase
 from heal_check.quarantine import markers
-from heal_check.quarantine.trial import Trial
+from heal_check.quarantine.clean_runs import CleanRuns
 
 
 def passing(context: Context, project: Project, tests: Sequence[TestCase]) -> set[TestId]:
@@ -21,17 +21,17 @@ def passing(context: Context, project: Project, tests: Sequence[TestCase]) -> se
     Nothing is concluded about the rest, since one of them may have broken another.
     """
     with Executor(context) as executor:
-        trial = Trial(context, executor, _lifted(project, tests), "recheck")
+        clean_runs = CleanRuns(context, executor, _lifted(project, tests), "recheck")
         runnable = [test.id for test in tests if _has_a_runner(executor, test.id)]
         if len(runnable) < 2:
             return set()
         try:
-            results = trial.run(runnable)
+            results = clean_runs.run(runnable)
         except Unreachable:  # Each test's own verification will say what is wrong.
             return set()
         passed = [test for test in runnable if _has_passed(results, test)]
         if passed:
-            _log(context, trial, passed, results)
+            _log(context, clean_runs, passed, results)
     return set(passed)
 
 
@@ -62,12 +62,12 @@ def _has_passed(results: Results, test: TestId) -> bool:
         return False
 
 
-def _log(context: Context, trial: Trial, passed: list[TestId], results: Results) -> None:
+def _log(context: Context, clean_runs: CleanRuns, passed: list[TestId], results: Results) -> None:
     shared: Entry = {
         "rule": "first",
         "result": "passed",
         "verdict": "passes",
-        "log": output.save(context.home, trial.run_id, results.output),
+        "log": output.save(context.home, clean_runs.run_id, results.output),
         "width": len(results.outcomes),
         "attempt": 0,
         "repeats": 1,
@@ -75,6 +75,6 @@ def _log(context: Context, trial: Trial, passed: list[TestId], results: Results)
         "passes": 1,
         "audit": True,
     }
-    state = trial.states.state(Runtime(), launcher="")
+    state = clean_runs.states.state(Runtime(), launcher="")
     with context.ledger.transaction() as view:
-        view.append([trial.entry(test, state) | shared for test in passed])
+        view.append([clean_runs.entry(test, state) | shared for test in passed])

@@ -24,7 +24,7 @@ from heal_check.model.streak import Streak
 from heal_check.policy import verification
 from heal_check.policy.state import Request
 from heal_check.quarantine import markers, messages
-from heal_check.quarantine.trial import Trial
+from heal_check.quarantine.clean_runs import CleanRuns
 
 
 class Verification(NamedTuple):
@@ -61,8 +61,8 @@ def verify(
     # A runner that heal knows only by its report cannot run one test, so its whole command runs.
     allow_whole = purpose == "verify" and bool(last.get("junit"))
     with Executor(context, like=last, allow_whole=allow_whole) as executor:
-        trial = Trial(context, executor, lifted, purpose)
-        verifier = _Verifier(context, trial, test, last, repeats, purpose)
+        clean_runs = CleanRuns(context, executor, lifted, purpose)
+        verifier = _Verifier(context, clean_runs, test, last, repeats, purpose)
         result = verifier.verify()
     if streak and result.entry.get("clears") and not result.reused:
         _after_clearing(context, streak, result.entry, purpose)
@@ -130,19 +130,19 @@ class _Verifier:
     def __init__(
         self,
         context: Context,
-        trial: Trial,
+        clean_runs: CleanRuns,
         test: TestId,
         last: Entry,
         repeats: int,
         purpose: Purpose,
     ) -> None:
         self._context = context
-        self._trial = trial
+        self._clean_runs = clean_runs
         self._test = test
         self._last = last
         self._repeats = repeats
         self._purpose = purpose
-        self._runtime = last.get("runtime") or trial.runtime(test)
+        self._runtime = last.get("runtime") or clean_runs.runtime(test)
 
     def verify(self) -> Verification:
         streak, ruling = self._reserve()
@@ -154,10 +154,10 @@ class _Verifier:
         return Verification(self._test, self._log(runs, ruling, self._fails_on_dirt(runs, streak)))
 
     def _state(self) -> State:
-        return self._trial.states.state(self._runtime, State.of(self._last).launcher)
+        return self._clean_runs.states.state(self._runtime, State.of(self._last).launcher)
 
     def _request(self, streak: Streak | None) -> Request:
-        return self._trial.states.request(self._state(), streak)
+        return self._clean_runs.states.request(self._state(), streak)
 
     def _reserve(self) -> tuple[Streak | None, Ruling]:
         """Ask the policy, and log its answer in the same step, so that no other run slips in."""
@@ -174,7 +174,7 @@ class _Verifier:
                 repeats=self._repeats,
             )
             if streak and ruling.rule != "reuse":
-                entry = self._trial.entry(self._test, self._state())
+                entry = self._clean_runs.entry(self._test, self._state())
                 entry["rule"] = ruling.rule
                 if ruling.code and not context.config.enforce:
                     system.say(messages.would_refuse(self._test))
@@ -191,7 +191,7 @@ class _Verifier:
         """One run for each repeat. Raises NoResult if any of them says nothing about the test."""
         runs = []
         for _ in range(self._repeats):
-            results = self._trial.run([self._test], watch=[self._test])
+            results = self._clean_runs.run([self._test], watch=[self._test])
             runs.append(results)
             if self._outcome(results).result != "passed" and self._purpose == "recheck":
                 break  # It stays disabled, however often it would have passed.
@@ -204,7 +204,7 @@ class _Verifier:
             if not error.output:
                 raise
             home = self._context.home
-            saved = output.locate(home, output.save(home, self._trial.run_id, error.output))
+            saved = output.locate(home, output.save(home, self._clean_runs.run_id, error.output))
             message = messages.no_result(str(error), self._context.shown(saved or home.logs))
             raise NoResult(message, error.reason) from None
 
@@ -217,7 +217,7 @@ class _Verifier:
             return False
         if any(self._outcome(results).result != "passed" for results in runs):
             return False
-        is_edited = self._last.get("code_hash") != self._trial.states.code_hash
+        is_edited = self._last.get("code_hash") != self._clean_runs.states.code_hash
         if streak and not (is_edited and self._last.get("database") == "dirty"):
             return False
         try:
@@ -225,7 +225,9 @@ class _Verifier:
             # A store that is missing as a whole has nothing to copy.
             if all(report.differences[0].subject == report.name for report in reports):
                 return False
-            return self._trial.run([self._test], "dirty").outcome(self._test).result in FAILURES
+            return (
+                self._clean_runs.run([self._test], "dirty").outcome(self._test).result in FAILURES
+            )
         except HealError:
             return False
 
@@ -235,12 +237,14 @@ class _Verifier:
         results = [outcome.result for outcome in outcomes]
         # The first run that did not pass is the one worth reading.
         shown = next((index for index, result in enumerate(results) if result != "passed"), -1)
-        self._runtime = self._last.get("runtime") or self._trial.runtime(self._test, runs[shown])
+        self._runtime = self._last.get("runtime") or self._clean_runs.runtime(
+            self._test, runs[shown]
+        )
         entry: Entry = {
-            **self._trial.entry(self._test, self._state()),
+            **self._clean_runs.entry(self._test, self._state()),
             "rule": ruling.rule,
             "runtime": self._runtime,
-            "log": output.save(context.home, self._trial.run_id, runs[shown].output),
+            "log": output.save(context.home, self._clean_runs.run_id, runs[shown].output),
             "repeats": self._repeats,
             "width": 1,
             "runs": len(results),
@@ -258,7 +262,7 @@ class _Verifier:
 
     def _assess(self, streak: Streak | None, outcome: Outcome, ruling: Ruling) -> Entry:
         """The fields that say how it ended, and what that costs or clears."""
-        assessor = Assessor(self._context, self._trial.states)
+        assessor = Assessor(self._context, self._clean_runs.states)
         if outcome.result == "passed":
             fields: Entry = {"result": "passed", "attempt": 0}
             if streak:
@@ -266,7 +270,7 @@ class _Verifier:
             return fields | {"kind": "verify"}
         if outcome.result == "flaky":  # It failed at the first try.
             outcome = outcome._replace(result="failed")
-        fields = assessor.verification(streak, self._state(), outcome, self._trial.run_id)
+        fields = assessor.verification(streak, self._state(), outcome, self._clean_runs.run_id)
         if ruling.rule == "quarantined":
             fields["charged"] = False
         return fields

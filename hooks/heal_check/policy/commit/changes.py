@@ -49,6 +49,7 @@ class Change:
         """The tests with a new `.only`."""
         self.inherited: list[TestChange] = []
         """The tests that only subclasses in other files may run."""
+        self._guarded = {test.id for test in facts.old if test.marked("skip", "ci", "conditional")}
         sound = [change for change in facts.listings.records if not excuses.flaw(change)]
         self.records = [change.record for change in sound]
         self.added_records = [change.record for change in sound if change.is_new]
@@ -121,8 +122,9 @@ class Change:
             self.gone.append(before._replace(id=case))
         if self.is_failing(before, after) and change.new_soft_marks():
             return  # Any new skip in its body weakens it.
-        guarded = {test.id for test in self.facts.old if test.marked("skip", "ci", "conditional")}
-        self.continued += [case for case in _skipped_cases(change) if case.before.id not in guarded]
+        for case in _skipped_cases(change):
+            if case.before.id not in self._guarded:
+                self.continued.append(case)
 
     def _add_gone(self, test: TestCase) -> None:
         if is_running(test) or (self.is_failing(test) and is_running(_away_from_ci(test))):

@@ -17,7 +17,7 @@ from heal_check.model.ids import TestId
 from heal_check.model.state import State
 
 
-class Trial:
+class CleanRuns:
     def __init__(
         self, context: Context, executor: Executor, lifted: Mapping[str, bytes], purpose: Purpose
     ) -> None:
