@@ -174,6 +174,9 @@ def test_a_red_test_may_go_with_a_cut_in_the_code_only_if_that_broke_it(repo, is
     repo.edit_app(returns=200)
     repo.write(FILE, "import app\n\n\ndef test_fine():\n    assert app.status()\n")
     assert [(found, test) for found, _, test in staged(repo)] == [(level, TEST)]
+    assert (
+        "began to fail when code was cut" in repo.heal("check", "--staged", code=None).text
+    ) == (is_the_cause)
 
 
 def test_a_commit_names_the_tests_that_it_leaves_failing(red):

@@ -2,7 +2,10 @@
 
 import pytest
 
-from support.weakening import indented, kinds
+from heal_check.green.evidence import deletion
+from heal_check.green.memory import Red
+from heal_check.model.source import Finding
+from support.weakening import change, indented, kinds
 
 CODE = """
 class ShopError(Exception): ...
@@ -330,6 +333,19 @@ def test_a_row_may_become_an_error_that_another_test_expects():
     old = table('("A", 1), ("B", 2)')
     assert judged(old, table('("A", 1)') + other.format("B"), "test_it[B-2]") == ["expected"]
     assert judged(old, table('("A", 1)') + other.format("Z"), "test_it[B-2]") == ["row"]
+
+
+@pytest.mark.parametrize(("cost", "level"), [(2, "warning"), (3, "error")])
+def test_a_red_row_may_move_to_the_test_of_another_function(cost, level):
+    file = "tests/test_shop.py"
+    test = f"{file}::test_it[B-2]"
+    other = f'def test_other():\n    assert label("B") == {cost}\n'
+    moved = change(
+        {"shop.py": CODE, file: table('("A", 1), ("B", 2)')}, {file: table('("A", 1)') + other}
+    )
+    refusal = Finding(test, file, 1, "deleted-failing", "error", "")
+    reds = [Red(test, test, "test", None, "fails")]
+    assert deletion.weighed(None, moved, refusal, reds).level == level
 
 
 def test_a_helper_that_calls_itself_is_followed_once():

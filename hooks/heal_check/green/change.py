@@ -20,6 +20,10 @@ from heal_check.policy.green import comparison
 from heal_check.policy.green.code import Code
 from heal_check.policy.pairing import pair
 
+MAX_EFFORT = 200_000
+"""Tests that were not red are read until this much is spent, which takes a few seconds."""
+_EFFORT_IN_VAIN = 20_000
+"""What a test counts for if it could not be followed to its end."""
 _MAX_EDITED_TESTS = 30
 
 
@@ -59,8 +63,8 @@ class Change:
         self.head = Project(edits.head, markers)
         self.code_files = [path for path in edits.changed if files.is_code(path)]
         self.test_sources = [path for path in edits.changed if files.is_test_source(path)]
-        self.size_read = 0
-        """How many terms the tests that were compared so far come to."""
+        self.effort = 0
+        """How many expressions have been worked out and compared so far."""
 
     def tests(self, project: Project, path: str) -> list[TestCase]:
         """Raises Unparsed."""
@@ -103,7 +107,7 @@ class Change:
         return {test.id for test in self.scanned[0]}
 
     @cached_property
-    def _gained_checks(self) -> dict[TestId, list[Check]]:
+    def _gains(self) -> dict[TestId, list[Check]]:
         """What each running test that the change adds or edits has come to check."""
         old, new = self.scanned
         earlier = {
@@ -115,22 +119,34 @@ class Change:
             if not test.marks and (test.id not in earlier or earlier[test.id].body != test.body)
         ]
         found = {}
+        limit = self.effort + MAX_EFFORT
         for test in edited[:_MAX_EDITED_TESTS]:
+            if self.effort > limit:
+                break
             try:
-                checks = reading(self.head, test, test.id).checks
+                checks = self._read(self.head, test, test.id).checks
                 known = set()
                 if before := earlier.get(test.id):
-                    known = {check.claim for check in reading(self.base, before, before.id).checks}
+                    known = {old.claim for old in self._read(self.base, before, before.id).checks}
             except Unparsed:
                 continue
             found[test.id] = [check for check in checks if check.claim not in known]
         return found
 
+    def _read(self, project: Project, test: TestCase, reported: TestId) -> Reading:
+        """A reading whose effort is counted. Raises Unparsed."""
+        try:
+            found = reading(project, test, reported)
+        except Unparsed:
+            self.effort += _EFFORT_IN_VAIN
+            raise
+        self.effort += found.effort + sum(term.size for term in found.terms())
+        return found
+
     def differences(self, before: TestCase, after: TestCase, reported: TestId) -> list[Difference]:
         """Raises Unparsed."""
-        old = reading(self.base, before, reported)
-        new = reading(self.head, after, reported)
-        self.size_read += sum(term.size for term in (*old.terms(), *new.terms()))
+        old = self._read(self.base, before, reported)
+        new = self._read(self.head, after, reported)
         if essence(old) == essence(new):
             return []
         code = Code(
@@ -142,8 +158,12 @@ class Change:
         found = comparison.differences(old, new, code)
         if not any(item.kind in get_args(Weakening) for item in found):
             return found
-        others = [checks for test, checks in self._gained_checks.items() if test != after.id]
-        return comparison.differences(old, new, code, list(chain.from_iterable(others)))
+        return comparison.differences(old, new, code, self.gained_checks(after.id))
+
+    def gained_checks(self, apart_from: TestId = "") -> list[Check]:
+        """What the change's tests have come to check."""
+        gains = [checks for test, checks in self._gains.items() if test != apart_from]
+        return list(chain.from_iterable(gains))
 
     def _is_the_same_file(self, old: str, new: str) -> bool:
         before = files.blobs_named(self.edits.base, old)

@@ -6,7 +6,7 @@ from heal_check import languages, text
 from heal_check.context import Context
 from heal_check.green import files, judging, memory, suspicion
 from heal_check.green.accept import covering
-from heal_check.green.change import Change
+from heal_check.green.change import MAX_EFFORT, Change
 from heal_check.green.evidence import data, deletion
 from heal_check.green.files import Edits
 from heal_check.green.judging import Judge, Judged
@@ -21,9 +21,7 @@ from heal_check.policy.green.verdicts import Standing, verdict
 
 _MAX_USERS_OF_A_HELPER = 20
 _MAX_TESTS = 300
-_MAX_SIZE = 200_000
-"""A change to more tests, or to tests with more terms, is a migration. Reading all of it would
-hold up the commit for many seconds, and could give no more than warnings."""
+"""A change to more tests is a migration, which could give no more than warnings."""
 
 
 def findings(
@@ -46,7 +44,8 @@ def findings(
     for difference in _hidden_results(judge):
         if (difference.file, difference.line) not in told:
             ours += judging.findings_for(context, None, "not red", [difference])
-    merged = _merged(change, [deletion.weighed(change, item, reds) for item in theirs], ours)
+    weighed = [deletion.weighed(context, change, finding, reds) for finding in theirs]
+    merged = _merged(change, weighed, ours)
     skips = [item.finding for item in ours if item.is_a_skip]
     skips += [finding for finding in theirs if _is_a_conditional_skip(change, finding)]
     has_warned = {finding.file for finding in theirs if finding.rule == "unparsed"}
@@ -73,7 +72,7 @@ def _of_other_tests(
     weaker: dict[TestId, list[Difference]] = {}
     data_files: list[str] = []
     for before, after in _continued(change):
-        if change.size_read > _MAX_SIZE:
+        if change.effort > MAX_EFFORT:
             break
         if before.id in settled:
             continue

@@ -86,6 +86,13 @@ def at_the_run(finding: Finding, *, is_enforced: bool) -> str:
     return f"{outlook} ({finding.rule}): {test} was red, and {finding.message} [{place}]"
 
 
+def moved() -> str:
+    return (
+        "a failing test or row was deleted, and another test now wants the same results for the "
+        "same inputs. Check that it tests the right code."
+    )
+
+
 def deleted_with_a_cut(path: str) -> str:
     return (
         f"a test was deleted that began to fail when code was cut from {text.name(path)}. "

@@ -97,6 +97,8 @@ class Reading(NamedTuple):
     """The files of the code under test that it imports."""
     focus: frozenset[str] = frozenset()
     """The labels of the rows that were asked about. Empty means all."""
+    effort: int = 0
+    """How many expressions were worked out to read it."""
 
     def concerns(self, case: str) -> bool:
         return not self.focus or not case or case in self.focus

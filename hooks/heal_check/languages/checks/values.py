@@ -27,6 +27,7 @@ class Values(ABC):
         self.loaded: dict[str, Scope] = {}
         self.homes: dict[int, Scope] = {}
         """The scope in which each function or class was defined, by the term's identity."""
+        self.effort = 0
 
     # What each language supplies.
 
@@ -80,6 +81,7 @@ class Values(ABC):
 
     def link(self, term: Term, scope: Scope) -> Term:
         """The value of a term that may be only the start of an assertion's chain."""
+        self.effort += 1
         if term.kind == "name":
             return self.lookup(term.value, scope)
         if term.kind in ("function", "class"):

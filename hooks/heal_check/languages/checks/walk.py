@@ -19,7 +19,7 @@ from heal_check.model.source import TestCase
 from heal_check.model.terms import NOTHING, Term
 
 _MAX_DEPTH = 6
-_MAX_STATEMENTS = 20_000
+_MAX_EFFORT = 100_000
 
 
 class Walk(Values):
@@ -29,7 +29,6 @@ class Walk(Values):
         super().__init__(files)
         self.notes = Notes(self.origins)
         self._returned: list[Term] = []
-        self._budget = _MAX_STATEMENTS
 
     @abstractmethod
     def run_test(self, test: TestCase) -> None:
@@ -71,6 +70,7 @@ class Walk(Values):
             files=frozenset({test.file, *self.loaded}),
             code_files=frozenset(self.origins.values()),
             focus=frozenset(label for label in labels if self.is_case(reported, label)),
+            effort=self.effort,
         )
 
     def load(self, path: str) -> Scope:
@@ -94,8 +94,8 @@ class Walk(Values):
             self.statement(statement, scope)
 
     def statement(self, statement: Term, scope: Scope) -> None:
-        self._budget -= 1
-        if self._budget < 0:
+        self.effort += 1
+        if self.effort > _MAX_EFFORT:
             raise Unparsed("the test is too long to follow")
         if statement.line and statement.kind not in ("function", "class", "import", "block"):
             self.notes.place = scope.module.place(statement)

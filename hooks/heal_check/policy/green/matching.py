@@ -33,7 +33,7 @@ def _line_of_a_row(check: Check) -> Hashable:
     return check.case, check.place.text
 
 
-def _arguments(check: Check) -> Hashable:
+def inputs_and_result(check: Check) -> Hashable:
     """Another function may be called with the same arguments, for the same result."""
     if not check.claim.subject.arguments:
         return None
@@ -55,7 +55,7 @@ _POSSIBLE: tuple[Key, ...] = (
     lambda check: (shape(check.claim.subject), check.claim.relation, check.claim.expected),
     lambda check: (shape(check.claim.subject), check.claim.relation),
     lambda check: check.place.text,
-    _arguments,
+    inputs_and_result,
 )
 
 
@@ -80,7 +80,7 @@ class Matching:
         self._match_by(self.fresh, overlaps)
         self._match(inert, (*_LIKELY, *_POSSIBLE))
         self._match_by(inert, _is_made_vacuous)
-        self._match(moved, [lambda check: check.claim.subject, _arguments])
+        self._match(moved, [lambda check: check.claim.subject, inputs_and_result])
 
     def _match(self, candidates: list[Check], keys: Sequence[Key]) -> None:
         for key in keys:
