@@ -17,7 +17,7 @@ from heal_check.languages.project import Project
 from heal_check.model import ids
 from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
-from heal_check.runners.kinds import node
+from heal_check.runners.hosts import node
 from heal_check.stores.project import detection
 
 _NO_SUCH_TEST = "heal_doctor_matches_no_test"

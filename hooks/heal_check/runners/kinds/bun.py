@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from heal_check.model.ids import TestId
-from heal_check.runners.kinds import node
+from heal_check.runners.hosts import node
 from heal_check.runners.protocol import Flags, Found, Injection, Runner
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from heal_check.model.ids import TestId
 from heal_check.runners import RUNNERS
-from heal_check.runners.kinds import node
+from heal_check.runners.hosts import node
 from heal_check.runners.protocol import Flags, Found, Injection, Runner, without
 
 
