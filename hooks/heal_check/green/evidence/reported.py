@@ -39,7 +39,8 @@ def differences(
         edited = context.differ.changes([red.commit, *honest][-1], said[-1].get("tree"))
     except Missing:
         return
-    for path in (item.path for item in edited):
+    # Of several edits, one to the test's own file is the likeliest cause.
+    for path in sorted((item.path for item in edited), key=lambda path: path != after.file):
         if path in change.edits.changed and _may_hide(change, path, after, kind):
             lines = change.edits.lines(path)
             number, added = lines.first_added

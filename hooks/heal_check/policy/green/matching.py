@@ -45,6 +45,7 @@ _SURE: tuple[Key, ...] = (
     lambda check: (check.claim, check.guards),
     lambda check: check.claim,
     lambda check: (check.claim.subject, check.claim.relation),
+    lambda check: (frozenset([check.claim.subject, check.claim.expected]), check.claim.relation),
 )
 _LIKELY: tuple[Key, ...] = (
     _line_of_a_row,

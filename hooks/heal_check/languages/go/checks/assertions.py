@@ -107,13 +107,22 @@ def _of_testify(name: str, arguments: list[Term]) -> list[Claim] | None:
     word = re.sub(r"^Not?(?=[A-Z])", "", name)
     holds = word == name
     if word in ("True", "False"):
-        return claims.condition(arguments[0], word == "True")
+        return _of_a_bool(arguments[0], word == "True")
     claim = _of_one(word, arguments[0])
     if claim is None and len(arguments) > 1:
         claim = _of_two(word, arguments) or _of_an_error(word, arguments)
     if claim is None:
         return None
     return claims.stated([claim], holds)
+
+
+def _of_a_bool(subject: Term, holds: bool) -> list[Claim]:
+    """Only a bool can be true in Go, so `True(ok)` says as much as `Equal(true, ok)`."""
+    if subject.kind == "operator" or subject.is_literal:
+        return claims.condition(subject, holds)
+    if holds:
+        return [Claim("equal", subject, TRUE)]
+    return [Claim("equal", subject, FALSE)]
 
 
 def _of_one(word: str, subject: Term) -> Claim | None:
@@ -135,7 +144,7 @@ def _of_one(word: str, subject: Term) -> Claim | None:
 def _of_two(word: str, arguments: list[Term]) -> Claim | None:
     first, second, *rest = arguments
     if word in _SAME:
-        return _equality(second, first)
+        return claims.equality(second, first)
     if word in _SIGNS:
         return claims.condition(terms.operator(_SIGNS[word], first, second))[0]
     if word in ("InDelta", "InEpsilon") and rest:
@@ -150,14 +159,6 @@ def _of_two(word: str, arguments: list[Term]) -> Claim | None:
         "IsType": Claim("type", second, first),
     }
     return others.get(word)
-
-
-def _equality(got: Term, wanted: Term) -> Claim:
-    """Only a bool can be true in Go, so `Equal(true, ok)` says no more than `True(ok)`."""
-    claim = claims.equality(got, wanted)
-    if claim.relation == "equal" and claim.expected in (TRUE, FALSE):
-        return claims.condition(claim.subject, claim.expected == TRUE)[0]
-    return claim
 
 
 def _tolerance(word: str, expected: Term, amount: Term) -> Term:

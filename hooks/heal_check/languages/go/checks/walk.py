@@ -21,6 +21,9 @@ _BUILT_IN = (
     r"|new|panic|print(?:ln)?|recover|rune|string"
 )
 _LIBRARIES = r"[^.]+|.*/(?:testify|go-cmp|gomock)(?:/.*)?|gotest\.tools/.*"
+_DECLARATION = (
+    rb"\n(?:func (?:\([^)]*\) )?(\w+)\(|(?:var |const |type |\t)(\w+) +(?:(?:\S+ )?= |struct))"
+)
 _SUITE = terms.name("the suite")
 _SET_UP = (".SetupSuite", ".SetupTest", ".SetUpSuite", ".SetUpTest")
 
@@ -29,7 +32,6 @@ class GoWalk(Walk):
     def __init__(self, files: Files) -> None:
         super().__init__(files)
         self._folder = ""
-        self._missing: set[str] = set()
 
     def lower(self, path: str, source: bytes) -> Term:
         return lowering.lower_file(source)
@@ -48,8 +50,7 @@ class GoWalk(Walk):
         """It is in another test file of the package, or else in the package's code."""
         if re.fullmatch(_BUILT_IN, name):
             return terms.name(name)
-        pattern = rf"(?m)^(?:func |var |const |type |\t){name}(?:\(| +(?:\S+ )?= | struct)"
-        if found := self._in_package(name, pattern):
+        if found := self._in_package(name):
             return found
         self.origins[name] = self._folder or "."
         return Term("code", name)
@@ -58,29 +59,31 @@ class GoWalk(Walk):
         """A method of the suite, or of a struct that the test has written out."""
         if owner != _SUITE and (owner.kind != "map" or terms.text(name) in owner.entries):
             return None
-        function = self._in_package(f".{name}", rf"(?m)^func \([^)]*\) {name}\(")
+        function = self._in_package(f".{name}")
         if function is None:
             return None
         home = self.homes[id(function)]
         self.bind(function.parts[2].parts[0], owner, home)
         return function
 
-    def _in_package(self, name: str, pattern: str) -> Term | None:
+    def _in_package(self, name: str) -> Term | None:
         for scope in self.loaded.values():
             if name in scope.names and scope.names[name].kind != "import":
                 return scope.names[name]
-        if name in self._missing:
-            return None
-        self._missing.add(name)
-        for path, source in self.files.once(("test sources", self._folder), self._sources).items():
-            if name.lstrip(".").encode() in source and re.search(pattern.encode(), source):
-                if found := self.load(path).names.get(name):
-                    return found
+        declared = self.files.once(("test names", self._folder), self._declared_names)
+        for path in declared.get(name.lstrip("."), ()):
+            if found := self.load(path).names.get(name):
+                return found
         return None
 
-    def _sources(self) -> dict[str, bytes]:
-        paths = self.files.folder(self._folder)
-        return {path: self.files.peek(path) for path in paths if path.endswith("_test.go")}
+    def _declared_names(self) -> dict[str, list[str]]:
+        """The test files that seem to declare each name. A look at their text spares parsing."""
+        found: dict[str, list[str]] = {}
+        for path in self.files.folder(self._folder):
+            if path.endswith("_test.go"):
+                for function, value in set(re.findall(_DECLARATION, self.files.peek(path))):
+                    found.setdefault((function or value).decode(), []).append(path)
+        return found
 
     def normal(self, term: Term) -> Term:
         return assertions.normal(term)
