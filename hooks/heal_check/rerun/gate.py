@@ -178,6 +178,9 @@ class _Judge:
             incident_retried=bool(self._retried) and incidents.leader(streak) in self._retried,
         )
         ruling = rerun.judge(streak, request, self._config.limits)
+        if ruling.earlier and not ruling.code:
+            # The answer is kept, so that what this run writes is not named as a change later.
+            request.changed_outside(ruling.earlier)
         if ruling.code and not self._config.enforce:
             allowed = Ruling("attempt", "attempt", earlier=ruling.earlier)
             return Decision(streak.copy(), allowed, request, observed=ruling)
