@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from heal_check.model.ids import TestId
-from heal_check.runners.kinds import python
+from heal_check.runners.hosts import python
 from heal_check.runners.kinds.unittest import Unittest
 from heal_check.runners.protocol import Flags, Found, Runner, without
 

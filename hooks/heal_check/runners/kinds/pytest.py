@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from heal_check import system
 from heal_check.model import ids
 from heal_check.model.ids import TestId
+from heal_check.runners.hosts import python
 from heal_check.runners.hosts.node import folders_above
-from heal_check.runners.kinds import python
 from heal_check.runners.protocol import Flags, Found, Injection, Runner, without
 
 _METADATA = b"Metadata-Version: 2.1\nName: heal-check-probe\nVersion: 1\n"
