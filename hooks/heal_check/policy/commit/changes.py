@@ -118,8 +118,8 @@ class Change:
         if not change.was_running or not is_running(after):
             return
         facts = self.facts
-        for case in tables.lost_rows(before, after, facts.failing, code_changes=facts.code_changes):
-            self.gone.append(before._replace(id=case))
+        for row in tables.lost_rows(before, after, facts.failing, code_changes=facts.code_changes):
+            self.gone.append(before._replace(id=row))
         if self.is_failing(before, after) and change.new_soft_marks():
             return  # Any new skip in its body weakens it.
         for case in _skipped_cases(change):
