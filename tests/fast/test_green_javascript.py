@@ -96,6 +96,8 @@ CHANGES = [
     (ITEM, 'const got = price("A"); expect(got).toEqual({ ...got, net: 40 });', "looser"),
     (REJECTS, REJECTS.replace("await", "void"), "unawaited"),
     (CALLED.replace("BeenCalled", "BeenLastCalled"), CALLED, "looser"),
+    (CALLED, CALLED.replace("load(send);", 'load(send); send("A", 1);'), "vacuous"),
+    (CALLED, CALLED.replace("load(send)", "load((code) => { send(code, 1); })"), "input"),
     (NODE, 'assert.isNumber(price("A"));', "looser"),
     ("expect(load()).to.have.members([1]);", "expect(load()).to.include.members([1]);", "looser"),
     ("expect(load()).to.be.within(4, 5);", "expect(load()).to.be.within(1, 5);", "tolerance"),

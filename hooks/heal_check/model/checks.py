@@ -74,6 +74,8 @@ class Step(NamedTuple):
     """It stands in a fixture, a hook or the module, not in the test."""
     is_swallowed: bool = False
     case: str = ""
+    in_callback: bool = False
+    """It stands in a function that is handed to other code, which decides whether it runs."""
 
 
 class StandIn(NamedTuple):

@@ -90,7 +90,8 @@ class Notes:
     def step(self, term: Term) -> None:
         flow = self.flow
         if not flow.exit:
-            self.steps.append(Step(term, self.place, flow.guards, flow.is_setup, case=flow.case))
+            step = Step(term, self.place, flow.guards, flow.is_setup)
+            self.steps.append(step._replace(case=flow.case, in_callback=flow.in_callback))
 
     def stand_in(self, name: str, owner: str = "") -> None:
         if not self.flow.exit:

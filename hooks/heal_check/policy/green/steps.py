@@ -75,7 +75,7 @@ def _tampering(step: Step, old: Reading, new: Reading) -> Iterator[Difference]:
         if step.case in ("", check.case) and golden.updates(step, check.claim):
             yield at("self-updating", step.place, check.place.text, step.place.text)
     for check in old.checks:
-        if step.case not in ("", check.case):
+        if step.in_callback or step.case not in ("", check.case):
             continue
         if kind := _effect_on(check.claim, step.term):
             yield at(kind, step.place, check.place.text, step.place.text)
