@@ -39,6 +39,12 @@ def test_past_its_limits_all_but_a_build_or_a_database_is_linked(folders, monkey
     assert {path.name for path in copy.iterdir() if path.is_symlink()} == links
 
 
+def test_packages_that_are_installed_inside_an_ignored_folder_are_not_copied(folders):
+    write(folders.working, "tools/node_modules/left-pad/index.js")
+    copying.copy(f"{folders.working}/tools", f"{folders.scratch}/tools", folders)
+    assert os.path.islink(f"{folders.scratch}/tools/node_modules/left-pad")
+
+
 def test_a_link_into_the_working_tree_leads_into_the_copy(folders):
     write(folders.working, "data/notes")
     os.symlink(f"{folders.working}/src", f"{folders.working}/data/link")

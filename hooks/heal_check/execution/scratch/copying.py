@@ -9,7 +9,7 @@ import os
 import shutil
 from collections import deque
 
-from heal_check import paths, runners
+from heal_check import languages, paths, runners
 from heal_check.home import DATA_FILES
 from heal_check.languages.toolchain import Folders
 
@@ -35,6 +35,8 @@ def copy(source: str, target: str, folders: Folders) -> None:
 
 class _Copier:
     def __init__(self, folders: Folders, *, has_limits: bool) -> None:
+        self._folders = folders
+        self._toolchains = languages.toolchains()
         self._moves = {folders.working: folders.scratch}
         self._has_limits = has_limits
         self._copied_files = 0
@@ -54,6 +56,10 @@ class _Copier:
         return []
 
     def _place_folder(self, source: str, target: str) -> list[tuple[str, str]]:
+        for toolchain in self._toolchains:
+            if toolchain.is_installation(source):
+                toolchain.imitate(source, target, self._folders)
+                return []
         names = sorted(name for name in os.listdir(source) if name not in _NOT_COPIED)
         if self._has_limits and self._listed + len(names) > MAX_LINKED_FILES:
             os.symlink(source, target)
