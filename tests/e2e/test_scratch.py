@@ -113,6 +113,7 @@ def test_uv_runs_the_other_tree_and_leaves_its_environment_alone(package):
 
 
 def test_what_a_makefile_installs_stays_out_of_the_real_environment(package):
+    del package.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]  # Behind make, that is how the probe loads.
     install = "import sysconfig; open(sysconfig.get_path('purelib') + '/shop.pth', 'w')"
     install += ".write('$(CURDIR)/src')"
     package.write(
