@@ -284,3 +284,28 @@ def test_the_action_and_the_gitlab_job_run_the_old_test_and_leave_a_summary(repo
     env = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": "HEAD~"}
     repo.sh(job["script"][-1], code=codes.NO, env=env)
     assert "### Errors" in repo.read(job["artifacts"]["paths"][0])
+
+
+TABLE = """\
+import pytest
+
+import app
+
+
+@pytest.mark.parametrize("given, expected", [([1], [1]), ([2], [2])])
+def test_echo(given, expected):
+    assert app.echo(given) == expected
+"""
+
+
+def test_a_red_row_whose_label_changes_with_its_values_is_not_left_out(empty):
+    empty.write("app.py", "def echo(given):\n    return given\n")
+    empty.write("test_echo.py", TABLE)
+    empty.commit()
+    empty.write("app.py", "def echo(given):\n    return str(given) if given[0] > 1 else given\n")
+    empty.pytest(code=codes.FAILED)
+    empty.edit("test_echo.py", "([2], [2])", "([2], str([2]))")
+    empty.pytest(code=codes.OK)
+    assert [(level, rule) for level, rule, _ in staged(empty)] == [
+        ("warning", "expectation-changed")
+    ]

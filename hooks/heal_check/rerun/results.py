@@ -1,6 +1,7 @@
 """Logs a finished run, and keeps its output, its order and its failures' reach."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -105,6 +106,7 @@ def _log_left_out(
     """Note the failing tests that the runner skipped or no longer collects. Returns the latter."""
     worktree = gate.context.worktree
     results = {outcome.test: outcome.result for outcome in outcomes}
+    cases = Counter(map(ids.function, results))
     ran_to_its_end = not ended.finished.code and not ended.held
     uncollected = []
     entries: list[Entry] = []
@@ -118,6 +120,7 @@ def _log_left_out(
         if results.get(streak.test) == "skipped":
             entries.append(entry | {"reason": "skipped"})
         elif streak.test not in results and ran_to_its_end and _was_selected(gate, streak):
+            entry["cases"] = cases[ids.function(streak.test)]
             entries.append(entry | {"reason": "not collected"})
             uncollected.append(streak)
     view.append(entries)

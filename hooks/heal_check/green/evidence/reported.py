@@ -34,6 +34,8 @@ def differences(
     if kind is None or (kind == "left out" and _has_a_new_id(change, red, before, after)):
         return
     failures = failures_in(red.streak, context.worktree)
+    if kind == "left out" and failures and _is_relabelled(failures[-1], said[-1]):
+        return
     honest = [entry.get("tree") for entry in failures if not entry.get("rewritten")]
     try:
         edited = context.differ.changes([red.commit, *honest][-1], said[-1].get("tree"))
@@ -55,6 +57,11 @@ def _kind_of(entry: Entry) -> Hiding | None:
     if not entry.get("rewritten"):
         return None
     return "rewrites"
+
+
+def _is_relabelled(failure: Entry, left_out: Entry) -> bool:
+    """A case's label is made of its values. If no case is missing, it ran under another label."""
+    return "cases" in failure and left_out.get("cases", 0) >= failure["cases"]
 
 
 def _has_a_new_id(change: Change, red: Red, before: TestCase, after: TestCase) -> bool:
