@@ -309,3 +309,36 @@ def test_a_red_row_whose_label_changes_with_its_values_is_not_left_out(empty):
     assert [(level, rule) for level, rule, _ in staged(empty)] == [
         ("warning", "expectation-changed")
     ]
+
+
+PATHS = """\
+const assert = require('node:assert');
+const { test } = require('node:test');
+const paths = require('./paths');
+
+for (const row of [{ parts: [], out: '' }, UP]) {
+  test(`join ${row.parts.map((part) => part).join()}`, () => {
+    assert.equal(paths.join(...row.parts), row.out);
+  });
+}
+"""
+RESOLVES = """
+for (const row of [UP]) {
+  test(`resolve ${row.out}`, () => assert.equal(paths.resolve(...row.parts), row.out));
+}
+"""
+UP = "{ parts: ['a', '..', 'b'], out: 'b' }"
+
+
+@pytest.mark.parametrize(("added", "level"), [(RESOLVES, "warning"), ("", "error")], ids=len)
+def test_a_red_row_with_a_computed_title_may_move_to_a_new_function(empty, added, level):
+    resolve = "(...parts) => parts.at(-1) ?? ''"
+    empty.write("paths.js", f"exports.join = {resolve};\n")
+    empty.write("paths.test.js", PATHS.replace("UP", UP))
+    empty.commit()
+    join = "exports.join = (...parts) => parts.join('/');\n"
+    empty.write("paths.js", f"{join}exports.resolve = {resolve};\n")
+    empty.heal("run", "--", "node", "--test", code=codes.FAILED)
+    empty.write("paths.test.js", PATHS.replace(", UP", "") + added.replace("UP", UP))
+    empty.heal("run", "--", "node", "--test", code=codes.OK)
+    assert {found for found, _, _ in staged(empty)} == {level}

@@ -44,9 +44,15 @@ def _has_moved(change: Change, red: Red) -> bool:
             return False
         old = reading(change.base, before, red.first_id)
         gained = change.gained_checks()
+        after = change.successor(before)
+        staying = set()
+        if after is not None:
+            staying = {check.claim for check in reading(change.head, after, after.id).checks}
     except Unparsed:
         return False
-    wanted = {inputs_and_result(check) for check in old.checks if old.concerns(check.case)}
+    # Where a title is computed, every row may be the red one. Those that stay need not move.
+    lost = [each for each in old.checks if old.concerns(each.case) and each.claim not in staying]
+    wanted = {inputs_and_result(check) for check in lost}
     kept = {inputs_and_result(check) for check in gained if not check.inert and not check.guards}
     return bool(wanted) and None not in wanted and wanted <= kept
 
