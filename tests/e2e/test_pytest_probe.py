@@ -74,6 +74,9 @@ def test_a_watched_test_has_its_functions(project, command):
     program, *args = command.split()
     if program.startswith("python3."):
         program = require(program)
+    # Under `make coverage`, the suite's own measurement must stay apart from this project's.
+    project.env.pop("COVERAGE_FILE", None)
+    project.env.pop("COVERAGE_PROCESS_START", None)
     reach = probe(project, program, *args, watch=[TEST]).outcomes[TEST].reach
     assert reach.functions == {
         "test_app.py": {"test_status"},
