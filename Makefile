@@ -5,17 +5,17 @@ BIN = $(VENV)/bin
 .PHONY: test test-fast coverage lint demo bench tools
 
 test: $(VENV)/dev-installed tools
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 test-fast: $(VENV)/dev-installed
-	$(BIN)/pytest -q -n auto tests/fast $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal tests/fast $(ARGS)
 
 # coverage.py starts itself in each Python process that finds the first of these variables.
 coverage: export COVERAGE_PROCESS_START = $(CURDIR)/pyproject.toml
 coverage: export COVERAGE_FILE = $(CURDIR)/.tools/coverage/data
 coverage: $(VENV)/dev-installed tools
 	rm -rf .tools/coverage && mkdir .tools/coverage
-	-$(BIN)/pytest -q -n auto $(ARGS)
+	-$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 	$(BIN)/coverage combine -q && $(BIN)/coverage report --show-missing --skip-covered
 
 lint: $(VENV)/dev-installed
