@@ -16,7 +16,7 @@ coverage: export COVERAGE_FILE = $(CURDIR)/.tools/coverage/data
 coverage: $(VENV)/dev-installed tools
 	rm -rf .tools/coverage && mkdir .tools/coverage
 	-$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
-	$(BIN)/coverage combine -q && $(BIN)/coverage report --show-missing --skip-covered
+	$(BIN)/coverage combine -q && $(BIN)/coverage report --ignore-errors --show-missing --skip-covered
 
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .

@@ -222,3 +222,17 @@ def test_code_that_serves_only_the_test(project, addition, kind):
     path, old = next(iter(PROJECTS[project][0].items()))
     new = old.replace("return", f"{addition}\n    return")
     assert judged(project, path, old, new)[:1] == only(kind)
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_hidden"),
+    [
+        ("commands = - pytest {posargs:tests}", True),
+        ("ignore_outcome = true\ncommands = pytest {posargs:tests}", True),
+        ("commands =\n    - ruff check .\n    pytest {posargs:tests}", False),
+    ],
+)
+def test_tox_may_ignore_the_result_of_a_linter_and_not_of_the_tests(settings, is_hidden):
+    old = "[testenv]\ncommands = pytest {posargs:tests}\n"
+    found = judged("python", "tox.ini", old, f"[testenv]\n{settings}\n")
+    assert bool(found) == is_hidden
