@@ -20,6 +20,7 @@ PROJECT = {
                 "all": "run-s build 'c*'",
                 "gated": "heal run -- jest",
                 "build": "tsc",
+                "both": "concurrently -n a,b tsc npm:test",
             },
         }
     ),
@@ -33,6 +34,14 @@ PROJECT = {
         \t@$(PY) -m pytest
         lint:
         \truff check
+        RUN = uv run $(PY)
+        spaced: export A = 1
+        spaced:
+        \techo
+
+        ifdef CI
+        \t$(RUN) -m pytest $(ARGS)
+        endif
         """,
     "justfile": """
         alias u := unit
@@ -44,18 +53,23 @@ PROJECT = {
             ruff check
         say word:
             echo {{word}}
+        script:
+            #!/usr/bin/env python3
+            pytest = 1
         """,
     "mise.toml": """
         [tasks]
         unit = "pytest"
         lint = "ruff check"
-        verify = { depends = ["lint", "unit"] }
+        verify = { depends = ["lint", "un*"], alias = "v" }
         """,
     "mise-tasks/go/unit": "#!/bin/sh\ngo test ./...\n",
     "Taskfile.yml": """
+        vars: {RUNNER: pytest}
         tasks:
           unit: {cmds: ["pytest {{.CLI_ARGS}}"]}
           lint: ruff check
+          default: {aliases: [d], cmds: ["{{.RUNNER}} -q"]}
           verify: {deps: [lint], cmds: [{task: unit}]}
         """,
     "pyproject.toml": """
@@ -65,6 +79,8 @@ PROJECT = {
         verify = ["lint", "unit"]
         """,
     "scripts/ci": "#!/usr/bin/env bash\nset -e\ncoverage run -m pytest\n",
+    "scripts/main.sh": 'main() { ${PYTHON:-python} -m pytest "$@"; }\nmain "$@"\n',
+    "scripts/unused.sh": "unit() { pytest; }\nagain() { again; }\nagain\n",
     "scripts/lint.sh": "# No pytest here.\nruff check\n",
     "scripts/gated.sh": "heal run -- pytest\n",
     "dev.sh": 'case "$1" in test) pytest;; serve) flask run;; esac\n',
@@ -87,7 +103,9 @@ BARE = [
     "@node --test",
     "@bun test",
     "@./mvnw test; @./gradlew check; @dotnet test; @bundle exec rspec; @mix test",
-    "@vendor/bin/phpunit",
+    "@vendor/bin/phpunit; @composer test; @bundle exec rake spec",
+    "@sh ./mvnw surefire:test; @./gradlew allTests; @tox -e lint,py312",
+    "@node --test-reporter spec --test; @cargo nextest --profile ci run",
     "@./gradlew :app:testDebugUnitTest; @dotnet test -l junit; @mvn test -DskipTests=false",
     "@uv --directory api run pytest; @poetry -C api run pytest; @micromamba run -n a pytest",
     "@python -mpytest; @doppler run -- npm test; @rustup run stable cargo test",
@@ -129,7 +147,14 @@ BARE = [
     "@nx run-many -t lint unit",
     "@nx test api",
     "@npx lerna run unit",
+    "@npm run both; @npm --loglevel error run ci; @node --no-warnings --run ci",
+    "@pnpm --filter '!docs' unit; @pnpm --filter ...web unit; @turbo unit --filter=...[main]",
+    "@nx affected:unit; @nx run web:unit:ci; @lerna exec jest",
+    "@npm test -- --watchAll=false",
     # Tasks and scripts.
+    "@make; @make -j 4 spaced; @gmake -C. spaced",
+    "@just; @mise v; @task; @task d; @sh scripts/main.sh",
+    "t() { @pytest -q; }; t",
     "@make check",
     "@just verify",
     "@just u -k login",
@@ -196,6 +221,12 @@ LEFT_ALONE = [
     "mvn verify -DskipTests=true; mvn package -pl test; dotnet test -t; rspec --init",
     "phpunit --migrate-configuration; tox list; tox -elint; make -q check",
     "./mvnw compile; ./gradlew build -x test; dotnet build",
+    "npm test -- --watch; npm test -- --listTests; just unit --collect-only; nx test web --watch",
+    "make spaced ARGS=--collect-only; make -nB check; make lint -o test; sh scripts/unused.sh",
+    "turbo gen test; turbo run test --dry-run=json; nx run-many -t lint --projects web test",
+    "pnpm --filter '!web' unit; just script; task add test; task -w unit",
+    "./gradlew cleanTest assembleAndroidTest; ./gradlew check -x test; gradle -p test build",
+    "mvn verify -D skipTests; mvn --projects test compile; tox -e mypy,pylint; tox -m lint",
 ]
 BYPASSES = [
     "git commit --no-verify -m x",

@@ -9,7 +9,7 @@ from heal_check import config, runners, system
 
 LAUNCHERS = {
     *("bun", "lerna", "npm", "npm-run-all", "nx", "pnpm", "run-p", "run-s", "turbo", "yarn"),
-    *("just", "make", "mise", "poe", "task"),
+    *("concurrently", "gmake", "go-task", "just", "make", "mise", "poe", "poethepoet", "task"),
 }
 """The programs that run tasks from a project's files."""
 SHELLS = ("sh", "bash", "zsh", "dash")

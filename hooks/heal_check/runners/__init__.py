@@ -211,6 +211,9 @@ class Tool:
         self,
         *programs: str,
         goals: str = "",
+        other_goals: str = "",
+        goal_options: str = "",
+        valued: str = "",
         idle: str = "",
         report_setting: str = "",
         settings: tuple[str, ...] = (),
@@ -220,8 +223,14 @@ class Tool:
         self.programs = tuple(tuple(program.split()) for program in programs)
         self.goals = tuple(goals.split())
         """If it does other things too, globs for the words of which one asks it for tests."""
+        self.other_goals = tuple(other_goals.split())
+        """Globs for the words that look like those, and ask for something else."""
+        self.goal_options = tuple(goal_options.split())
+        """If its goals are the values of options, those options. With none given, it runs all."""
+        self.valued = tuple(valued.split())
+        """Its options whose value may look like a goal."""
         self.idle = tuple(idle.split())
-        """Globs for the words with which it runs no test."""
+        """Globs for the words with which it runs no test. An option is joined to its value."""
         self.report_setting = report_setting
         """A pattern for what comes before a report's path, in its arguments or its `settings`."""
         self.settings = settings
@@ -234,7 +243,8 @@ class Tool:
 TOOLS = {
     "maven": Tool(
         *("mvn", "mvnw", "mvnd"),
-        goals="test verify integration-test",
+        goals="test verify integration-test *surefire*:test *failsafe*:integration-test",
+        valued="-pl --projects -P --activate-profiles -f --file -rf --resume-from -D --define",
         idle="-DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true",
         reports=(
             "**/target/surefire-reports/TEST-*.xml",
@@ -244,8 +254,11 @@ TOOLS = {
     ),
     "gradle": Tool(
         *("gradle", "gradlew"),
-        goals="test check [a-z]*Test",
-        idle="-m -t --continuous --test-dry-run help tasks *dependencies *dependencyInsight",
+        goals="test check *:test *:check *[a-z]Test *allTests",
+        other_goals="*clean*Test *assemble*Test *compile*Test *install*Test",
+        valued="-x --exclude-task --tests -p --project-dir -P -D",
+        idle="""-m -t -xtest --exclude-tasktest --continuous --test-dry-run help tasks
+            *dependencies *dependencyInsight""",
         reports=("**/build/test-results/*/TEST-*.xml",),
         builds=(".gradle",),
     ),
@@ -253,24 +266,30 @@ TOOLS = {
         "dotnet test", idle="-t", report_setting="LogFilePath=", reports=("**/TestResults/*.xml",)
     ),
     "rspec": Tool(
-        "rspec",
+        *("rspec", "parallel_rspec", "rake spec"),
         idle="-v --init",
         report_setting=r"(?:--out|\s-o)[=\s]+",
         settings=(".rspec", ".rspec-local"),
         reports=("rspec.xml", "tmp/rspec*.xml", "spec/reports/*.xml"),
     ),
     "phpunit": Tool(
-        *("phpunit", "phpunit.phar", "pest", "artisan test"),
-        idle="--init --list-* --generate-configuration --migrate-configuration",
+        *("phpunit", "phpunit.phar", "simple-phpunit", "paratest", "pest"),
+        *("artisan test", "sail test", "composer test"),
+        idle="--init --list-* --*-version --generate-configuration --migrate-configuration",
         report_setting=r'''--log-junit[=\s]+|<junit\s+outputFile="|type="junit"\s+target="''',
         settings=("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"),
         reports=("junit.xml", "build/junit.xml", "build/logs/junit.xml", "build/report.junit.xml"),
     ),
     "mix": Tool("mix test", reports=("_build/test/lib/*/*test-junit-report.xml",)),
-    "deno": Tool("deno test"),
-    "gotestsum": Tool("gotestsum"),
-    "hatch": Tool("hatch test"),
-    "tox": Tool("tox", idle="-l -a -n --notest list config devenv depends exec quickstart"),
+    "deno": Tool("deno test", idle="--no-run"),
+    "gotestsum": Tool("gotestsum", idle="tool"),
+    "hatch": Tool("hatch test", idle="--show"),
+    "tox": Tool(
+        "tox",
+        goals="py py[0-9-]* pypy* *-py[0-9]* [0-9]* *test*",
+        goal_options="-e -m -f",
+        idle="-l -a -n --notest list l config c devenv d depends de exec e quickstart q",
+    ),
 }
 
 _ROWS = RUNNERS.values()

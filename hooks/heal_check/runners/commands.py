@@ -14,9 +14,7 @@ from heal_check.runners.protocol import Flags
 _IDLE = ("-h", "--help", "--version", "--list", "--list-tests", "--dry-run", "--watch")
 _NO_EFFECT = ("time", "nice", "nohup", "exec", "command", "stdbuf", "corepack", "rtk")
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "turbo", "mise", "make", "just", "task")
-_BEFORE_NO_GOAL = ("-x", "--exclude-task", "--tests", "-p", "-pl", "-P", "-f")
 _QUIET = ("-s", "--silent", "--quiet")
-_LEADING_VALUED = ("-C", "-r", "--require", "--import", "--loader", "--env-file", "--cwd")
 
 
 class Arguments(NamedTuple):
@@ -55,7 +53,7 @@ def recognise(words: Sequence[str]) -> Command | None:
     for start in unwrapped(words):
         for name, row in RUNNERS.items():
             for program in row.programs:
-                end = _end_of(program, words, start, row.script)
+                end = _end_of(program, words, start, name)
                 if end is not None:
                     return Command(name, list(words[:end]), split(runner(name).flags, words[end:]))
     return None
@@ -74,6 +72,8 @@ def any_tool_of(words: Sequence[str]) -> Tool | None:
 def _tool_calls(words: Sequence[str]) -> Iterator[tuple[Tool, Sequence[str]]]:
     """Each tool that a command starts, with its arguments."""
     for start in unwrapped(words):
+        if words[start] in ("sh", "bash") and words[start + 1 :]:  # As in `sh ./mvnw test`.
+            start += 1
         for tool in TOOLS.values():
             for program in tool.programs:
                 end = _end_of(program, words, start)
@@ -111,17 +111,35 @@ def runs_tests(words: Sequence[str]) -> bool:
 
 
 def _asks_for_tests(tool: Tool, args: Sequence[str]) -> bool:
-    if _any_matches(args, (*_IDLE, *tool.idle)):
+    options, operands = _sort_for(tool, args)
+    joined = [option + value for option, value in options]
+    if _any_matches([*joined, *operands], (*_IDLE, *tool.idle)):
         return False
-    if tool is TOOLS["tox"]:  # Its environments also build docs and lint.
-        chosen = re.search(r"(?:^| )-e[ =]?(\S+)", " ".join(args))
-        return chosen is None or re.search(r"py|test|^\d", chosen[1]) is not None
-    goals = [
-        word.rpartition(":")[2]  # Gradle puts a project's name first.
-        for before, word in zip(["", *args], args, strict=False)
-        if before not in _BEFORE_NO_GOAL and not word.startswith("-")
-    ]
+    goals = operands
+    if tool.goal_options:
+        lists = [value for option, value in options if option in tool.goal_options]
+        goals = [goal for listed in lists for goal in listed.split(",")]
+        if not goals:
+            return True
+    goals = [goal for goal in goals if not _any_matches([goal], tool.other_goals)]
     return not tool.goals or _any_matches(goals, tool.goals)
+
+
+def _sort_for(tool: Tool, args: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """A tool's options, each with its value if it is known to take one, and its other words."""
+    options = []
+    operands = []
+    words = iter(args)
+    for word in words:
+        if word in (*tool.valued, *tool.goal_options):
+            options.append((word, next(words, "")))
+        elif word[:2] in tool.goal_options:
+            options.append((word[:2], word[2:].removeprefix("=")))
+        elif word.startswith("-"):
+            options.append((word, ""))
+        else:
+            operands.append(word)
+    return options, operands
 
 
 def _any_matches(words: Sequence[str], globs: Sequence[str]) -> bool:
@@ -129,28 +147,24 @@ def _any_matches(words: Sequence[str], globs: Sequence[str]) -> bool:
 
 
 def _end_of(
-    program: tuple[str, ...], words: Sequence[str], start: int, script: str = ""
+    program: tuple[str, ...], words: Sequence[str], start: int, runner_name: str = ""
 ) -> int | None:
     """Where a program's own words end, if they begin at `start`."""
+    script = RUNNERS[runner_name].script if runner_name else ""
     is_its_script = script and re.search(script, words[start])
     if program_name(words[start]) != program[0] and not is_its_script:
         return None
     end = start + 1
     for word in program[1:]:
-        end = _skip_leading_options(words, end, word)
+        # Options may come before a subcommand, as in `go -C api test` or `cargo +nightly test`.
+        while end < len(words) and words[end] != word and words[end].startswith(("-", "+")):
+            if runner_name and words[end] in runner(runner_name).flags.valued:
+                end += 1
+            end += 1
         if word not in words[end : end + 1]:
             return None
         end += 1
     return end
-
-
-def _skip_leading_options(words: Sequence[str], index: int, wanted: str) -> int:
-    """Pass what may come before a subcommand, as in `go -C api test` or `cargo +nightly test`."""
-    while index < len(words) and words[index] != wanted and words[index].startswith(("-", "+")):
-        if words[index] in _LEADING_VALUED:
-            index += 1
-        index += 1
-    return index
 
 
 def split(flags: Flags, args: Sequence[str]) -> Arguments:
@@ -159,11 +173,10 @@ def split(flags: Flags, args: Sequence[str]) -> Arguments:
     arguments = list(_parse(flags, args))
     passed_on = []
     for argument in arguments:
-        default = "other" if argument.name.startswith("-") else "selection"
         if argument.name in flags.passed_on:
             passed_on += _words(flags, argument)
         else:
-            groups[flags.meaning.get(argument.name, default)] += _words(flags, argument)
+            groups[_meaning(flags, argument)] += _words(flags, argument)
     if passed_on:
         groups["other"] += ["--", *passed_on]
     return Arguments(
@@ -173,6 +186,14 @@ def split(flags: Flags, args: Sequence[str]) -> Arguments:
         detail=_detail(flags, arguments),
         writes_report=any(argument.is_among(flags.reports) for argument in arguments),
     )
+
+
+def _meaning(flags: Flags, argument: _Argument) -> str:
+    default = "other" if argument.name.startswith("-") else "selection"
+    meaning = flags.meaning.get(argument.name, default)
+    if meaning == "idle" and argument.value == "false":  # As in `--watchAll=false`.
+        return "other"
+    return meaning
 
 
 def _parse(flags: Flags, args: Sequence[str]) -> Iterator[_Argument]:

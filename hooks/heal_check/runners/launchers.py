@@ -17,7 +17,9 @@ class Launcher(NamedTuple):
 
 
 _UV_OPTIONS = """--with -w --python -p --extra --group --project --directory --package --env-file
-    --with-requirements --with-editable --only-group --no-group --index"""
+    --with-requirements --with-editable --only-group --no-group --no-extra --index --index-url -i
+    --default-index --extra-index-url --python-preference --resolution --exclude-newer --cache-dir
+    --config-file --color --from"""
 _FOLDER_OPTIONS = ("-C", "--directory", "--project", "--cwd", "--prefix")
 _NODE_OPTIONS = "-r --require --import --loader --experimental-loader --env-file --conditions -C"
 
@@ -34,7 +36,7 @@ LAUNCHERS = {
     "unbuffer": Launcher(),
     "xvfb-run": Launcher("-s -n"),
     "cross-env": Launcher(),
-    "dotenv": Launcher(separator="--"),
+    "dotenv": Launcher("-e -f -v", separator="--"),
     "dotenv run": Launcher(),
     "dotenvx run": Launcher(separator="--"),
     "doppler run": Launcher(separator="--"),
@@ -53,8 +55,10 @@ LAUNCHERS = {
     "rtk test": Launcher(),
     "rtk err": Launcher(),
     "bundle exec": Launcher(),
+    "spring": Launcher(),
+    "composer exec": Launcher(),
     "uv run": Launcher(_UV_OPTIONS),
-    "uvx": Launcher("--with --from --python -p"),
+    "uvx": Launcher(_UV_OPTIONS),
     "pipx run": Launcher("--spec --python"),
     "poetry run": Launcher(),
     "pdm run": Launcher(),
@@ -64,15 +68,18 @@ LAUNCHERS = {
     "conda run": Launcher("-n --name -p --prefix"),
     "mamba run": Launcher("-n --name -p --prefix"),
     "micromamba run": Launcher("-n --name -p --prefix"),
-    "coverage run": Launcher("--source --rcfile"),
+    "coverage run": Launcher("--source --rcfile --omit --include --data-file --concurrency"),
     "npx": Launcher("-p --package"),
     "bunx": Launcher(),
     "bun x": Launcher(),
+    "bun run": Launcher("--cwd --filter -F"),
     "npm exec": Launcher("-w --workspace"),
+    "npm x": Launcher("-w --workspace"),
     "pnpm exec": Launcher(),
     "pnpm dlx": Launcher(),
     "pnpm": Launcher("-C --dir --filter -F"),
     "yarn run": Launcher(),
+    "yarn dlx": Launcher("-p --package"),
     "yarn exec": Launcher(),
     "yarn workspace": Launcher(operands=1),
     "yarn": Launcher("--cwd"),
@@ -87,7 +94,7 @@ LAUNCHERS = {
 def program_name(word: str) -> str:
     """A program's name, without its folder, version or ending."""
     name = os.path.basename(word).removeprefix("-m")  # As in `python -mpytest`.
-    if name.rstrip("0123456789.") in ("python", "pypy"):
+    if name.removesuffix("t").rstrip("0123456789.") in ("python", "pypy"):
         return "python"
     return name.partition("@")[0].removesuffix(".js").removesuffix(".mjs")
 

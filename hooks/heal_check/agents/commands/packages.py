@@ -12,17 +12,21 @@ from fnmatch import fnmatch
 from typing import Any
 
 from heal_check import system, text
+from heal_check.agents.commands.indirect import leading_options
 from heal_check.agents.commands.tasks import Task, nearest, read_call, table
 from heal_check.install.typed import exports
 
 _FOLDER_FLAGS = ("--prefix", "-C", "--dir", "--cwd")
 _FILTER_FLAGS = ("--workspace", "--filter", "-F", "--scope", "-p", "--projects")
 _ALL_FLAGS = ("-r", "--recursive", "-ws", "--workspaces")
-_VALUED = " ".join((*_FOLDER_FLAGS, *_FILTER_FLAGS))
+_OTHER_FLAGS = ("--loglevel", "--reporter", "--workspace-concurrency", "--include", "--exclude")
+_VALUED = " ".join((*_FOLDER_FLAGS, *_FILTER_FLAGS, *_OTHER_FLAGS))
 _RUN = ("run", "run-script")
 _TEST_ALIASES = ("test", "t", "tst")
 # These mean the package manager's own command, even where a script has the name.
 _BUILT_IN = ("add", "install", "i", "remove", "exec", "dlx", "update", "why", "list", "publish")
+_TURBO_VALUED = "--concurrency --log-order --output-logs --env-mode --cache --cache-dir --ui"
+_TURBO_COMMANDS = ("watch", "prune", "ls", "gen", "generate", "query", "daemon")
 
 
 def manager(program: str, arguments: Sequence[str], cwd: str) -> list[Task]:
@@ -56,10 +60,19 @@ def manager(program: str, arguments: Sequence[str], cwd: str) -> list[Task]:
 
 
 def node(arguments: Sequence[str], cwd: str) -> list[Task]:
-    if not arguments or not re.fullmatch(r"--run(=.+)?", arguments[0]):
+    """`node --run`. After a script's name, that option would be the script's."""
+    options, _ = leading_options(arguments, lambda flag: flag == "--run")
+    name = options.get("--run")
+    if not name:
         return []
-    name = read_call(arguments, "--run").values("--run")[0]
     return _scripts(name, [cwd]) or [Task(name, "", cwd)]
+
+
+def concurrently(arguments: Sequence[str], cwd: str) -> list[Task]:
+    """Each operand is a command, in which `npm:unit` is short for `npm run unit`."""
+    valued = ("-n", "--names", "-c", "--prefix-colors", "-p", "--prefix", "-s", "--success")
+    _, commands = leading_options(arguments, lambda flag: flag in valued)
+    return [Task("", re.sub(r"^(?:npm|pnpm|yarn|bun):", "run-s ", each), cwd) for each in commands]
 
 
 def run_all(arguments: Sequence[str], cwd: str) -> list[Task]:
@@ -74,8 +87,9 @@ def run_all(arguments: Sequence[str], cwd: str) -> list[Task]:
 
 
 def turbo(arguments: Sequence[str], cwd: str) -> list[Task]:
-    call = read_call(arguments, f"{_VALUED} --concurrency --log-order --output-logs --env-mode")
-    if call.values("--dry", "--graph") or call.operands[:1] in (["watch"], ["prune"], ["ls"]):
+    call = read_call(arguments, f"{_VALUED} {_TURBO_VALUED}")
+    action = "".join(call.operands[:1])
+    if call.values("--dry", "--dry-run", "--graph") or action in _TURBO_COMMANDS:
         return []
     names = [word.rpartition("#")[2] for word in call.operands if word != "run"]
     found = _across(names, call.folder(cwd, "--cwd"), call.values(*_FILTER_FLAGS))
@@ -84,26 +98,46 @@ def turbo(arguments: Sequence[str], cwd: str) -> list[Task]:
 
 
 def nx(arguments: Sequence[str], cwd: str) -> list[Task]:
-    call = read_call(arguments, f"{_VALUED} -t --target --targets --base --head -c --exclude")
+    call = read_call(arguments, f"{_VALUED} -t --target --targets --base --head -c")
     action, *rest = call.operands or [""]
     if call.values("--graph"):
         return []
     if action in ("run-many", "affected"):
-        targets = ",".join([*call.values("-t", "--target", "--targets"), *rest])
-        return _across(targets.split(","), cwd, call.values(*_FILTER_FLAGS))
+        targets = _listed(arguments, "-t", "--target", "--targets")
+        return _across(targets, cwd, _listed(arguments, "-p", "--projects"))
+    if action.startswith("affected:"):
+        return _across([action.removeprefix("affected:")], cwd, [])
     if action == "run" and rest:
         project, _, target = rest[0].partition(":")
-        return _across([target], cwd, [project])
+        # What follows a further colon is part of the target's name, or else a configuration.
+        named = _scripts(target, _workspaces(cwd, [project]))
+        return named or _across([target.partition(":")[0]], cwd, [project])
     return _across([action], cwd, rest[:1])
 
 
 def lerna(arguments: Sequence[str], cwd: str) -> list[Task]:
     call = read_call(arguments, f"{_VALUED} --since --concurrency --ignore")
-    if call.operands[:1] == ["exec"] and "--" in arguments:
-        return [Task("", shlex.join(arguments[arguments.index("--") + 1 :]), cwd)]
-    if call.operands[:1] != ["run"]:
+    action, *rest = call.operands or [""]
+    if action == "exec":
+        if "--" in arguments:
+            rest += arguments[arguments.index("--") + 1 :]
+        return [Task("", shlex.join(rest), cwd)]
+    if action != "run" or not rest:
         return []
-    return _across(",".join(call.operands[1:2]).split(","), cwd, call.values("--scope"))
+    return _across(rest[0].split(","), cwd, call.values("--scope"))
+
+
+def _listed(arguments: Sequence[str], *flags: str) -> list[str]:
+    """The values of an option of nx, which may be divided by commas or by spaces."""
+    values = []
+    is_inside = False
+    for word in arguments:
+        if word.startswith("-"):
+            flag, _, word = word.partition("=")
+            is_inside = flag in flags
+        if is_inside and word:
+            values += word.split(",")
+    return values
 
 
 def _script_name(program: str, words: list[str], *, has_filter: bool) -> str:
@@ -136,21 +170,38 @@ def _scripts(name: str, folders: Sequence[str]) -> list[Task]:
 
 
 def _workspaces(cwd: str, filters: Sequence[str]) -> list[str]:
-    """The folders of the workspaces whose name or path matches a filter."""
+    """The folders of the workspaces whose name or path matches a filter, and none with a `!`."""
     top, patterns = _workspace_patterns(cwd)
-    wanted = [os.path.normpath(each.strip("{}^").removesuffix("...")) for each in filters]
+    wanted = [_glob(each) for each in filters if not each.startswith("!")] or ["*"]
+    unwanted = [_glob(each[1:]) for each in filters if each.startswith("!")]
     folders = []
-    for pattern in patterns:
-        # A deep search would wander through node_modules.
-        shallow = pattern.rstrip("/").replace("**", "*")
-        for file in sorted(glob.glob(f"{shallow}/package.json", root_dir=top)):
-            path = os.path.normpath(os.path.dirname(file))
-            content = text.decode(system.read_file(f"{top}/{file}") or b"")
-            name = str(_manifest(content).get("name", ""))
-            spellings = (path, name, name.rpartition("/")[2])
-            if any(fnmatch(spelling, each) for spelling in spellings for each in wanted):
-                folders.append(f"{top}/{path}")
+    for file in _manifests(top, patterns):
+        path = os.path.normpath(os.path.dirname(file))
+        content = text.decode(system.read_file(f"{top}/{file}") or b"")
+        name = str(_manifest(content).get("name", ""))
+        spellings = (path, name, name.rpartition("/")[2])
+        if _any_matches(spellings, wanted) and not _any_matches(spellings, unwanted):
+            folders.append(f"{top}/{path}")
     return folders
+
+
+def _glob(selector: str) -> str:
+    """A filter, without what adds a package's dependencies or keeps only changed packages."""
+    bare = re.sub(r"\[.*]|\^?\.\.\.\^?|[{}]", "", selector)
+    return os.path.normpath(bare or "*")
+
+
+def _any_matches(names: Sequence[str], globs: Sequence[str]) -> bool:
+    return any(fnmatch(name, each) for name in names for each in globs)
+
+
+def _manifests(top: str, patterns: Sequence[str]) -> list[str]:
+    """`**` is followed two folders deep, since a full search would wander through node_modules."""
+    shallow = {pattern.replace("**", depth) for pattern in patterns for depth in ("*", "*/*")}
+    files = []
+    for pattern in sorted(shallow):
+        files += sorted(glob.glob(os.path.join(pattern, "package.json"), root_dir=top))
+    return files
 
 
 def _workspace_patterns(cwd: str) -> tuple[str, list[str]]:

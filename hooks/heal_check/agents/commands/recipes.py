@@ -1,10 +1,11 @@
-"""The recipes that make, just, mise, Task and poe run.
+"""The recipes that just, mise, Task and poe run.
 
 A recipe's prerequisites become calls of the same launcher at the start of its body.
 """
 
 from __future__ import annotations
 
+import fnmatch
 import os
 import re
 import shlex
@@ -12,57 +13,50 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from heal_check import system, text
-from heal_check.agents.commands.tasks import Task, nearest, read_call, table
-from heal_check.install.typed import exports
+from heal_check.agents.commands.tasks import (
+    Task,
+    exported,
+    filled,
+    nearest,
+    read_call,
+    recipe_lines,
+    table,
+)
 
 _JUSTFILES = ("justfile", "Justfile", ".justfile")
+_JUST_IDLE = ("-s", "--show", "--summary", "--dump", "--evaluate")
+_JUST_RECIPE = r"""(?mx)
+    ^@? (?P<name> [\w-]+) (?P<parameters> (?: [ ] (?: [^\n:"'] | "[^"\n]*" | '[^'\n]*' )* )? )
+    :(?!=) (?P<needs> [^\n\#]*) .* \n
+    (?P<body> (?: (?:[ \t].*)? \n )*)
+"""
 _MISE_FILES = ("mise.toml", ".mise.toml", ".config/mise.toml", ".config/mise/config.toml")
 _MISE_FOLDERS = ("mise-tasks", ".mise-tasks", "mise/tasks", ".mise/tasks", ".config/mise/tasks")
 _MISE_SEPARATOR = " ::: "
 _TASKFILES = ("Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml", "Taskfile.dist.yml")
 
 
-def make(arguments: Sequence[str], cwd: str) -> list[Task]:
-    call = read_call(arguments, "-C --directory -f --file")
-    if call.values("-q", "--question", "-t", "--touch"):
-        return []
-    folder = call.folder(cwd, "-C", "--directory")
-    names = call.values("-f", "--file") or ["GNUmakefile", "Makefile", "makefile"]
-    data = next(filter(None, (system.read_file(os.path.join(folder, n)) for n in names)), b"")
-    content = text.decode(data).replace("\\\n", " ")
-    values = dict(re.findall(r"(?m)^(\w+)\s*[:?]?=\s*(.*)", content)) | {"MAKE": "make"}
-    found = []
-    for name in call.operands:
-        head = rf"^(?:[^\t\n:#]* )?{re.escape(name)}(?: [^\n:]*)?:(?!=)([^\n#]*).*\n"
-        rule = re.search(head + r"((?:\t.*\n?)*)", content, re.MULTILINE)
-        lines = []
-        if rule:
-            lines = [f"make {rule[1]}", *_recipe_lines(rule[2])]
-        body = _filled(r"\$[({](\w+)[)}]", values, "\n".join(lines))
-        found.append(Task(name, body, folder, _exported(content)))
-    return found
-
-
 def just(arguments: Sequence[str], cwd: str) -> list[Task]:
-    call = read_call(arguments, "-d --working-directory -f --justfile --shell")
-    if call.values("-s", "--show", "--summary", "--dump", "--evaluate"):
+    call = read_call(arguments, "-d --working-directory -f --justfile --shell --color")
+    if call.values(*_JUST_IDLE):
         return []
     folder, content = nearest(cwd, call.values("-f", "--justfile") or _JUSTFILES)
     aliases = dict(re.findall(r"(?m)^alias\s+([\w-]+)\s*:=\s*([\w-]+)", content))
     values = dict(re.findall(r"""(?m)^(\w+)\s*:=\s*["'](.*)["']""", content))
+    recipes = {recipe["name"]: recipe for recipe in re.finditer(_JUST_RECIPE, content + "\n")}
+    words = call.operands
+    if not arguments:  # With options alone it does one of its many other jobs.
+        words = list(recipes)[:1]
     found = []
-    for word in call.operands:
+    for word in words:
         name = aliases.get(word, word)
-        head = rf"^@?{re.escape(name)}((?: [^\n:]*)?):(?!=)([^\n#]*).*\n"
-        recipe = re.search(head + r"((?:[ \t].*\n?|\n)*)", content, re.MULTILINE)
+        recipe = recipes.get(name)
         if recipe is None:
             found.append(Task(name, "", folder))
             break
-        needs = re.findall(r"[\w-]+", re.sub(r"""["'].*?["']""", "", recipe[2]))
-        lines = [*(f"just {need}" for need in needs), *_recipe_lines(recipe[3])]
-        body = _filled(r"\{\{\s*(\w+)\s*}}", values, "\n".join(lines))
-        found.append(Task(name, body, folder, _exported(content)))
-        if recipe[1].strip():  # It takes arguments, so the other words name no recipes.
+        body = filled(r"\{\{\s*(\w+)\s*}}", values, "\n".join(_just_lines(recipe)))
+        found.append(Task(name, body, folder, exported(content)))
+        if recipe["parameters"].strip():  # The other words are its arguments, and no recipes.
             break
     return found
 
@@ -70,21 +64,24 @@ def just(arguments: Sequence[str], cwd: str) -> list[Task]:
 def mise(arguments: Sequence[str], cwd: str) -> list[Task]:
     call = read_call(arguments, "-C --cd -E --env -j --jobs -o --output")
     words = call.operands
+    if words[:2] == ["tasks", "run"]:
+        words = words[1:]
     is_explicit = words[:1] in (["run"], ["r"])
     if is_explicit:
-        words = words[1:]
+        words = words[1:] or ["default"]
     folder, content = nearest(call.folder(cwd, "-C", "--cd"), _MISE_FILES)
     settings = _toml(content)
-    sets = _exported(content)
+    defined = _with_aliases(table(settings, "tasks"), "alias")
+    sets = exported(content)
     if "tools" in settings or os.path.exists(f"{folder}/.tool-versions"):
         sets += ("PATH",)  # The tools that it manages come first.
     found = []
     for group in " ".join(words).split(_MISE_SEPARATOR):
-        name = "".join(group.split()[:1])
-        task = table(settings, "tasks").get(name)
-        body = "\n".join(_mise_lines(task)) or _mise_file(folder, name)
-        if body or is_explicit or name == "test":
-            found.append(Task(name, body, folder, sets))
+        pattern = "".join(group.split()[:1])
+        for name in fnmatch.filter(defined, pattern) or [pattern]:
+            body = "\n".join(_mise_lines(defined.get(name))) or _mise_file(folder, name)
+            if body or is_explicit or name == "test":
+                found.append(Task(name, body, folder, sets))
     return found
 
 
@@ -92,20 +89,23 @@ def task(arguments: Sequence[str], cwd: str) -> list[Task]:
     import yaml
 
     call = read_call(arguments, "-d --dir -t --taskfile -o --output -C --concurrency")
-    if call.values("--dry", "--summary", "--status", "-a", "--list-all"):
+    if call.values("--dry", "--summary", "--status", "-a", "--list-all", "-w"):
         return []
     names = call.values("-t", "--taskfile") or _TASKFILES
     folder, content = nearest(call.folder(cwd, "-d", "--dir"), names)
     try:
-        defined = table(yaml.safe_load(content), "tasks")
+        settings = yaml.safe_load(content)
     except yaml.YAMLError:
-        defined = {}
-    # Without a Taskfile this may be another program of the same name, whose words are free text.
-    wanted = call.operands if content else call.operands[:1]
-    return [
-        Task(name, "\n".join(_task_lines(defined.get(name))), folder, _exported(content))
-        for name in wanted
-    ]
+        settings = {}
+    defined = _with_aliases(table(settings, "tasks"), "aliases")
+    values = {name: str(value) for name, value in table(settings, "vars").items()}
+    found = []
+    for name in call.operands if arguments else ["default"]:
+        body = filled(r"\{\{\s*\.(\w+)\s*}}", values, "\n".join(_task_lines(defined.get(name))))
+        found.append(Task(name, re.sub(r"\{\{.*?}}", "", body), folder, exported(content)))
+        if name not in defined:
+            break  # This may be another program of the same name, whose words are free text.
+    return found
 
 
 def poe(arguments: Sequence[str], cwd: str) -> list[Task]:
@@ -116,27 +116,27 @@ def poe(arguments: Sequence[str], cwd: str) -> list[Task]:
     folder, content = nearest(start, ["pyproject.toml"])
     defined = table(_toml(content), "tool", "poe", "tasks")
     return [
-        Task(name, "\n".join(_poe_lines(defined.get(name))), folder, _exported(content))
+        Task(name, "\n".join(_poe_lines(defined.get(name))), folder, exported(content))
         for name in call.operands[:1]
     ]
 
 
-def _recipe_lines(recipe: str) -> list[str]:
-    return [line.lstrip(" \t@-+") for line in recipe.split("\n")]
+def _just_lines(recipe: re.Match[str]) -> list[str]:
+    needs = re.findall(r"[\w-]+", re.sub(r"""["'].*?["']""", "", recipe["needs"]))
+    lines = [f"just {need}" for need in needs]
+    is_another_language = re.match(r"\s*#!(?!.*sh\b)", recipe["body"])
+    if not is_another_language:
+        lines += recipe_lines(recipe["body"])
+    return lines
 
 
-def _filled(pattern: str, values: dict[str, str], body: str) -> str:
-    """A variable with no value here is taken for the program of its name, as with $(PYTHON)."""
-    return re.sub(pattern, lambda use: values.get(use[1], use[1].lower()), body)
-
-
-def _exported(content: str) -> tuple[str, ...]:
-    """The variables of `heal env` that a file gives a value of its own."""
-    return tuple(
-        name
-        for name in exports.VARIABLES.values()
-        if re.search(rf"(?m)(?:^\s*|^export |[{{,.]\s*){name}\s*(?:[:?]?=|:)(?!.*{name})", content)
-    )
+def _with_aliases(tasks: dict[str, Any], key: str) -> dict[str, Any]:
+    """Each task by its name, and by the other names that it lists under a key."""
+    found = {str(name): task for name, task in tasks.items()}
+    for task in tasks.values():
+        for alias in _items(table(task).get(key)):
+            found.setdefault(str(alias), task)
+    return found
 
 
 def _mise_lines(task: Any) -> Iterator[str]:
@@ -145,6 +145,8 @@ def _mise_lines(task: Any) -> Iterator[str]:
             yield f"mise run {need}"
         if "dir" in task:
             yield f"cd {shlex.quote(str(task['dir']))}"
+        if "file" in task:
+            yield shlex.quote(os.path.join(".", str(task["file"])))
         task = task.get("run")
     for step in _items(task):
         if isinstance(step, dict):
@@ -172,7 +174,7 @@ def _task_lines(task: Any) -> Iterator[str]:
         steps = [*needs, *_items(task.get("cmds")), *_items(task.get("cmd"))]
     for step in steps:
         if not isinstance(step, dict):
-            yield re.sub(r"\{\{.*?}}", "", str(step))
+            yield str(step)
         elif "task" in step:
             yield f"task {step['task']}"
         else:
@@ -186,7 +188,8 @@ def _poe_lines(task: Any) -> Iterator[str]:
     steps = _items(task)
     if isinstance(task, dict):
         yield str(task.get("cmd") or task.get("shell") or "")
-        steps = [step for key in ("deps", "ref", "sequence") for step in _items(task.get(key))]
+        keys = ("deps", "ref", "sequence", "parallel")
+        steps = [step for key in keys for step in _items(task.get(key))]
     for step in steps:
         if isinstance(step, str):
             yield f"poe {step}"

@@ -25,7 +25,8 @@ NOWHERE = -1
 """The offset of a word before which nothing can be put, since `eval` takes it out of other text."""
 
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
-_NOT_RUN = ("heredoc_body", "function_definition")
+_NOT_RUN = ("heredoc_body",)
+_WITH_DEFAULT = r"\$\{(\w+):?[-=]([^${}]+)}"
 _BRANCHES = ("if_statement", "case_statement")
 
 
@@ -84,6 +85,7 @@ class _Walk:
         self._variables = variables
         self._depth = depth
         self._skipped = skipped
+        self._functions: dict[str, Node] = {}
 
     def read(self, line: str) -> list[Simple]:
         source = line.encode(errors="replace")
@@ -98,6 +100,8 @@ class _Walk:
             self._assign(node)
         elif node.type == "unset_command":
             self._variables = self._variables | {text_of(name): "" for name in parts(node)}
+        elif node.type == "function_definition":
+            self._functions[text_of(field(node, "name"))] = node
         elif node.type in ("subshell", *_SUBSTITUTIONS):
             yield from _Walk(self._cwd, self._variables, self._depth, self._skipped)._children(node)
         elif node.type == "redirected_statement":
@@ -139,7 +143,10 @@ class _Walk:
         if simple.program in ("cd", "pushd"):
             target = next((word for word in simple.arguments if not word.startswith("-")), "~")
             self._cwd = os.path.normpath(os.path.join(self._cwd, os.path.expanduser(target)))
-        if document and _reads_its_script(simple) and self._depth < MAX_DEPTH:
+        # Only a function's first call is followed, which also ends any recursion.
+        if function := self._functions.pop("".join(words[:1]), None):
+            yield from self._children(function)
+        elif document and _reads_its_script(simple) and self._depth < MAX_DEPTH:
             for inner in self._inside(simple, simple.input):
                 yield _shifted(inner, document.start_byte)
         else:
@@ -206,8 +213,8 @@ class _Walk:
         if array and array[2] in self._variables:
             return [word for word in self._variables[array[2]].split("\0") if word]
         word = self._word(node)
-        is_known_variable = re.fullmatch(r"\$\{?\w+}?", source) and not re.search(r"\$\(|`", word)
-        if is_known_variable:
+        is_variable = re.fullmatch(rf"\$\{{?\w+}}?|{_WITH_DEFAULT}", source)
+        if is_variable and not re.search(r"\$\(|`", word):
             return word.split()
         return [word]
 
@@ -220,7 +227,8 @@ class _Walk:
         if node.type == "raw_string":
             return text_of(node)[1:-1]
         known = {"PWD": self._cwd} | self._variables
-        content = re.sub(r"\$\{?(\w+)\}?", lambda use: known.get(use[1], use[0]), text_of(node))
+        content = re.sub(_WITH_DEFAULT, lambda use: known.get(use[1]) or use[2], text_of(node))
+        content = re.sub(r"\$\{?(\w+)\}?", lambda use: known.get(use[1], use[0]), content)
         content = re.sub(r"\$\((?:which|command -v) ([\w.-]+)\)", r"\1", content)
         if node.type == "string":
             return re.sub(r'\\([\\"$`])', r"\1", content[1:-1])

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from heal_check import system, text
 from heal_check.agents.protocol import setting
+from heal_check.install.typed import exports
+
+_MAX_NESTING = 4
 
 
 class Task(NamedTuple):
@@ -72,3 +76,24 @@ def table(settings: object, *keys: str) -> dict[str, Any]:
     """The table under these keys, which is empty where a file has another shape."""
     found = setting(settings, *keys)
     return found if isinstance(found, dict) else {}
+
+
+def recipe_lines(recipe: str) -> list[str]:
+    """Without the signs that tell make or just how to run each line."""
+    return [line.lstrip(" \t@-+") for line in recipe.split("\n")]
+
+
+def filled(pattern: str, values: dict[str, str], body: str) -> str:
+    """A variable with no value here is taken for the program of its name, as with $(PYTHON)."""
+    for _ in range(_MAX_NESTING):  # A value may use other variables.
+        body = re.sub(pattern, lambda use: values.get(use[1], use[1].lower()), body)
+    return body
+
+
+def exported(content: str) -> tuple[str, ...]:
+    """The variables of `heal env` that a file gives a value of its own."""
+    return tuple(
+        name
+        for name in exports.VARIABLES.values()
+        if re.search(rf"(?m)(?:^\s*|^export |[{{,.]\s*){name}\s*(?:[:?]?=|:)(?!.*{name})", content)
+    )

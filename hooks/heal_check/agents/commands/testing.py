@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from heal_check import system, text
 from heal_check.agents import screening
-from heal_check.agents.commands import indirect, packages, recipes, shell
+from heal_check.agents.commands import indirect, makefiles, packages, recipes, shell
 from heal_check.agents.commands.shell import Simple
 from heal_check.agents.commands.tasks import Task
 from heal_check.install.typed import exports
@@ -22,18 +22,23 @@ from heal_check.runners.launchers import program_name, unwrapped
 LAUNCHERS: dict[str, Callable[[Sequence[str], str], list[Task]]] = {
     **{name: partial(packages.manager, name) for name in ("npm", "pnpm", "yarn", "bun")},
     **dict.fromkeys(("npm-run-all", "run-s", "run-p"), packages.run_all),
+    "concurrently": packages.concurrently,
     "turbo": packages.turbo,
     "nx": packages.nx,
     "lerna": packages.lerna,
-    "make": recipes.make,
+    "make": makefiles.make,
+    "gmake": makefiles.make,
     "just": recipes.just,
     "mise": recipes.mise,
     "task": recipes.task,
+    "go-task": recipes.task,
     "poe": recipes.poe,
+    "poethepoet": recipes.poe,
 }
 
 _PLAIN_WRAPPERS = ("env", "time", "nice", "nohup", "exec", "command", "stdbuf", "timeout")
 _IDLE = {"-h", "--help", "--version", "-l", "--list", "-n", "--dry-run"}
+_ALWAYS_IDLE = {"--help", "--version", "--watch"}
 _TEST_TASK = r"tests?(?:[:_-](?:unit|e2e|integration|ci|all))?"
 _MAX_SCRIPT = 100_000
 
@@ -43,6 +48,8 @@ class Run(NamedTuple):
 
     hands_over: bool
     """Under the exports of `heal env`, the runner would reach the gate by itself."""
+    words: Sequence[str] = ()
+    """The runner's command, if it is known."""
 
 
 def heal_action(simple: Simple) -> str | None:
@@ -64,11 +71,13 @@ def test_runs(simple: Simple, configured: Sequence[str] = (), depth: int = 0) ->
     tasks = _tasks(simple)
     runs = [run for task in tasks for run in _task_runs(task, simple, configured, depth)]
     if not tasks and commands.runs_tests(simple.words):
-        runs.append(Run(_hands_over(simple)))
-    if not runs and _is_named(simple, configured):
+        runs.append(Run(_hands_over(simple), simple.words))
+    if not runs and _is_named(simple, configured) and not _is_understood(simple):
         runs.append(Run(hands_over=False))
-    if not (tasks and _is_idle(simple)):
+    if not tasks:
         yield from runs
+    elif not _is_idle(simple):
+        yield from (run for run in runs if not _is_made_idle(run, simple))
 
 
 def gate_offset(simple: Simple) -> int:
@@ -87,8 +96,16 @@ def _first_launcher(simple: Simple) -> int:
 
 def _is_idle(simple: Simple) -> bool:
     """Whether a launcher is asked for help, a list or a dry run. After `--`, -n may be a count."""
-    own = takewhile(lambda word: word != "--", simple.words[_first_launcher(simple) :])
-    return not _IDLE.isdisjoint(own) or not {"--help", "--version"}.isdisjoint(simple.words)
+    own = set(takewhile(lambda word: word != "--", simple.words[_first_launcher(simple) :]))
+    if simple.program == "concurrently":
+        own.discard("-n")  # It names the commands.
+    return not _IDLE.isdisjoint(own) or not _ALWAYS_IDLE.isdisjoint(simple.words)
+
+
+def _is_made_idle(run: Run, caller: Simple) -> bool:
+    """Whether a task passes on the like of `--collect-only`. A short option may be the task's."""
+    passed_on = [word for word in caller.words if word.startswith("--")]
+    return bool(run.words) and not commands.runs_tests([*run.words, *passed_on])
 
 
 def _tasks(simple: Simple) -> list[Task]:
@@ -157,7 +174,7 @@ def _is_test_name(name: str) -> bool:
 
 def _is_named(simple: Simple, configured: Sequence[str]) -> bool:
     """Whether the config names the command, or its program is called the like of `runtests.py`."""
-    if {"-h", "--help", "--version"} & {*simple.words} or _is_understood(simple):
+    if {"-h", "--help", "--version"} & {*simple.words}:
         return False
     for start in unwrapped(simple.words):
         words = [os.path.normpath(word) for word in simple.words[start:]]

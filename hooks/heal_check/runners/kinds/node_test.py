@@ -15,7 +15,7 @@ class NodeTest:
         selection="--test-name-pattern= --test-skip-pattern= --test-only --test-shard=",
         idle="-h --help -v --version --watch",
         other="""-r= --require= --import= --loader= --env-file= --test-concurrency= --test-timeout=
-            --test-force-exit --test-update-snapshots --experimental-test-coverage
+            --test-force-exit --test-update-snapshots --experimental-test-coverage -C=
             --experimental-strip-types --experimental-test-module-mocks --enable-source-maps""",
         detail="--trace-warnings --trace-uncaught",
         reports="--test-reporter-destination --test-reporter=junit",
