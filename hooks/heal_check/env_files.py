@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 
-from heal_check import cache, system, text
+from heal_check import cache, paths, system, text
 
 _TEMPLATES = ("example", "sample", "template", "rc")
 _FOREIGN_FOLDERS = {".git", ".heal", "__pycache__", "node_modules"}
@@ -39,10 +39,10 @@ def find(root: str) -> list[str]:
     store = f"{root}/.heal/cache/env-files"
     known: dict[str, _Listing] = cache.load(store) or {}
     settled: dict[str, _Listing] = {}
-    paths = list(_walk(root, known, settled))
+    found = list(_walk(root, known, settled))
     if settled != known and os.path.isdir(os.path.dirname(store)):
         cache.save(store, settled)
-    return paths
+    return found
 
 
 def _walk(root: str, known: dict[str, _Listing], settled: dict[str, _Listing]) -> Iterator[str]:
@@ -81,7 +81,7 @@ def _list(root: str, prefix: str, status: os.stat_result) -> _Listing:
 
 
 def _is_env_file(name: str) -> bool:
-    return (name.startswith(".env") or name.endswith(".env")) and not name.endswith(_TEMPLATES)
+    return paths.is_env_file(name) and not name.endswith(_TEMPLATES)
 
 
 def _parse(data: bytes) -> dict[str, str]:

@@ -1,7 +1,16 @@
 """Paths as text. Nothing here looks at the disk."""
 
-import re
-from collections.abc import Mapping
+from __future__ import annotations
+
+TYPE_CHECKING = False  # `heal hash` loads this, and has no time for `typing` or `re`.
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+def is_env_file(path: str) -> bool:
+    """Whether it is called like `.env`, `.env.test` or `prod.env`, and so may hold secrets."""
+    name = path.rpartition("/")[2]
+    return name.startswith(".env") or name.endswith(".env")
 
 
 def is_inside(path: str, folder: str) -> bool:
@@ -19,6 +28,8 @@ def relocate(value: str, moves: Mapping[str, str]) -> str:
 
     heal's own folder is not part of any tree, so paths into it stay as they are.
     """
+    import re
+
     if not any(folder in value for folder in moves):
         return value
     folders = "|".join(map(re.escape, sorted(moves, key=len, reverse=True)))

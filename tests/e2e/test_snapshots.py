@@ -27,6 +27,7 @@ STATES = {
     "staged": (PLAIN, f"{EDIT}; git add -A"),
     "untracked": (PLAIN, "mkdir -p n/e; echo 1 >n/e/w"),
     "odd names": (PLAIN, "echo 1 >$'caf\\xe9 \\n\"x.py'"),
+    "ignored ci.env": (f"{PLAIN}echo ci.env >.gitignore; echo A=1 >ci.env", "echo A=2 >ci.env"),
     "ignored .env": (f"{PLAIN}echo .env >.gitignore; echo A=1 >.env", "echo A=2 >.env"),
     "ignored local config": (
         f"{PLAIN}echo '*.local.*' >.gitignore; echo 1 >src/s.local.py",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from heal_check.runners import commands, reach, runner, signature
+from heal_check.runners import commands, reach, runner, summaries
 
 
 def arguments(line):
@@ -143,7 +143,25 @@ def test_a_command_for_a_person_drops_the_workers():
     ],
 )
 def test_totals(output, totals):
-    assert signature.totals(output) == totals
+    assert summaries.totals(output) == totals
+
+
+@pytest.mark.parametrize(
+    ("output", "shows_a_pass", "shows_a_failure"),
+    [
+        ("1 passed in 0.1s", True, False),
+        ("Ran 1 test in 0.1s\n\nOK", True, False),
+        ("Ran 0 tests in 0.0s\n\nOK", False, False),
+        ("--- FAIL: TestA (0.00s)", False, True),
+        (" 1 pass\n 0 fail", True, False),
+        (" 0 pass\n 1 fail", False, True),
+        ("# pass 0\n# fail 1", False, True),
+        ("# pass 1\n# fail 0", False, False),
+    ],
+)
+def test_what_a_summary_shows(output, shows_a_pass, shows_a_failure):
+    assert summaries.shows_a_pass(output) == shows_a_pass
+    assert summaries.shows_a_failure(output) == shows_a_failure
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from heal_check import cache
+from heal_check import cache, paths
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow `heal hash`.
 if TYPE_CHECKING:
@@ -46,4 +46,4 @@ def _may_be_output(path: str) -> bool:
     if not set(folders).isdisjoint((*_BUILD_FOLDERS, *languages.PACKAGE_FOLDERS)):
         return True
     is_source = name.endswith((*languages.SUFFIXES, *_SOURCE_WITHOUT_A_SCANNER))
-    return not (is_source or name.startswith(".env"))
+    return not (is_source or paths.is_env_file(name))

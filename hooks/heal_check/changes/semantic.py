@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from heal_check import languages, text
+from heal_check import languages, paths, text
 from heal_check.changes import formats
 from heal_check.changes.snapshot import IGNORED
 from heal_check.git.objects import Missing, Objects, TreeEntry, is_file
@@ -98,7 +98,7 @@ class Differ:
 
     def _shown_lines(self, change: Change, entry: TreeEntry | None) -> list[str] | None:
         """One side of a change, or None if it is private, binary, too large or not at hand."""
-        if change.ignored or change.path.rpartition("/")[2].startswith(".env"):
+        if change.ignored or paths.is_env_file(change.path):
             return None
         data = self.content(entry)
         if data is None or b"\0" in data or len(data) > MAX_PARSED // 2:

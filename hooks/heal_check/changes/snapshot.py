@@ -98,8 +98,10 @@ def _lock(repo: Repo) -> system.Lock:
 
 
 def _is_config(path: str) -> bool:
+    from heal_check import paths
+
     name = path.rpartition("/")[2]
-    if not (name.startswith(".env") or ".local." in name or name.endswith(_CONFIG_FILES)):
+    if not (paths.is_env_file(name) or ".local." in name or name.endswith(_CONFIG_FILES)):
         return False
     from heal_check.agents import registry
 

@@ -1,6 +1,5 @@
 """What a run of chosen tests showed. Only an explicit result for a test is evidence about it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -10,7 +9,7 @@ from heal_check.model import ids
 from heal_check.model.entries import FAILURES
 from heal_check.model.ids import TestId
 from heal_check.model.outcomes import Outcome
-from heal_check.runners import signature
+from heal_check.runners import signature, summaries
 from heal_check.runners.channel import Event
 from heal_check.runners.process import Finished
 
@@ -18,9 +17,6 @@ Reason = Literal["broken", "fault", "skipped", "absent", "stores", "foreign"]
 """Why a test has no result: it never started, the runner reported an error outside it, it was
 skipped, it was not reported, it may have missed its copy of a store, or the code that it ran did
 not come from the scratch folder."""
-
-_PASS = r"(?im)\b[1-9]\d* (?:passed|passing)\b|^--- PASS|^Ran [1-9].*\n+OK$"
-_FAILURE = r"(?im)\b[1-9]\d* (?:failed|failing)\b|^\s*--- FAIL|^FAILED\b"
 
 
 class NoResult(Unreachable):
@@ -162,8 +158,8 @@ def from_text(test: TestId, finished: Finished) -> list[Outcome]:
     """
     output = finished.output
     if not finished.code:
-        return [Outcome(test, "passed")] if re.search(_PASS, output) else []
-    if ids.title(ids.function(test)) in output and re.search(_FAILURE, output):
+        return [Outcome(test, "passed")] if summaries.shows_a_pass(output) else []
+    if ids.title(ids.function(test)) in output and summaries.shows_a_failure(output):
         message, summary = signature.from_output(output, finished.code)
         return [Outcome(test, "failed", message, summary, finished.seconds)]
     return []

@@ -53,6 +53,16 @@ class Language:
     """Patterns for its errors about a file or program that is not there, which they capture."""
     absent_modules: tuple[str, ...] = ()
     """The same, for a dependency."""
+    complaints: tuple[str, ...] = ()
+    """Patterns for what its compilers, linters and formatters say of a file's text."""
+    coverage: tuple[str, ...] = ()
+    """Patterns that capture the percentage in the total of its coverage tools."""
+    reads_variables: tuple[str, ...] = ()
+    """Patterns for source that reads the environment, or loads a `.env` file into it."""
+    parses_env_file: tuple[str, ...] = ()
+    """Patterns for `git grep -E`, for source that takes a `.env` file's values for itself."""
+    opens_file: tuple[str, ...] = ()
+    """The same kind of pattern, for the names of the functions that are given a file to read."""
 
     def normaliser(self) -> Normaliser:
         raise NotImplementedError

@@ -17,7 +17,7 @@ from heal_check.model.outcomes import Outcome
 from heal_check.model.streak import Streak
 from heal_check.rerun import changing_ids
 from heal_check.rerun.gate import Gate
-from heal_check.runners import signature
+from heal_check.runners import summaries
 from heal_check.runners.process import Finished
 
 
@@ -92,7 +92,7 @@ def _extras(gate: Gate, ended: Ended, outcomes: Sequence[Outcome]) -> dict[TestI
     for outcome in failed:
         if outcome.test == invocation.name:
             extras[outcome.test] = extras[outcome.test] | {
-                "totals": signature.totals(ended.finished.output)
+                "totals": summaries.totals(ended.finished.output)
             }
         elif outcome.test not in reported:
             # It stands for cases that the runner knows under other ids.

@@ -15,6 +15,29 @@ if TYPE_CHECKING:
     Host = Literal["python", "node", "native"]
 
 
+class Summary:
+    """Patterns for how a runner sums a run up, where that is not like `2 failed, 5 passed`."""
+
+    def __init__(
+        self,
+        *,
+        passed: str = "",
+        failed: str = "",
+        one_failure: str = "",
+        total: str = "",
+        other_counts: tuple[str, ...] = (),
+    ) -> None:
+        self.passed = passed
+        """Shows that at least one test has passed."""
+        self.failed = failed
+        self.one_failure = one_failure
+        """Matches once for each failed test, where it may print no count."""
+        self.total = total
+        """Captures how many tests ran."""
+        self.other_counts = other_counts
+        """How the lines begin that count something else than tests."""
+
+
 class Row:
     """What is known of a runner without loading it."""
 
@@ -32,6 +55,8 @@ class Row:
         variables: tuple[str, ...] = (),
         volatile: tuple[str, ...] = (),
         caches: tuple[str, ...] = (),
+        typed: str = "",
+        summary: Summary | None = None,
     ) -> None:
         self.module = module
         """The module in `kinds` whose `RUNNER` is the runner."""
@@ -55,11 +80,17 @@ class Row:
         """The variables that it sets itself, or that are compared as its options are."""
         self.caches = caches
         """The folders in which it keeps caches."""
+        self.typed = typed or programs[0]
+        """How a person usually starts it."""
+        self.summary = summary or Summary()
 
 
 _PYTHON_VARIABLES = (
     *("VIRTUAL_ENV", "LC_CTYPE", "PYTHONHASHSEED"),
     *("CONDA_", "PYENV_", "COVERAGE_", "POETRY_", "PDM_", "UV_"),
+)
+_UNITTEST_SUMMARY = Summary(
+    passed=r"^Ran [1-9].*\n+OK$", failed=r"^FAILED\b", total=r"^Ran (\d+) tests?\b"
 )
 _NODE_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _NODE_VARIABLES = (
@@ -84,6 +115,8 @@ RUNNERS = {
         "django",
         host="python",
         programs=("manage.py test", "django-admin test", "django test"),
+        typed="python manage.py test",
+        summary=_UNITTEST_SUMMARY,
         suffixes=(".py",),
         headings=("FAIL: ", "ERROR: "),
         orders=True,
@@ -94,6 +127,8 @@ RUNNERS = {
         "unittest_discover",
         host="python",
         programs=("unittest discover",),
+        typed="python -m unittest discover",
+        summary=_UNITTEST_SUMMARY,
         suffixes=(".py",),
         headings=("FAIL: ", "ERROR: "),
         orders=True,
@@ -104,6 +139,8 @@ RUNNERS = {
         "unittest",
         host="python",
         programs=("unittest",),
+        typed="python -m unittest",
+        summary=_UNITTEST_SUMMARY,
         suffixes=(".py",),
         headings=("FAIL: ", "ERROR: "),
         orders=True,
@@ -115,6 +152,8 @@ RUNNERS = {
         host="node",
         script=r"/(?:jest|jest-cli)/bin/jest\.js$|/react-scripts/scripts/test\.js$",
         programs=("jest",),
+        typed="npx jest",
+        summary=Summary(other_counts=("Test Suites", "Snapshots")),
         suffixes=_NODE_SUFFIXES,
         headings=("●",),
         orders=True,
@@ -126,6 +165,8 @@ RUNNERS = {
         host="node",
         script=r"/vitest/vitest\.mjs$",
         programs=("vitest run", "vitest"),
+        typed="npx vitest run",
+        summary=Summary(other_counts=("Test Files", "Snapshots")),
         suffixes=_NODE_SUFFIXES,
         headings=("FAIL ",),
         orders=True,
@@ -136,6 +177,7 @@ RUNNERS = {
         "go",
         host="native",
         programs=("go test",),
+        summary=Summary(passed=r"^--- PASS", failed=r"^\s*--- FAIL", one_failure=r"^\s*--- FAIL: "),
         suffixes=(".go",),
         headings=("--- FAIL",),
         orders=False,
@@ -145,6 +187,7 @@ RUNNERS = {
         host="node",
         script=r"/mocha/bin/_?mocha(?:\.js)?$|/mocha/lib/cli/cli(?:\.c?js)?$",
         programs=("mocha",),
+        typed="npx mocha",
         suffixes=_NODE_SUFFIXES,
         headings=("1) ",),
         orders=True,
@@ -155,6 +198,8 @@ RUNNERS = {
         "node_test",
         host="node",
         programs=("node --test",),
+        # No pattern shows a pass: a file in which no test matches is counted as one.
+        summary=Summary(failed=r"^\S fail [1-9]", one_failure=r"^\s*not ok \d"),
         suffixes=_NODE_SUFFIXES,
         headings=("not ok ", "✖ "),
         orders=False,
@@ -164,6 +209,7 @@ RUNNERS = {
         "bun",
         host="native",
         programs=("bun test",),
+        summary=Summary(passed=r"^ *[1-9]\d* pass$", failed=r"^ *[1-9]\d* fail$"),
         suffixes=_NODE_SUFFIXES,
         headings=("(fail) ",),
         orders=False,
@@ -195,6 +241,7 @@ RUNNERS = {
         host="node",
         script=r"/(?:@playwright/test|playwright)/cli\.js$",
         programs=("playwright test",),
+        typed="npx playwright test",
         suffixes=_NODE_SUFFIXES,
         headings=("1) ",),
         orders=False,

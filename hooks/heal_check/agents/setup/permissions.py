@@ -21,7 +21,7 @@ def narrow_rules(repo: Repo, name: str, runners: Iterable[str]) -> list[str]:
     # Where a runner cannot hand itself over, the hook asks for the same command, wrapped.
     allowed = agent.allowed(settings.reader(repo))
     commands = [prefix.strip() for prefix in allowed if _runs_tests(prefix, repo.root)]
-    commands += map(_usual_command, runners)
+    commands += [RUNNERS[runner].typed for runner in runners]
     prefixes = [f"heal {step}" for step in _NEXT_STEPS]
     prefixes += [f"heal run -- {command}" for command in dict.fromkeys(commands)]
     return [agent.rule(prefix) for prefix in prefixes]
@@ -36,18 +36,6 @@ def too_wide(repo: Repo, name: str) -> list[str]:
 def _runs_tests(command: str, folder: str) -> bool:
     simples = shell.commands(command, folder)
     return len(simples) == 1 and any(True for _ in testing.test_runs(simples[0]))
-
-
-def _usual_command(runner: str) -> str:
-    row = RUNNERS[runner]
-    words = " ".join(row.programs[0])
-    if row.script:
-        return f"npx {words}"
-    if row.host != "python" or runner == "pytest":
-        return words
-    if row.programs[0][0].endswith(".py"):
-        return f"python {words}"
-    return f"python -m {words}"
 
 
 def _runs_anything(words: list[str]) -> bool:

@@ -76,7 +76,7 @@ class IgnoredFiles:
         source = f"{folders.working}/{path}"
         if not os.path.isfile(source):
             return None
-        if os.path.basename(path).startswith(".env"):
+        if paths.is_env_file(path):
             content = os.fsdecode(system.read_file(source) or b"")
             return os.fsencode(paths.relocate(content, {folders.working: folders.scratch}))
         for toolchain in self._toolchains:

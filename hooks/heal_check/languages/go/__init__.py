@@ -22,6 +22,11 @@ class Go(Language):
         r"\b(?:open|stat|lstat|fork/exec) (\S+): no such file or directory",
         r'exec: "([^"]+)": executable file not found',
     )
+    complaints = ("gofmt",)
+    coverage = (r"^total:.*?(\d+(?:\.\d+)?)%",)
+    reads_variables = ("Getenv", "LookupEnv")
+    parses_env_file = (r"godotenv\.Read\(",)
+    opens_file = ("Open", "ReadFile")
 
     def normaliser(self) -> Normaliser:
         from heal_check.languages.go import normal

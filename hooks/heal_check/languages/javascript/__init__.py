@@ -42,6 +42,11 @@ class JavaScript(Language):
         r"spawn(?:Sync)? (\S+) ENOENT",
     )
     absent_modules = (r"Cannot find (?:module|package) '([^']+)'",)
+    complaints = (r"error TS\d+", "prettier", "eslint")
+    coverage = (r"^All files\s*\|\s*(\d+(?:\.\d+)?)",)
+    reads_variables = (r"process\.env",)
+    parses_env_file = (r"dotenv\.parse\(",)
+    opens_file = ("readFile(Sync)?",)
 
     def normaliser(self) -> Normaliser:
         from heal_check.languages.javascript import normal

@@ -36,6 +36,14 @@ class Python(Language):
     volatile_prefixes = ("UV_RUN_", "UV_INTERNAL_")
     absent_files = (r"No such file or directory: '([^']+)'",)
     absent_modules = (r"No module named '([^']+)'",)
+    complaints = (
+        "indentation ?error|taberror",
+        r"would reformat|would be reformatted|\b[EWFDI]\d{3}\b",
+    )
+    coverage = (r"^TOTAL\b.*?(\d+(?:\.\d+)?)%",)
+    reads_variables = (r"\benviron\b", "getenv", "load_dotenv")
+    parses_env_file = (r"dotenv_values\(",)
+    opens_file = ("open", "Path", "read_?file")
 
     def normaliser(self) -> Normaliser:
         from heal_check.languages.python import normal

@@ -20,6 +20,10 @@ class Rust(Language):
     name_endings = (b"(", b" {")
     build_settings = ("Cargo.toml", "Cargo.lock", "build.rs", "rust-toolchain")
     caches = ("target",)
+    complaints = (r"\berror\[E\d+\]", "could not compile")
+    coverage = (r"(\d+(?:\.\d+)?)% coverage",)
+    reads_variables = ("env::var",)
+    opens_file = ("open", "read_to_string")
 
     def normaliser(self) -> Normaliser:
         from heal_check.languages.rust import normal

@@ -7,14 +7,20 @@ from typing import NamedTuple
 
 from heal_check import env_files, text
 from heal_check.git.repo import Repo
+from heal_check.languages import LANGUAGES
 
 _LOADED_BY_TESTS = r"\.env(?:\.(?:dev|development|test|testing))?(?:\.local)?"
+_OPENERS = "|".join(name for language in LANGUAGES for name in language.opens_file)
 # Ways to get at a file's values without putting them into the environment.
-_PARSES_IT = (
-    r"dotenv_values\(|dotenv\.parse\(|godotenv\.Read\("
-    r"""|(open|Open|Path|[rR]ead_?[fF]ile(Sync)?|read_to_string)\(.*["'/]\.env[a-z.]*["']"""
+_PARSES_IT = "|".join(
+    [
+        *(pattern for language in LANGUAGES for pattern in language.parses_env_file),
+        rf"""({_OPENERS})\(.*["'/]\.env[a-z.]*["']""",
+    ]
 )
-_READS_THE_ENVIRONMENT = r"\benviron\b|[gG]etenv|LookupEnv|process\.env|env::var|load_dotenv"
+_READS_THE_ENVIRONMENT = "|".join(
+    pattern for language in LANGUAGES for pattern in language.reads_variables
+)
 TEST_FILES = ("*test*", "*spec*")
 
 
