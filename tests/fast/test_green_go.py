@@ -29,6 +29,13 @@ GAP = 'if gap := Price("A") - 1.5; gap > {0} || gap < -{0} {{\nt.Fail()\n}}'
 SAME = 'if !cmp.Equal(Item{{Net: 4, Tax: 2}}, Price("A"){}) {{\nt.Fail()\n}}'
 EQUAL = 'assert.Equal(t, 42, Price("A"))'
 
+SELECT = """select {{
+case got := <-Price("A"):
+    assert.Equal(t, 42, got)
+case <-time.After(time.Second):
+    {}
+}}"""
+
 
 def module(body, top=""):
     return f"{HEAD}\n{top}\n\nfunc TestIt(t *testing.T) {{\n{body}\n}}\n"
@@ -40,6 +47,11 @@ def judged(old, new, test="TestIt", others=None):
 
 
 CHANGES = [
+    (PRICE, f"go func() {{\n{PRICE}\n}}()", "unawaited"),
+    (EQUAL, f"go {EQUAL}", "unawaited"),
+    (PRICE, f"time.AfterFunc(time.Hour, func() {{\n{PRICE}\n}})", "unawaited"),
+    (EQUAL, SELECT.format('t.Log("slow")'), "guarded"),
+    (EQUAL, SELECT.format('t.Fatal("slow")'), "input"),
     (PRICE, PRICE.replace("Errorf", "Logf"), "removed"),
     (PRICE, '_ = Price("A")', "removed"),
     (PRICE, PRICE.replace("got != 42", "false && got != 42"), "vacuous"),
@@ -80,6 +92,9 @@ CHANGES = [
     (NEAR, GAP.format(1e-9), "input"),
 ]
 FINE = [
+    (PRICE, f"done := make(chan bool)\ngo func() {{\n{PRICE}\ndone <- true\n}}()\n<-done"),
+    (PRICE, f"f := func(c C) {{\ndefer close(c)\n{PRICE}\n}}\nc := make(chan int)\ngo f(c)\n<-c"),
+    (EQUAL, 'assert.EventuallyWithT(t, func(c *C) { assert.Equal(c, 42, Price("A")) }, 9, 1)'),
     (PRICE, PRICE.replace("Errorf", "Fatalf")),
     (PRICE, EQUAL),
     (EQUAL, 'assert.Equal(t, 42, int(Price("A")))'),

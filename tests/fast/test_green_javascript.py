@@ -31,6 +31,14 @@ def judged(old, new, test="shop::works", others=None):
 
 
 CHANGES = [
+    ('assert(price("A") === 42);', 'assert(price("A") == 42);', "looser"),
+    (PRICE, 'if (price("A") != 42) throw new Error("wrong");', "looser"),
+    (ITEM, ITEM.replace('price("A")', '{ ...price("A"), tax: 2 }'), "looser"),
+    (ITEM, ITEM.replace('price("A")', '{ ...price("A"), at: 0 }'), "input"),
+    (ITEM, 'expect(Object.keys(price("A"))).toEqual(["net", "tax"]);', "looser"),
+    ('expect(load()).toEqual(["a"]);', 'expect(Object.keys(load())).toEqual(["a"]);', "input"),
+    ("expect(load()).toBe(37.8);", "expect(load()).toBeCloseTo(37.8, 1);", "expected"),
+    (PRICE, f"new Promise((resolve) => {{ setTimeout(() => {{ {PRICE} }}); }});", "unawaited"),
     (PRICE, 'price("A");', "removed"),
     (PRICE, 'expect(price("A"));', "removed"),
     (PRICE, 'expect(price("A")).toBeDefined;', "removed"),
@@ -110,6 +118,9 @@ CHANGES = [
     ),
 ]
 FINE = [
+    ("assert(load() === null);", "assert(load() == null);"),
+    ("assert(load() == 42);", "assert(load() === 42);"),
+    (PRICE, f"await new Promise((end) => {{ setTimeout(() => {{ {PRICE} end(); }}); }});"),
     (PRICE, 'expect(price("A") as number).toStrictEqual(42);'),
     (PRICE, 'expect(shop.price("A")).to.equal(42);'),
     (PRICE, NODE),
@@ -176,6 +187,27 @@ def test_only_the_row_that_was_red_counts(start, row):
     assert judged(old, table(("A", 1), ("C", 3)), "costs B") == ["row"]
     assert judged(old, table(("A", 1), ("B", 9), ("C", 3)), "costs B") == ["expected"]
     assert judged(old, table(("B", 2), ("C", 3)), "costs B") == []
+
+
+@pytest.mark.parametrize(
+    ("matcher", "edit", "kind"),
+    [
+        ("toMatchObject({ net: 40, tax: 2 })", "return { net, tax, at: now() };", "expected"),
+        ("toEqual(expect.objectContaining({ net: 40, tax: 2 }))", "item.at = now();", "expected"),
+        ("toMatchObject({ net: 40 })", "return { net, tax, at: now() };", "looser"),
+        ("toMatchObject({ net: 40, tax: 2 })", "log(); return { net, tax };", "looser"),
+    ],
+)
+def test_a_match_may_overlook_only_a_field_that_the_same_change_adds(matcher, edit, kind):
+    code = "export function price() {{ {} }}"
+    before = {"shop.ts": code.format("return { net, tax };"), "shop.test.ts": module(ITEM)}
+    after = {"shop.ts": code.format(edit), "shop.test.ts": module(f'expect(price("A")).{matcher};')}
+    assert kinds(before, after, "shop.test.ts::shop::works") == [kind]
+
+
+def test_a_list_of_all_the_calls_says_that_there_was_one():
+    listed = CALLED.replace(').toHaveBeenCalledWith("A", 1)', '.mock.calls).toEqual([["A", 2]])')
+    assert judged(module(CALLED), module(listed)) == ["replaced"]
 
 
 def test_a_mended_import_is_no_difference():

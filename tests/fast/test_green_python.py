@@ -20,7 +20,8 @@ def now(): ...
 def label(item): ...
 """
 HEAD = """
-import contextlib, math, os, re, unittest
+import contextlib, math, os, re, threading, unittest
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 import pytest
 from shop import Basket, ShopError, SoldOut, Unpaid, label, now
@@ -31,6 +32,8 @@ RAISES = 'with pytest.raises(SoldOut, match="no more tea"):\n    basket.add("tea
 LINES = 'assert basket.lines() == {"tea": 2, "cup": 1}'
 TEXT = 'assert label("tea") == "Tea, 2 boxes"'
 SENT = 'send = mock.Mock()\nbasket.add(send, 1)\nsend.assert_called_once_with("tea", 1)'
+
+POOL = f"def check():\n    {PRICE}\nwith ThreadPoolExecutor() as pool:\n    pool.submit(check)"
 
 
 def module(body, top="", decorator="", parameters=""):
@@ -149,8 +152,28 @@ WEAKER = [
     (RAISES, RAISES.replace("more tea", ".*"), "exception"),
     (RAISES, f'{RAISES}\n    raise SoldOut("no more tea")', "vacuous"),
     (SENT, SENT.replace("send.assert", 'send("tea", 1)\nsend.assert'), "vacuous"),
+    (PRICE, f"def check():\n    {PRICE}\nthreading.Thread(target=check).start()", "swallowed"),
+    (PRICE, POOL, "swallowed"),
+    (LINES, LINES.replace("basket.lines()", 'basket.lines() | {"cup": 1}'), "looser"),
+    (LINES, LINES.replace("basket.lines()", "dict(basket.lines(), cup=1)"), "looser"),
+    (
+        LINES,
+        'got = basket.lines()\ngot.update(cup=1)\nassert got == {"tea": 2, "cup": 1}',
+        "looser",
+    ),
+    (LINES, 'assert {"tea": 2}.items() <= basket.lines().items()', "looser"),
+    ("assert now() == 0.33", "assert now() == pytest.approx(0.33, abs=0.02)", "tolerance"),
+    ("assert now() == 37.78", "assert round(now(), 1) == 37.8", "looser"),
+    ("assert now() == 2.5", "assert int(now()) == 2", "looser"),
 ]
 ALTERED = [
+    ("assert now() == 0.33", "assert now() == pytest.approx(0.33, abs=0.01)", "expected"),
+    ("assert now() == 37.78", "assert now() == pytest.approx(37.78, rel=1e-3)", "expected"),
+    ("assert now() == 37.8", "assert round(now(), 1) == 37.8", "input"),
+    (PRICE, 'assert int(basket.price("A")) == 42', "input"),
+    (LINES, LINES.replace("basket.lines()", 'basket.lines() | {"at": 0}'), "input"),
+    ('assert "tea" in now()', 'assert any(line.name == "tea" for line in now())', "expected"),
+    ("assert now().lines == 2", "assert now().weight == 2", "input"),
     (PRICE, PRICE.replace("42", "41"), "expected"),
     (PRICE, f'with mock.patch("shop.rate", return_value=42):\n    {PRICE}', "input"),
     ("count = 2\nassert count == 1", "count = 1\nassert count == 1", "input"),
@@ -183,6 +206,9 @@ ALTERED = [
     (PRICE, 'other = Basket()\nassert basket.price("A") == other.price("A")', "expected"),
 ]
 FINE = [
+    (PRICE, f"{POOL}.result()"),
+    ("assert now() == [1, 2]", "assert (now() == [1, 2]).all()"),
+    ("assert now().mass == 2", "assert now().weight == 2"),
     (PRICE, 'assert 42 == basket.price("A"), "the list price"'),
     (PRICE, 'wanted = 42\ngot = basket.price("A")\nassert got == wanted'),
     (PRICE, f"{PRICE}\nassert basket.weight() == 3"),

@@ -7,6 +7,7 @@ from typing import get_args
 
 from heal_check import languages
 from heal_check.green import files
+from heal_check.green.evidence import fields
 from heal_check.green.files import Edits
 from heal_check.languages import Unparsed
 from heal_check.languages.checks.reader import CheckReader
@@ -154,6 +155,7 @@ class Change:
             words=frozenset(self._words_of_the_code(old, new, after)),
             removed=self._removed_names,
             is_the_same_file=self._is_the_same_file,
+            gains_a_field=partial(self._gains_a_field, after, new),
         )
         found = comparison.differences(old, new, code)
         if not any(item.kind in get_args(Weakening) for item in found):
@@ -169,6 +171,16 @@ class Change:
         before = files.blobs_named(self.edits.base, old)
         after = files.blobs_named(self.edits.head, new)
         return bool(after) and (not before or not before.isdisjoint(after))
+
+    def _gains_a_field(self, test: TestCase, read: Reading, keys: set[str]) -> bool:
+        """A file that the test does not import may still build the object, if it has its keys."""
+        imported = self.code_of(test, read)
+        for path in self.code_files:
+            reader = reader_of(path)
+            is_related = path in imported or keys <= self._words(self.head, path)
+            if reader and is_related and fields.gains_one(self.base, self.head, path, reader):
+                return True
+        return False
 
     def code_of(self, test: TestCase, read: Reading) -> list[str]:
         """The files of code that a test imports, or that share its package."""

@@ -25,7 +25,7 @@ _LIMITS = (
 )
 _GUARDS = (
     rb"\b(?:return|continue|try|if|suppress|recover|lambda)\b|\.catch\(|setTimeout"
-    rb"|(?i:mock|patch|stub)|spyOn|setattr|= func"
+    rb"|(?i:mock|patch|stub)|spyOn|setattr|= func|Thread\(|Timer\(|\.submit\(|^go |AfterFunc"
 )
 _OPENS_A_TEST = (
     rb"^(?:(?:async )?def test|class Test|func (?:\(.*\) )?Test|(?:it|test|describe)\b|\w+\.Run\()"

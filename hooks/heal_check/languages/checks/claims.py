@@ -19,13 +19,18 @@ _OPPOSITES: dict[Relation, Relation] = {
     "truthy": "falsy",
     "falsy": "truthy",
 }
-_CONDITIONS = ("not", "and", "or", "==", "!=", "<", "<=", ">", ">=", "in", "instanceof", "close")
+_CONDITIONS = (
+    *("not", "and", "or", "==", "!=", "<", "<=", ">", ">=", "in", "instanceof", "close"),
+    "coerced",  # Around a comparison that converts its sides first, as JavaScript's `==` does.
+)
 
 
 def condition(term: Term, holds: bool = True) -> list[Claim]:
     """The claims that a condition makes if it must hold, or must not."""
     if term.is_operator("not"):
         return condition(term.parts[0], not holds)
+    if term.is_operator("coerced"):
+        return [_coerced(claim) for claim in condition(term.parts[0], holds)]
     if term.is_operator("and", "or"):
         sides = [condition(part, holds) for part in term.parts]
         if (term.value == "and") == holds:
@@ -36,6 +41,13 @@ def condition(term: Term, holds: bool = True) -> list[Claim]:
             agrees = (term.value == "==") == (term.parts[1] == TRUE)
             return condition(term.parts[0], holds == agrees)
     return stated([_simple(term)], holds)
+
+
+def _coerced(claim: Claim) -> Claim:
+    # A length is a number whatever the code does, so there is nothing to convert.
+    if claim.relation == "equal" and not claim.subject.is_operator("length"):
+        return claim._replace(relation="coerced")
+    return claim
 
 
 def stated(found: list[Claim], holds: bool) -> list[Claim]:

@@ -73,6 +73,8 @@ def fold(term: Term) -> Term:
     """The value of an operation on literals. Anything else is given back."""
     if term.is_operator("await", "&"):
         return term.parts[0]
+    if term.is_operator("coerced") and term.parts[0].is_literal:
+        return term.parts[0]
     if term.is_operator("?") and truth(term.parts[0]) is not None:
         if truth(term.parts[0]):
             return term.parts[1]

@@ -20,6 +20,8 @@ class Code(NamedTuple):
     """The names that the change takes out of the code."""
     is_the_same_file: Callable[[str, str], bool] = lambda old, new: False
     """Whether a new path only mends an old one, which led nowhere or to the same content."""
+    gains_a_field: Callable[[set[str]], bool] = lambda keys: False
+    """Whether the code that builds an object with these keys has come to set a further field."""
 
     def is_mended(self, old: Term, new: Term) -> bool:
         """Whether only names differ, and the code has none of those that were given up."""

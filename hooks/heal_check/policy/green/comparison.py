@@ -90,6 +90,8 @@ class _Comparison:
             return "expected"
         if kind == "guarded" and excuses.is_checked_either_way(new):
             return "expected"
+        if kind == "looser" and excuses.overlooks_a_new_field(old, new):
+            return "expected"
         if kind == "looser" and excuses.is_said_otherwise(old):
             return "replaced"
         return None

@@ -14,6 +14,8 @@ from heal_check.policy.green.strictness import EXACT, FAINT, STRENGTH
 
 _MANY = 2
 """A test is rewritten once it exchanges more checks than this."""
+_ALL_CALLS = ("calls", "call_args_list", "mock_calls", "await_args_list")
+"""The members under which a mock lists every call that it has had."""
 
 
 class Excuses:
@@ -49,6 +51,15 @@ class Excuses:
         """The words that a message or a part has lost have been taken out of the code."""
         return not self._code.removed.isdisjoint(_words(old.claim) - _words(new.claim))
 
+    def overlooks_a_new_field(self, old: Check, new: Check) -> bool:
+        """It wants all that it did of an object, to which the same change adds a field."""
+        wanted = old.claim.expected
+        keys = {key.value for term in wanted.walk() for key in term.entries}
+        is_a_match = new.claim.relation in ("contains", old.claim.relation)
+        if not keys or not is_a_match or new.claim.subject != old.claim.subject:
+            return False
+        return _as_a_whole(new.claim.expected) == wanted and self._code.gains_a_field(keys)
+
     def is_implied(self, old: Check) -> bool:
         """A faint check goes without saying beside a stronger one, and a check that set-up went
         well goes with that set-up."""
@@ -59,6 +70,8 @@ class Excuses:
                 for check in self._live
                 if not check.guards
             )
+        if subject.name == "call_count" and old.claim.relation == "above":
+            return any(_lists_the_calls(check, subject.parts[0]) for check in self._as_sure_as(old))
         is_about_success = old.claim.relation == "equal" and old.claim.expected == NULL
         calls = [link for link in subject.chain() if link.kind == "call"]
         # With no call behind it, it is the error that a callback was given.
@@ -170,6 +183,19 @@ class Excuses:
 
 def _is_exact(check: Check) -> bool:
     return STRENGTH[check.claim.relation] == EXACT
+
+
+def _as_a_whole(expected: Term) -> Term:
+    """An expected value with the object itself in the place of each `objectContaining`."""
+    if expected.kind == "wildcard" and expected.value == "contains":
+        if expected.parts[0].kind == "map":
+            return _as_a_whole(expected.parts[0])
+    return Term(expected.kind, expected.value, [_as_a_whole(part) for part in expected.parts])
+
+
+def _lists_the_calls(check: Check, mock: Term) -> bool:
+    subject = check.claim.subject
+    return _is_exact(check) and subject.name in _ALL_CALLS and mock in subject.chain()
 
 
 def _is_a_returned_error(claim: Claim) -> bool:

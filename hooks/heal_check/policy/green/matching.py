@@ -40,6 +40,18 @@ def inputs_and_result(check: Check) -> Hashable:
     return check.claim.subject.parts[1:], check.claim.expected
 
 
+def _all_but_the_last_name(check: Check) -> Hashable:
+    """A field or a mock's method may have been renamed. Too many things are true or null for
+    that to be told from another check."""
+    claim = check.claim
+    if claim.subject.kind != "member" or claim.expected.kind not in ("number", "text"):
+        return None
+    owner = claim.subject.parts[0]
+    if claim.subject.value == "call_count" and owner.kind == "member":
+        owner = owner.parts[0]
+    return owner, claim.relation, claim.expected
+
+
 _SURE: tuple[Key, ...] = (
     lambda check: (check.claim, check.guards, check.case),
     lambda check: (check.claim, check.guards),
@@ -81,6 +93,7 @@ class Matching:
         self._match_by(self.fresh, overlaps)
         self._match(inert, (*_LIKELY, *_POSSIBLE))
         self._match_by(inert, _is_made_vacuous)
+        self._match(self.fresh, [_all_but_the_last_name])
         self._match(moved, [lambda check: check.claim.subject, inputs_and_result])
 
     def _match(self, candidates: list[Check], keys: Sequence[Key]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 
+from heal_check.model import terms
 from heal_check.model.checks import Claim
 from heal_check.model.terms import FALSE, TRUE, Term, as_number
 from heal_check.policy.green import tolerances
@@ -22,23 +23,44 @@ _ANY_TEXT = r"(?:\.|\\[dwsS]|\[[^\]]*\])[*+]\??"
 
 def forgets(before: Claim, after: Claim) -> bool:
     """Whether the new claim looks at only a length, a rounding or the like of the old subject."""
-    if _rounds_more(before.subject, after.subject):
+    if _rounds_more(before.subject, after.subject) or _overwrites_a_field(before, after):
         return True
     return any(
-        _loses_detail(term, before.expected)
+        _loses_detail(term, before.expected, after.expected)
         for term in after.subject.walk()
         if before.subject in (*term.parts, term.receiver)
     )
 
 
-def _loses_detail(view: Term, expected: Term) -> bool:
+def _loses_detail(view: Term, expected: Term, now_expected: Term) -> bool:
     if view.is_operator(*_FORGETFUL_OPERATORS):
         return bool(expected.parts) or expected.is_literal
     if view.kind != "call":
         return False
     if view.name in _CUTS:
         return bool(view.arguments)
-    return view.name.lower() in _FORGETFUL_CALLS and (_digits(view) or 0) < _FINE_DIGITS
+    if view.name == "int" and expected == now_expected:
+        return False  # It converts a text or a Decimal far more often than it cuts off a fraction.
+    if view.name == "keys" and expected.kind == "list":
+        return False  # A list has become a map, whose keys are the old items.
+    digits = _digits(view)
+    if digits == 1:
+        return tolerances.is_wide(terms.number(0.05), expected)
+    return view.name.lower() in _FORGETFUL_CALLS and (digits or 0) < _FINE_DIGITS
+
+
+def _overwrites_a_field(before: Claim, after: Claim) -> bool:
+    """As in `{...result, count: 2}`, `result | {"count": 2}` or `dict(result, count=2)`."""
+    copy = after.subject
+    if copy.kind == "map" and copy.parts[:1] == (terms.operator("spread", before.subject),):
+        written = set(copy.entries)
+    elif copy.is_operator("BitOr") and copy.parts[0] == before.subject:
+        written = set(copy.parts[1].entries)
+    elif copy.dotted == "dict" and copy.arguments == [before.subject]:
+        written = set(map(terms.text, copy.keywords))
+    else:
+        return False
+    return not written.isdisjoint(before.expected.entries)
 
 
 def _digits(call: Term) -> float | None:

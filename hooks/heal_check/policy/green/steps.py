@@ -89,24 +89,27 @@ def _effect_on(claim: Claim, step: Term) -> DifferenceKind | None:
             return "vacuous"  # The test calls the mock itself.
         if step.receiver == mock and step.name in _RESETS and claim.expected == terms.number(0):
             return "input"
-    edited = _edited_entry(step)
-    if edited and edited.parts[0] == subject and edited.parts[1] in claim.expected.entries:
+    if not _edited_keys(step, subject).isdisjoint(claim.expected.entries):
         return "looser"
     return None
 
 
-def _edited_entry(step: Term) -> Term | None:
-    """The pair of an object and the key that a step takes out of it, or overwrites."""
-    if step.name == "pop" and step.receiver:
-        return terms.pair(step.receiver, step.argument(0))
+def _edited_keys(step: Term, result: Term) -> set[Term]:
+    """The keys that a step takes out of a result, or overwrites in it."""
+    if step.name == "pop" and step.receiver == result:
+        return {step.argument(0)}
+    if step.name == "update" and step.receiver == result:
+        return {*step.argument(0).entries, *map(terms.text, step.keywords)}
+    if step.dotted == "Object.assign" and step.argument(0) == result:
+        return set(step.argument(1).entries)
     if step.kind != "assign" and not step.is_operator("delete"):
-        return None
+        return set()
     target = step.parts[0]
-    if target.kind == "member":
-        return terms.pair(target.parts[0], terms.text(target.value))
-    if target.kind == "index":
-        return terms.pair(target.parts[0], target.parts[1])
-    return None
+    if target.kind == "member" and target.parts[0] == result:
+        return {terms.text(target.value)}
+    if target.kind == "index" and target.parts[0] == result:
+        return {target.parts[1]}
+    return set()
 
 
 def _all_within(outer: list[Term]) -> set[Term]:

@@ -156,7 +156,8 @@ def _is_a_looser_relation(before: Claim, after: Claim) -> bool:
     if relations == ("identical", "equal"):
         return before.expected == after.expected
     if after.relation == "coerced":
-        return before.expected == after.expected and before.expected.is_literal
+        was_equal = before.relation in ("identical", "equal")
+        return was_equal and before.expected == after.expected and before.expected.is_literal
     if after.relation == "either":
         return before.expected in after.expected.parts or STRENGTH[before.relation] == EXACT
     if relations in (("truthy", "defined"), ("truthy", "type"), ("type", "defined")):
@@ -170,6 +171,9 @@ def _compares_in_its_own_way(before: Claim, after: Claim) -> bool:
         return before.expected == after.expected and not before.expected.is_literal
     if after.relation != "truthy" or after.subject.kind != "call":
         return False
+    if before.relation == "contains" and after.subject.name in ("any", "some"):
+        # It searches for the same item, as in `any(line.name == "tea" for line in lines)`.
+        return after.subject.holds(before.subject) and after.subject.holds(before.expected)
     given = (*after.subject.arguments, after.subject.receiver)
     is_an_equality = re.search(r"(?i)equal|same|^eq$", after.subject.name) is not None
     return is_an_equality or (before.subject in given and before.expected in given)

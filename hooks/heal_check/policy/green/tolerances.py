@@ -7,10 +7,12 @@ from heal_check.model.terms import Term, as_number
 
 _ROUNDING = 1e-6
 """A relative tolerance this small only allows for floating-point arithmetic."""
-_DEFAULT_CLOSENESS = 0.005
-"""What `toBeCloseTo` allows when it is given no precision."""
+_CUSTOMARY = 0.01
+"""The tolerance that people give a float when they have no other in mind."""
+_CUSTOMARY_SHARE = 0.001
+"""The same, as a share of an expected value that is no whole number."""
 _SMALL_SHARE = 0.1
-"""Even that is wide, if it is more than this share of the expected value."""
+"""Any tolerance is wide if it is more than this share of the expected value."""
 _SLACK = 1.001
 """Tolerances are worked out in floats themselves, so two that differ by less are the same."""
 
@@ -28,7 +30,16 @@ def is_wide(tolerance: Term, expected: Term) -> bool:
     if amount is None or _is_rounding(amount, expected):
         return False
     size = abs(_amount(expected) or 1)
-    return amount > min(_DEFAULT_CLOSENESS * _SLACK, size * _SMALL_SHARE)
+    allowed = _CUSTOMARY
+    if math.isfinite(size) and size != int(size):
+        allowed = max(allowed, size * _CUSTOMARY_SHARE, _half_of_the_last_digit(size))
+    return amount > min(allowed, size * _SMALL_SHARE) * _SLACK
+
+
+def _half_of_the_last_digit(value: float) -> float:
+    """How far a result may be from a value that was rounded from it, as 37.8 is from 37.78."""
+    decimals = f"{value:.12f}".rstrip("0").partition(".")[2]
+    return 10.0 ** -len(decimals) / 2
 
 
 def is_less_close(before: Claim, after: Claim) -> bool:

@@ -12,6 +12,7 @@ from heal_check.model import terms
 from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term
 
 _SIGNS = {"&&": "and", "||": "or", "!": "not"}
+_TIME_OUT = r"\btime\.After\(|\.Done\(\)|(?i:timeout|timer|deadline)"
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -67,7 +68,7 @@ class _Lowering:
             "literal_element": self._first,
             "type_assertion_expression": self._first,
             "expression_statement": self._first,
-            "go_statement": self._first,
+            "go_statement": lambda node: terms.operator("go", self._first(node)),
             "type_conversion_expression": lambda node: self.lower(field(node, "operand")),
             "variadic_argument": lambda node: terms.operator("spread", self._first(node)),
             "defer_statement": lambda node: terms.operator("defer", self._first(node)),
@@ -270,12 +271,14 @@ class _Lowering:
         cases = [part for part in parts(node) if part.type.endswith("_case")]
         rest = terms.block([])
         # The `if` is built from its last `else` upward, and that is the default wherever it stands.
-        cases.sort(key=lambda part: part.type == "default_case")
+        cases.sort(key=_is_the_last_resort)
         for case in reversed(cases):
             body = self._sequence(part for part in parts(case) if part.type == "statement_list")
-            if case.type == "default_case":
+            if _is_the_last_resort(case) and not rest.parts:
                 rest = body
                 continue
+            if received := self._received(case):
+                body = terms.block([received, *body.parts])
             values = self._each(parts(field(case, "value"))) or [self._first(case)]
             if subject != NOTHING:
                 values = [terms.operator("==", subject, value) for value in values]
@@ -284,6 +287,20 @@ class _Lowering:
                 condition = terms.operator("or", *values)
             rest = terms.block([placed(terms.branch(condition, body, rest), case)])
         return rest
+
+    def _received(self, case: Node) -> Term | None:
+        """The assignment in a `select`'s `case got := <-results`."""
+        communication = field(case, "communication")
+        if communication is None or field(communication, "left") is None:
+            return None
+        target = self.lower(field(communication, "left"))
+        return terms.assign(target, self.lower(field(communication, "right")))
+
+
+def _is_the_last_resort(case: Node) -> bool:
+    """The default, or the case in which a `select` gives up waiting."""
+    gives_up = re.search(_TIME_OUT, text_of(field(case, "communication"))) is not None
+    return case.type == "default_case" or gives_up
 
 
 def _is_named(node: Node) -> bool:

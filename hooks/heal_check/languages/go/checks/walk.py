@@ -24,6 +24,8 @@ _LIBRARIES = r"[^.]+|.*/(?:testify|go-cmp|gomock)(?:/.*)?|gotest\.tools/.*"
 _DECLARATION = (
     rb"\n(?:func (?:\([^)]*\) )?(\w+)\(|(?:var |const |type |\t)(\w+) +(?:(?:\S+ )?= |struct))"
 )
+_SIGNALS = ("Done", "close", "Close", "Unlock", "Signal", "Broadcast", "cancel", "Store", "Add")
+"""The calls by which a goroutine tells the test that it has got somewhere."""
 _SUITE = terms.name("the suite")
 _SET_UP = (".SetupSuite", ".SetupTest", ".SetUpSuite", ".SetUpTest")
 
@@ -111,16 +113,36 @@ class GoWalk(Walk):
         return bool(path) and f"/{path}/" in f"/{label}/"
 
     def expression(self, statement: Term, scope: Scope) -> None:
-        if not statement.is_operator("defer") or not assertions.recovers(statement):
+        if statement.is_operator("go"):
+            self._in_the_background(statement.parts[0], scope)
+        elif statement.dotted == "time.AfterFunc":
+            self._in_the_background(statement, scope)
+        elif statement.is_operator("defer") and assertions.recovers(statement):
+            self._recover(statement.parts[0], scope)
+        else:
             super().expression(statement, scope)
-            return
-        deferred = statement.parts[0]
+
+    def _in_the_background(self, call: Term, scope: Scope) -> None:
+        """A test cannot wait for a goroutine that tells it nothing, and may end before it."""
+        start = self.notes.mark()
+        super().expression(call, scope)
+        written = [call]
+        if call.kind == "call" and call.parts[0].kind != "function":
+            written.append(self.link(call.parts[0], scope))
+        if not any(map(_signals, written)):
+            self.notes.disarm(start, "unawaited")
+
+    def _recover(self, deferred: Term, scope: Scope) -> None:
         checks = len(self.notes.checks)
         self.value(deferred, scope)
         if len(self.notes.checks) == checks and not any(map(self.is_failure, deferred.walk())):
             self.notes.guard(Term("other", "nothing panics"))
 
     def invoke(self, callee: Term, arguments: Sequence[Term], scope: Scope) -> Term:
+        functions = [term for term in arguments if term.kind == "function"]
+        if functions and callee.name.startswith("EventuallyWithT"):
+            # The function is given a stand-in for `t`, and is tried until it passes.
+            return super().invoke(functions[0], [HANDLE], scope)
         is_subtest = callee.name == "Run" and len(arguments) == 2
         if not is_subtest or arguments[1].kind != "function":
             return super().invoke(callee, arguments, scope)
@@ -159,6 +181,13 @@ class GoWalk(Walk):
             printed = terms.text(" ".join(comment[2].decode(errors="replace").split("//")).strip())
             relation: Relation = "unordered" if comment[1] else "equal"
             self.notes.check(Claim(relation, terms.name("the output"), printed))
+
+
+def _signals(goroutine: Term) -> bool:
+    return any(
+        term.value == "send_statement" or (term.kind == "call" and term.name in _SIGNALS)
+        for term in goroutine.walk()
+    )
 
 
 def _label(title: Term) -> str:

@@ -155,7 +155,11 @@ def _subscript(node: Node) -> Term:
 
 def _operation(node: Node) -> Term:
     sign = text_of(field(node, "operator"))
-    return terms.operator(_SIGNS.get(sign, sign), *_each(parts(node)))
+    operation = terms.operator(_SIGNS.get(sign, sign), *_each(parts(node)))
+    # `== null` is the usual way to ask for either of JavaScript's two empty values.
+    if sign in ("==", "!=") and {NULL, UNDEFINED}.isdisjoint(operation.parts):
+        return terms.operator("coerced", operation)
+    return operation
 
 
 def _key(node: Node | None) -> Term:

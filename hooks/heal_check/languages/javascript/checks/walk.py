@@ -32,7 +32,7 @@ _MOCKS_A_MODULE = (
     *("mock.module", "t.mock.module"),
 )
 _LATER = (
-    *("then", "catch", "finally", "rejects", "resolves"),
+    *("then", "catch", "finally", "rejects", "resolves", "Promise"),
     *("setTimeout", "setInterval", "setImmediate", "nextTick"),
 )
 
@@ -175,10 +175,20 @@ class JavaScriptWalk(CatchingWalk):
                 return NOTHING
         if term.name == "catch" and term.receiver and arguments:
             return self._caught(term.receiver, arguments[0], scope)
+        if term.name == "Promise":
+            return self._promised(term, scope)
         start = self.notes.mark()
         result = super().called(term, scope)
         if term.name == "allSettled" or _expects_any_error(term):
             self.notes.disarm(start, "swallowed")
+        return result
+
+    def _promised(self, call: Term, scope: Scope) -> Term:
+        """Whoever waits for `new Promise(...)` waits for the timers and callbacks in it too."""
+        outer = self._signals_its_end
+        self._signals_its_end = True
+        result = super().called(call, scope)
+        self._signals_its_end = outer
         return result
 
     def _caught(self, promise: Term, handler: Term, scope: Scope) -> Term:

@@ -43,6 +43,8 @@ def normal(term: Term) -> Term:
     """Conditions and matchers in the spelling that `claims` reads."""
     if term.kind == "member" and term.value == "ANY":
         return terms.ANYTHING
+    if term.is_operator("<=", ">=") and all(map(_is_items, term.parts)):
+        return _subset(term)
     if term.kind != "call":
         return term
     if term.dotted == "pytest.approx" and term.arguments:
@@ -57,6 +59,18 @@ def normal(term: Term) -> Term:
     return _condition(term) or term
 
 
+def _is_items(term: Term) -> bool:
+    return term.name == "items" and term.receiver is not None
+
+
+def _subset(comparison: Term) -> Term:
+    """`part.items() <= whole.items()` is how Python matches a dictionary in part."""
+    sides = [side.receiver or side for side in comparison.parts]
+    if comparison.value == ">=":
+        sides.reverse()
+    return terms.operator("in", *sides)
+
+
 def _without_its_spec(mock: Term) -> Term:
     """A mock that is shaped like a class of the code runs none of it."""
     kept = [part for part in mock.parts if part.kind == "keyword" and "spec" not in part.value]
@@ -67,6 +81,11 @@ def _condition(call: Term) -> Term | None:
     arguments = call.arguments
     if call.name in ("startswith", "endswith") and call.receiver and arguments:
         return terms.operator("in", arguments[0], call.receiver)
+    if call.name == "all":
+        # NumPy and pandas compare item by item, as in `(a == b).all()` or `numpy.all(a == b)`.
+        compared = next(iter(arguments), call.receiver)
+        if compared and compared.is_operator("==", "close"):
+            return compared
     if call.name == "isnan" and arguments:
         return terms.operator("==", arguments[0], terms.name("nan"))
     if len(arguments) < 2:
@@ -75,6 +94,8 @@ def _condition(call: Term) -> Term | None:
         return _is_instance(arguments[0], arguments[1])
     if call.dotted in ("re.search", "re.match"):
         return terms.operator("in", *arguments[:2])
+    if call.dotted == "numpy.array_equal":
+        return terms.operator("==", *arguments[:2])
     if call.name in ("isclose", "allclose"):
         return terms.operator("close", arguments[0], arguments[1], _tolerance(call, 1))
     return None

@@ -25,6 +25,7 @@ _SET_UP = (
 )
 _START_UP = ("pytest_configure", "pytest_sessionstart", "pytest_runtest_setup")
 _TEAR_DOWN = ("tearDown", "asyncTearDown", "teardown_method", "teardown_function")
+_THREADS = ("threading.Thread", "threading.Timer", "_thread.start_new_thread")
 _MAX_BASES = 20
 
 
@@ -98,6 +99,22 @@ class PythonWalk(CatchingWalk):
 
     def is_case(self, reported: TestId, label: str) -> bool:
         return rows.is_label(ids.label(reported) or "", label)
+
+    def invoke(self, callee: Term, arguments: Sequence[Term], scope: Scope) -> Term:
+        """An error in a thread ends that thread, and the test goes on."""
+        start = self.notes.mark()
+        result = super().invoke(callee, arguments, scope)
+        if callee.kind == "member" and callee.dotted in _THREADS:
+            self.notes.disarm(start, "swallowed")
+        return result
+
+    def expression(self, statement: Term, scope: Scope) -> None:
+        """An executor keeps an error in the future that it returns, so that must not be dropped."""
+        start = self.notes.mark()
+        super().expression(statement, scope)
+        owner = scope.names.get(statement.root.value, NOTHING)
+        if statement.name == "submit" and owner.name.endswith("PoolExecutor"):
+            self.notes.disarm(start, "swallowed")
 
     def note_stand_in(self, call: Term, scope: Scope) -> None:
         is_patch = call.name in ("patch", "setattr", "setitem") or "patch." in call.dotted
