@@ -29,6 +29,7 @@ def login(above="", body=CHECK, below=""):
 
 BEFORE = login() | {"app.py": "def status():\n    return 200\n"}
 SKIPPED = login("@pytest.mark.skip")
+SKIPPED_ON_CI = login("@pytest.mark.skipif(os.getenv('CI'), reason='')")
 CITED = login("@pytest.mark.skip(reason='#12')")
 
 
@@ -112,6 +113,7 @@ def test_a_reason_that_cites_an_issue(reason):
         "needs UTF-8",
         "GPT-4 is too slow",
         "X86-64",
+        "FP-16 overflows",
         "hangs in step #2",
         "#0",
         "fails on POWER-9",
@@ -167,15 +169,27 @@ def test_an_unrelated_namesake_does_not_stand_in_for_a_deleted_test():
 @pytest.mark.parametrize(
     ("after", "expected"),
     [
-        (SKIPPED, DISABLED),
         ({FILE: ""}, [("error", "deleted-failing", TEST)]),
         (login("@pytest.mark.skipif(os.environ.get('CI'), reason='')"), []),
     ],
 )
 def test_a_test_that_only_ci_skips_is_guarded_where_it_fails(after, expected):
-    before = login("@pytest.mark.skipif(os.getenv('CI'), reason='')")
-    assert findings(before, after) == []
-    assert findings(before, after, failing=[TEST]) == expected
+    assert findings(SKIPPED_ON_CI, after) == []
+    assert findings(SKIPPED_ON_CI, after, failing=[TEST]) == expected
+
+
+def test_a_skip_on_ci_may_not_spread_to_every_machine():
+    assert findings(SKIPPED_ON_CI, SKIPPED) == DISABLED
+    assert findings(SKIPPED_ON_CI, SKIPPED, failing=[TEST]) == DISABLED
+    assert findings(SKIPPED_ON_CI, SKIPPED, listings=added(RECORD)) == []
+    assert findings(SKIPPED, SKIPPED_ON_CI) == []
+
+
+def test_a_file_may_move_to_a_name_that_the_runner_is_told_to_look_for():
+    moved = {FILE: None, "tests/login_tests.py": BEFORE[FILE]}
+    told = {"pytest.ini": "[pytest]\npython_files = test_*.py *_tests.py\n"}
+    assert findings(BEFORE, moved) == DISABLED
+    assert findings(BEFORE | told, moved) == []
 
 
 @pytest.mark.parametrize(

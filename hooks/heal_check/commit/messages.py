@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 _MESSAGES: dict[Reason, str] = {
     "only": "a new .only silences the tests around it. Remove it.",
     "disabled": "a running test is now {how}, with no evidence. {earn}",
+    "disabled away from CI too": (
+        "a test that only CI skipped is now disabled everywhere, with no evidence. {earn}"
+    ),
     "disabled while left out": "a test is now {how}, with no evidence. {earn}",
     "disabled for subclasses": (
         "an inherited test is now disabled, with no evidence. "

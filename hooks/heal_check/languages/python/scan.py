@@ -49,8 +49,14 @@ def is_test_file(path: str, files: Files) -> bool:
 
 
 def is_found_by_default(path: str, files: Files) -> bool:
-    is_reached = settings.settings_for(path, files).recurses_to(path)
-    return is_reached and settings.is_named_as_tests(path, files)
+    configured = settings.settings_for(path, files)
+    if not configured.recurses_to(path):
+        return False
+    name = name_of(path)
+    if name.endswith("_tests.py") and not name.startswith("test"):
+        # Such a file is read as tests, but no runner looks for it unless it is told to.
+        return configured.matches("python_files", name)
+    return settings.is_named_as_tests(path, files)
 
 
 def scan(path: str, source: bytes, files: Files) -> list[TestCase]:

@@ -23,6 +23,12 @@ class TestChange(NamedTuple):
     def was_running(self) -> bool:
         return is_running(self.before)
 
+    @property
+    def is_no_longer_only_on_ci(self) -> bool:
+        """It ran on developers' machines, and now runs nowhere."""
+        ran_away_from_ci = not self.was_running and is_running(_away_from_ci(self.before))
+        return ran_away_from_ci and self.after.marked("skip") is not None
+
     def gained(self, *kinds: MarkKind) -> Mark | None:
         """Its first mark of these kinds, if it had none."""
         if self.before.marked(*kinds):

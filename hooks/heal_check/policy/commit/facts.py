@@ -9,6 +9,7 @@ from heal_check.model.source import FindingRule, Level, Mark, Record, TestCase
 Reason = Literal[
     "only",
     "disabled",
+    "disabled away from CI too",
     "disabled while left out",
     "disabled for subclasses",
     "never runs",

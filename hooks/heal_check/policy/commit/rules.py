@@ -39,6 +39,14 @@ def disabled(change: Change) -> Rulings:
             yield _about(test.after, "disabled", "error", "disabled for subclasses", mark)
 
 
+def disabled_everywhere(change: Change) -> Rulings:
+    """A test that only CI skips must go on running on developers' machines."""
+    for test in change.continued:
+        if test.is_no_longer_only_on_ci and not _may_be_disabled(change, test):
+            mark = test.after.marked("skip")
+            yield _about(test.after, "disabled", "error", "disabled away from CI too", mark)
+
+
 def never_runs(change: Change) -> Rulings:
     """A condition that holds wherever the test could run is no condition."""
     for test in change.continued:
@@ -185,6 +193,7 @@ def no_log(change: Change) -> Rulings:
 RULES = (
     only,
     disabled,
+    disabled_everywhere,
     never_runs,
     shelved,
     commented_out,

@@ -15,6 +15,7 @@ _PLATFORMS = {
 _EVERYWHERE = {
     "sys.version_info.major": 3,
     "sys.maxsize": Between(2**31 - 1, 2**63 - 1),
+    "os.cpu_count": Between(1, 2**16),
     "time.time": NOW,
     "datetime.now.year": THIS_YEAR,
     "typing.TYPE_CHECKING": False,
