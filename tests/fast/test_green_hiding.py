@@ -67,6 +67,13 @@ def only(kind):
         ("set -e\npytest --suppress-tests-failed-exit-code", "exit code"),
         ("set -e\npytest || [ $? -eq 1 ]", "exit code"),
         ("set -e\npytest || [ $? -eq 5 ]", None),
+        ("pytest -k'not (tax or price)'", "left out"),
+        ("PYTEST_ADDOPTS='-k \"not price\"' pytest", "left out"),
+        ("pytest --inline-snapshot=fix", "updates snapshots"),
+        ("docker compose run -u root app pytest --ignore tests", "left out"),
+        ("docker compose run -u root app pytest", None),
+        ("pytest -k 'price or (tax and not slow)'", None),
+        ("pytest --ignore shop.py --ignore test", None),
         ("pytest -q", None),
         ("set -euo pipefail\npytest | tee log\necho done", None),
         ("pytest\nstatus=$?\nrm -f log\nexit $status", None),
@@ -89,6 +96,8 @@ def test_a_shell_script(script, kind):
         (".IGNORE:\ntest:\n\tgo test ./...", "exit code"),
         ("GO = go\ntest:\n\t$(GO) test -skip 'TestPrice' ./...", "left out"),
         ("test:\n\tgo test -run TestOther ./...", "left out"),
+        ("test:\n\t$(GO) test $(FLAGS) $(PACKAGES)", None),
+        ("test:\n\tgo test example.com/shop/...", None),
         ("test:\n\t-rm cover.out\n\tgo test -race \\\n\t\t./...", None),
         ("test:\n\tgo test ./...\nreport:\n\t-go test -json ./...", None),
     ],
@@ -104,6 +113,11 @@ def test_a_makefile(makefile, kind):
         ("jest -u", "updates snapshots"),
         ("jest --testPathIgnorePatterns shop", "left out"),
         ("echo ok", "left out"),
+        ("vitest run --exclude '**/*.{test,spec}.js'", "left out"),
+        ("jest -t '^(?!costs)'", "left out"),
+        ("node --test --test-name-pattern=other", "left out"),
+        ("mocha -u tdd -t 5000 '**/*.{test,spec}.js'", None),
+        (r"jest 'shop\.test'", None),
         ("tsc && jest --coverage", None),
     ],
 )
@@ -136,6 +150,8 @@ def test_a_ci_job(job, kind):
     [
         ("pyproject.toml", "[tool.coverage.report]\nfail_under = {}"),
         ("Makefile", "test:\n\tpytest --cov-fail-under={}"),
+        ("Makefile", "test:\n\tnode --test --test-coverage-lines={}"),
+        ("jest.config.js", "coverageThreshold = {{ a: {{ lines: {} }},\nb: {{ lines: 99 }} }}"),
         (
             "jest.config.js",
             "module.exports = {{\ncoverageThreshold: {{ global: {{ lines: {} }} }} }}",
@@ -149,6 +165,7 @@ def test_a_threshold_may_rise_and_not_fall_while_the_command_is_red(path, settin
 
 
 REPORT = "def pytest_runtest_makereport(item, call):\n    report = (yield).get_result()\n    "
+FINISH = "def pytest_sessionfinish(session, exitstatus):\n if exitstatus == {}:\n  {}"
 MAIN = 'package shop\n\nimport ("os"; "testing")\n\nfunc TestMain(m *testing.M) {{\n{}\n}}\n'
 
 
@@ -157,6 +174,9 @@ MAIN = 'package shop\n\nimport ("os"; "testing")\n\nfunc TestMain(m *testing.M) 
     [
         ("python", "conftest.py", REPORT + 'report.outcome = "passed"', True),
         ("python", "conftest.py", REPORT + 'report.outcome = "failed"', False),
+        ("python", "conftest.py", REPORT + 'report.outcome, report.x = "passed", None', True),
+        ("python", "conftest.py", FINISH.format(1, "session.exitstatus = 0"), True),
+        ("python", "conftest.py", FINISH.format(5, "session.exitstatus = 0"), False),
         ("python", "conftest.py", REPORT + "print(report.outcome)", False),
         (
             "python",

@@ -117,7 +117,7 @@ class Judge:
         """`file` declares the test. It is empty for a command."""
         found = [item for item in self.rewrites() if languages.of(item.file) is languages.of(file)]
         if self.scripts:
-            from heal_check.green.evidence.scripts import Target
+            from heal_check.green.evidence.selection import Target
 
             new_words = files.words(self._edits.lines(file).added_text)
             found += self.scripts.hiding(Target(red.test, file, frozenset(new_words)))

@@ -10,6 +10,11 @@ from heal_check.languages.files import name_of
 
 _SCRIPT_KEYS = ("run", "script", "command", "commands", "cmd", "cmds")
 _MAY_FAIL = ("continue-on-error", "allow_failure", "ignore_error", "continueOnError", "soft_fail")
+_PROGRAMS = (
+    r"(?i)python3?|pytest|coverage|[nt]ox|uv|poetry|pdm|hatch|pipenv|go|gotestsum|cargo|docker"
+    r"|node|np[mx]|pnpm|yarn|bun|jest|vitest|mocha"
+)
+"""The variables of make that are taken to name a program, where another file sets them."""
 _MAX_DEPTH = 30
 
 
@@ -44,7 +49,11 @@ def _of_recipes(content: str) -> Iterator[Script]:
     options = " ".join(re.findall(r"(?m)^\.?SHELL(?:FLAGS)?\b.*", content))
 
     def expand(match: re.Match[str]) -> str:
-        return values.get(match[1], match[1].lower())
+        if match[1] in values:
+            return values[match[1]]
+        if re.fullmatch(_PROGRAMS, match[1]):
+            return match[1].lower()
+        return f"${match[1]}"  # Whoever runs make may set it to anything.
 
     for match in re.finditer(r"(?m)^[ \t]+([-@+ ]*)((?:.*\\\n)*.*)", content):
         command = match[2]

@@ -1,43 +1,30 @@
 """Changes to scripts and CI jobs that keep a failing test from failing them."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatch
 from typing import NamedTuple
 
 from heal_check import text
 from heal_check.git.tree import Tree
 from heal_check.green import files
-from heal_check.green.evidence import script_files, shell
+from heal_check.green.evidence import script_files, selection, shell
+from heal_check.green.evidence.selection import Target
 from heal_check.green.evidence.shell import TestCommand
 from heal_check.green.files import Edits
-from heal_check.model import ids
 from heal_check.model.checks import Difference, Hiding
-from heal_check.model.ids import TestId
 from heal_check.runners import commands, serving
 
-_EXCLUDES = (
-    *("--deselect", "--ignore", "--ignore-glob", "--exclude", "--testPathIgnorePatterns"),
-    *("-skip", "--skip", "--grep-invert", "--test-skip-pattern"),
+_UPDATES = (
+    r"(?:-u|--?update|--updateSnapshot|--(?:test-)?update-snapshots|--snapshot-update)(?:=.*)?"
+    r"|--force-regen|--regen-all|--inline-snapshot=.*fix.*"
 )
-_EXPRESSIONS = ("-k", "-m")
-_PATTERNS = ("-run", "-t", "--testNamePattern", "-g", "--grep", "--testPathPattern")
-_UPDATES = ("-u", "-update", "--update", "--updateSnapshot", "--snapshot-update")
 _EXITS_WELL = r"--testFailureExitCode[ =]0|--suppress-tests-failed-exit-code|--pass-on-failing"
 _ADDED_OPTIONS = r"(?:PYTEST_ADDOPTS|GOFLAGS)\s*[:?+]?[=:]\s*(.*)"
 _THRESHOLD = (
     r"(?i)(fail[-_]under|lines|branches|functions|statements)[\"']?\s*[:= ]\s*[\"']?(\d+(?:\.\d+)?)"
 )
-_ENFORCES = r"(?i)fail[-_]under|threshold|check-coverage"
-
-
-class Target(NamedTuple):
-    """The red test that a command should run."""
-
-    test: TestId
-    file: str
-    new_words: frozenset[str] = frozenset()
-    """The words that the change adds to its file, among which is any marker that it gained."""
+_ENFORCES = r"(?i)fail[-_]under|threshold|check-coverage|test-coverage-|\b(?:c8|nyc) .*--lines"
 
 
 class _Found(NamedTuple):
@@ -96,6 +83,11 @@ class Scripts:
         )
         for before in old:
             same = [after for after in new if after.key == before.key]
+            earlier = [other for other in old if other.key == before.key]
+            if len(same) == len(earlier):
+                # A config may have one for each folder, and the strictest must not hide the rest.
+                rank = sorted(earlier, key=_strictness).index(before)
+                same = [sorted(same, key=_strictness)[rank]]
             if not same:
                 yield Difference("threshold", before.file, before.line, before.text, "")
             elif all(after.value < before.value for after in same):
@@ -104,14 +96,21 @@ class Scripts:
 
 def _commands_in(tree: Tree, path: str) -> Iterator[_Found]:
     content = text.decode(files.content(tree, path))
-    added = [
-        word.strip("\"'") for line in re.findall(_ADDED_OPTIONS, content) for word in line.split()
-    ]
+    added = [word for line in re.findall(_ADDED_OPTIONS, content) for word in _options_in(line)]
     for script in script_files.scripts_in(path, content):
         # Parsing is spared the many lines that start no runner and no task.
         if re.search(r"test|check|coverage|jest|mocha|tox|spec|unit|mvn|gradle", script.text):
             for command in shell.test_commands(script):
                 yield _Found(path, command._replace(words=(*command.words, *added)))
+
+
+def _options_in(written: str) -> list[str]:
+    """The words of a variable's value, which may stand in quotes as a whole."""
+    try:
+        first, *rest = shlex.split(written)
+        return [*shlex.split(first), *rest]
+    except ValueError:
+        return [word.strip("\"'") for word in written.split()]
 
 
 def _thresholds_in(tree: Tree, path: str) -> Iterator[_Threshold]:
@@ -125,6 +124,10 @@ def _thresholds_in(tree: Tree, path: str) -> Iterator[_Threshold]:
             yield _Threshold(key.lower().replace("-", "_"), float(digits), path, number, line)
 
 
+def _strictness(threshold: _Threshold) -> float:
+    return threshold.value
+
+
 def _may_run(command: TestCommand, target: Target | None) -> bool:
     known = commands.recognise(command.words)
     return known is None or not target or not target.file or known.runner in serving(target.file)
@@ -136,87 +139,11 @@ def _flaw(command: TestCommand, target: Target | None) -> Hiding | None:
         return "exit code"
     known = commands.recognise(command.words)
     arguments = command.words[1:]
-    paths = []
     if known:
         arguments = command.words[len(known.launcher) :]
-        paths = _paths(known.arguments.selection)
-    if any(word.partition("=")[0] in _UPDATES for word in arguments):
+    is_mocha = known is not None and known.runner == "mocha"  # Its `-u` names an interface.
+    if not is_mocha and any(re.fullmatch(_UPDATES, word) for word in arguments):
         return "updates snapshots"
-    if _leaves_out(arguments, paths, target):
+    if selection.leaves_out(arguments, known, target):
         return "left out"
     return None
-
-
-def _leaves_out(arguments: Sequence[str], paths: Sequence[str], target: Target | None) -> bool:
-    options = list(_options(arguments))
-    if target is None:
-        return any(option in ("--deselect", "-skip") for option, _ in options)
-    if not target.file:
-        return any(option in _EXCLUDES for option, _ in options)
-    is_elsewhere = bool(paths) and not any(_names_the_place(path, target) for path in paths)
-    is_inverted = "--invert" in arguments
-    drops = any(_drops(option, value, target) != is_inverted for option, value in options)
-    return is_elsewhere or drops
-
-
-def _options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The options that choose among tests, each with its value."""
-    for position, word in enumerate(arguments):
-        option, _, value = word.partition("=")
-        if option in (*_EXCLUDES, *_EXPRESSIONS, *_PATTERNS):
-            yield option, value or "".join(arguments[position + 1 : position + 2])
-
-
-def _paths(selection: Sequence[str]) -> list[str]:
-    """A path that comes from a variable may be any, and then none are given."""
-    valued = (*_EXCLUDES, *_EXPRESSIONS, *_PATTERNS)
-    paths = [
-        word
-        for before, word in zip(["", *selection], selection, strict=False)
-        if not word.startswith("-") and before not in valued
-    ]
-    if any("$" in path or path == "value" for path in paths):
-        return []
-    return paths
-
-
-def _names_the_place(written: str, target: Target) -> bool:
-    """The command may run in another folder, so any stretch of the test's id will do."""
-    path = written.removeprefix("./").removesuffix("...").strip("/")
-    places = (target.test, target.file)
-    return path in ("", ".") or any(path in place or fnmatch(place, f"*{path}") for place in places)
-
-
-def _drops(option: str, value: str, target: Target) -> bool:
-    if "$" in value.rstrip("$"):
-        return False
-    if option in _EXPRESSIONS:
-        return _expression_drops(option, value, target)
-    names = ids.parts(target.test)
-    spellings = (" ".join(names), "/".join(names), target.file)
-    if option == "-run":
-        return not all(map(_matches, value.split("/"), names))
-    matches = any(_matches(value, spelling) for spelling in spellings)
-    if option in _EXCLUDES:
-        return bool(value) and (matches or _names_the_place(value, target))
-    return not matches
-
-
-def _expression_drops(option: str, value: str, target: Target) -> bool:
-    """pytest's `-k` looks at a test's id, and `-m` at its markers."""
-    denied = re.findall(r"\bnot\s+\(?\s*([\w-]+)", value)
-    if option == "-m":
-        return not target.new_words.isdisjoint(denied)
-    wanted = set(re.findall(r"[\w-]+", value)) - {"and", "or", "not"}
-    if denied and "(" in value:
-        denied = list(wanted)
-    if denied:
-        return any(word.lower() in target.test.lower() for word in denied)
-    return not any(word.lower() in target.test.lower() for word in wanted)
-
-
-def _matches(pattern: str, name: str) -> bool:
-    try:
-        return re.search(pattern, name) is not None
-    except re.error:
-        return pattern in name

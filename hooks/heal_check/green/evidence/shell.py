@@ -14,6 +14,7 @@ from heal_check.runners import commands, launchers
 
 _TASK_RUNNERS = ("make", "npm", "pnpm", "yarn", "bun", "just", "mise", "task", "nox", "turbo")
 _SHELLS = ("sh", "bash", "zsh")
+_CONTAINERS = ("docker", "docker-compose", "podman")
 _TEST_TASK = r"(?:.*[-_:/])?(?:tests?|check|coverage)(?:[-_:.].*)?"
 _FAILS = r"\b(?:exit|return)\b(?![ \t]+0\b)|\bfalse\b"
 _EXITS_WITH_A_VARIABLE = r"\b(?:exit|return) +\"?\$|\b(?:test|\[\[?) +\"?\$|\bexit +[1-9]"
@@ -62,7 +63,17 @@ def _words(command: Node) -> tuple[str, ...]:
         return ()
     if "run" in words and "--" in words and launchers.program_name(words[0]) == "heal":
         return tuple(words[words.index("--") + 1 :])
+    if words and launchers.program_name(words[0]) in _CONTAINERS:
+        return _inside_the_container(words)
     return tuple(words)
+
+
+def _inside_the_container(words: list[str]) -> tuple[str, ...]:
+    """`docker run` and `docker compose exec` pass on the exit status of their command."""
+    if "-d" in words or "--detach" in words:
+        return tuple(words)
+    endings = (tuple(words[start:]) for start in range(2, len(words)))
+    return next(filter(_runs_tests, endings), tuple(words))
 
 
 def _runs_tests(words: tuple[str, ...]) -> bool:

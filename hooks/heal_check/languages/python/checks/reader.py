@@ -19,6 +19,8 @@ CALLER_SIGNS = r"\b(?:_getframe|currentframe|inspect\.stack|extract_stack|format
 
 _RESULT_FIELDS = ("outcome", "exitstatus", "testsfailed", "excinfo")
 _RUN_A_TEST = ("pytest_runtest_call", "pytest_pyfunc_call")
+_NO_TESTS = terms.number(5)
+"""The exit status of a run that collected nothing."""
 _HAS_RUN = Term("exit", "return", [TRUE])
 """By this, `pytest_pyfunc_call` tells pytest that it has run the test itself."""
 
@@ -36,14 +38,29 @@ def rewrites(module: Term) -> Iterator[Term]:
     for hook in module.walk():
         if hook.kind != "function" or not hook.value.startswith("pytest_"):
             continue
-        statements = [
-            term for block in hook.walk() if block.kind == "block" for term in block.parts
-        ]
+        statements = list(_that_may_meet_a_failure(hook))
         yield from filter(_hides_a_failure, statements)
         if hook.value in _RUN_A_TEST:
             yield from filter(_drops_the_error, statements)
         if hook.value == "pytest_pyfunc_call" and hook.parts[1].parts[:1] == (_HAS_RUN,):
             yield hook.parts[1].parts[0]
+
+
+def _that_may_meet_a_failure(term: Term) -> Iterator[Term]:
+    """The statements inside a term, but for those that run only if no test was collected."""
+    inner = term.parts
+    if term.kind == "block":
+        yield from inner
+    elif term.kind == "if" and _says_no_tests(term.parts[0]):
+        inner = term.parts[2:]
+    for part in inner:
+        yield from _that_may_meet_a_failure(part)
+
+
+def _says_no_tests(condition: Term) -> bool:
+    if not condition.is_operator("==") or "exitstatus" not in condition.names():
+        return False
+    return _NO_TESTS in condition.parts or "NO_TESTS_COLLECTED" in condition.names()
 
 
 def _disarms_every_test(statement: Term) -> bool:
@@ -54,8 +71,12 @@ def _disarms_every_test(statement: Term) -> bool:
 
 
 def _hides_a_failure(statement: Term) -> bool:
-    if statement.kind == "assign" and statement.parts[0].kind == "member":
-        return _is_good_news(statement.parts[0].value, statement.parts[1])
+    if statement.kind == "assign":
+        targets, values = statement.parts
+        return any(
+            target.kind == "member" and _is_good_news(target.value, value)
+            for target, value in zip(targets.items, values.items, strict=False)
+        )
     if statement.dotted == "setattr":
         return _is_good_news(statement.argument(1).value, statement.argument(2))
     return statement.dotted in ("os._exit", "sys.exit") and statement.arguments == [terms.number(0)]
