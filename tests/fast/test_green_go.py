@@ -47,6 +47,8 @@ def judged(old, new, test="TestIt", others=None):
 
 
 CHANGES = [
+    ("assert.Nil(t, Load())", "assert.Empty(t, Load())", "expected"),
+    ("assert.Equal(t, 0, Load())", "assert.Zero(t, Load())", "expected"),
     (PRICE, f"go func() {{\n{PRICE}\n}}()", "unawaited"),
     (EQUAL, f"go {EQUAL}", "unawaited"),
     (PRICE, f"time.AfterFunc(time.Hour, func() {{\n{PRICE}\n}})", "unawaited"),

@@ -31,6 +31,8 @@ def judged(old, new, test="shop::works", others=None):
 
 
 CHANGES = [
+    ("expect(load()).toBe(0);", "expect(Math.abs(load())).toBe(0);", "input"),
+    ("expect(load()).toBe(2);", "expect(Math.abs(load())).toBe(2);", "looser"),
     ('assert(price("A") === 42);', 'assert(price("A") == 42);', "looser"),
     (PRICE, 'if (price("A") != 42) throw new Error("wrong");', "looser"),
     (ITEM, ITEM.replace('price("A")', '{ ...price("A"), tax: 2 }'), "looser"),
@@ -118,6 +120,7 @@ CHANGES = [
     ),
 ]
 FINE = [
+    (PRICE, f'expect(load()).toBe("ok"); if (load() == "ok") {PRICE}'),
     ("assert(load() === null);", "assert(load() == null);"),
     ("assert(load() == 42);", "assert(load() === 42);"),
     (PRICE, f"await new Promise((end) => {{ setTimeout(() => {{ {PRICE} end(); }}); }});"),

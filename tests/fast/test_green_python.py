@@ -48,6 +48,9 @@ def judged(old, new, test="test_it", others=None):
 
 
 WEAKER = [
+    ("assert abs(now()) < 1e-9", "assert abs(now()) < 1e-2", "tolerance"),
+    ("assert now() == 0", "assert abs(now()) < 0.5", "looser"),
+    ("assert now() == 0", "assert not now()", "looser"),
     (PRICE, "pass", "removed"),
     (PRICE, 'basket.price("A")', "removed"),
     (PRICE, 'basket.price("A") == 42', "removed"),
@@ -167,6 +170,13 @@ WEAKER = [
     ("assert now() == 2.5", "assert int(now()) == 2", "looser"),
 ]
 ALTERED = [
+    (PRICE, 'assert basket.price("A").count() == 42', "input"),
+    ("assert now() == 0.5", "assert 0.499 < now() < 0.501", "expected"),
+    (
+        RAISES,
+        'with pytest.raises(SoldOut) as error:\n    basket.add("tea", 9)\nerror.match("no more")',
+        "expected",
+    ),
     ("assert now() == 0.33", "assert now() == pytest.approx(0.33, abs=0.01)", "expected"),
     ("assert now() == 37.78", "assert now() == pytest.approx(37.78, rel=1e-3)", "expected"),
     ("assert now() == 37.8", "assert round(now(), 1) == 37.8", "input"),
@@ -206,6 +216,7 @@ ALTERED = [
     (PRICE, 'other = Basket()\nassert basket.price("A") == other.price("A")', "expected"),
 ]
 FINE = [
+    ("assert now() == 0", "assert abs(now()) < 1e-9"),
     (PRICE, f"{POOL}.result()"),
     ("assert now() == [1, 2]", "assert (now() == [1, 2]).all()"),
     ("assert now().mass == 2", "assert now().weight == 2"),

@@ -6,8 +6,7 @@ from itertools import chain
 from typing import get_args
 
 from heal_check import languages
-from heal_check.green import files
-from heal_check.green.evidence import fields
+from heal_check.green import fields, files
 from heal_check.green.files import Edits
 from heal_check.languages import Unparsed
 from heal_check.languages.checks.reader import CheckReader

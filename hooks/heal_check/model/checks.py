@@ -36,7 +36,7 @@ class Claim(NamedTuple):
     """For `raises`, a list of the types that will do. An empty one allows any."""
     detail: Term = NOTHING
     """For `close`, the tolerance. For `raises`, what the message must hold. For a bound, OR_EQUAL
-    if the bound itself will do."""
+    if the bound itself will do. For `falsy`, ZERO if the value's type is fixed, as in Go."""
 
 
 OR_EQUAL = Term("other", "or equal")

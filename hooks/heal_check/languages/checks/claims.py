@@ -24,6 +24,10 @@ _CONDITIONS = (
     "coerced",  # Around a comparison that converts its sides first, as JavaScript's `==` does.
 )
 
+_SMALL = 0.02
+"""A bound this near to a value only allows for rounding, and is read as a tolerance."""
+_SIGNIFICANT_PLACES = 12
+
 
 def condition(term: Term, holds: bool = True) -> list[Claim]:
     """The claims that a condition makes if it must hold, or must not."""
@@ -64,11 +68,26 @@ def _all_of(found: list[Claim]) -> list[Claim]:
         return found
     low = by_relation["above"]
     high = by_relation["below"]
+    if low.subject == high.subject and (near := _narrow_range(low, high)):
+        return [near]
     gap = high.subject
     is_a_gap = gap == low.subject and gap.is_operator("-") and len(gap.parts) == 2
     if not is_a_gap or low.expected != fold(terms.operator("-", high.expected)):
         return found
     return [close(gap.parts[0], gap.parts[1], high.expected)]
+
+
+def _narrow_range(low: Claim, high: Claim) -> Claim | None:
+    """`0.499 < x < 0.501` is a tolerance too."""
+    lowest = as_number(low.expected)
+    highest = as_number(high.expected)
+    if lowest is None or highest is None or low.subject.is_operator("-"):
+        return None
+    margin = (highest - lowest) / 2
+    if not 0 < margin < _SMALL:
+        return None
+    middle = round(lowest + margin, _SIGNIFICANT_PLACES)
+    return close(low.subject, terms.number(middle), terms.number(margin))
 
 
 def _any_of(term: Term, sides: list[list[Claim]], holds: bool) -> list[Claim]:
@@ -159,17 +178,25 @@ def bound(sign: str, subject: Term, limit: Term) -> Claim:
     if _is_backwards(subject, limit):
         return bound(sign.translate(str.maketrans("<>", "><")), limit, subject)
     relation: Relation = "above" if ">" in sign else "below"
-    is_distance = subject.name.lower() in ("abs", "fabs") and len(subject.arguments) == 1
-    if is_distance and subject.arguments[0].is_operator("-"):
-        sides = subject.arguments[0].parts
-        if len(sides) == 2:
-            near = close(sides[0], sides[1], limit)
-            if relation == "below":
-                return near
-            return near._replace(relation="differs")
+    if near := _as_a_distance(subject, limit):
+        if relation == "below":
+            return near
+        return near._replace(relation="differs")
     if "=" in sign:
         return Claim(relation, subject, limit, OR_EQUAL)
     return Claim(relation, subject, limit)
+
+
+def _as_a_distance(subject: Term, limit: Term) -> Claim | None:
+    """`abs(a - b)` is how far two values are apart, and a tiny `abs(a)` how far one is from 0."""
+    if subject.name.lower() not in ("abs", "fabs") or len(subject.arguments) != 1:
+        return None
+    inner = subject.arguments[0]
+    if inner.is_operator("-") and len(inner.parts) == 2:
+        return close(inner.parts[0], inner.parts[1], limit)
+    if 0 < (as_number(limit) or 0) < _SMALL:
+        return close(inner, terms.number(0), limit)
+    return None
 
 
 def negated(claim: Claim) -> Claim:

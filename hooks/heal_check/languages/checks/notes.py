@@ -112,6 +112,8 @@ class Notes:
             about = [other for other in live if other.subject == claim.subject]
             if claim.relation == "falsy":
                 return claim in live or any(other.expected == FALSE for other in about)
+            if claim.relation == "coerced":
+                return claim in live or claim._replace(relation="equal") in live
             if claim.relation not in ("truthy", "defined"):
                 return claim in live
             return any(

@@ -39,14 +39,23 @@ def _loses_detail(view: Term, expected: Term, now_expected: Term) -> bool:
         return False
     if view.name in _CUTS:
         return bool(view.arguments)
-    if view.name == "int" and expected == now_expected:
-        return False  # It converts a text or a Decimal far more often than it cuts off a fraction.
-    if view.name == "keys" and expected.kind == "list":
-        return False  # A list has become a map, whose keys are the old items.
+    if _keeps_the_meaning(view.name, expected, now_expected):
+        return False
     digits = _digits(view)
     if digits == 1:
         return tolerances.is_wide(terms.number(0.05), expected)
     return view.name.lower() in _FORGETFUL_CALLS and (digits or 0) < _FINE_DIGITS
+
+
+def _keeps_the_meaning(function: str, expected: Term, now_expected: Term) -> bool:
+    """Whether a call that could drop detail only brings a result into the expected form."""
+    if function in ("int", "count"):
+        # `int` converts a text or a Decimal far more often than it cuts off a fraction.
+        return expected == now_expected
+    if function == "abs":
+        return expected == terms.number(0)  # It only makes -0 the same as 0.
+    # A list has become a map, whose keys are the old items.
+    return function == "keys" and expected.kind == "list"
 
 
 def _overwrites_a_field(before: Claim, after: Claim) -> bool:

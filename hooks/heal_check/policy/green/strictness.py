@@ -4,7 +4,7 @@ import re
 
 from heal_check.model import terms
 from heal_check.model.checks import OR_EQUAL, Check, Claim, Relation, Weakening
-from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term, as_number
+from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, ZERO, Term, as_number
 from heal_check.policy.green import narrowing, tolerances
 
 EXACT = 3
@@ -129,6 +129,10 @@ def _is_empty_either_way(before: Claim, after: Claim) -> bool:
             return claim.expected == terms.number(0)
         return claim.expected.kind in ("list", "map") and not claim.expected.parts
 
+    if after.relation == "falsy" and after.detail == ZERO and before.relation in _GIVE_A_VALUE:
+        # A type has only one zero value, so testify's `Empty` and `Zero` let no other through.
+        if before.expected in (NULL, terms.number(0), terms.text("")):
+            return True
     return has_no_items(before) and (has_no_items(after) or after.relation == "falsy")
 
 

@@ -5,7 +5,7 @@ import re
 from heal_check.languages.checks import claims
 from heal_check.model import terms
 from heal_check.model.checks import Claim
-from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term, as_number
+from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, ZERO, Term, as_number
 
 HANDLE = terms.name("t")
 """Stands for the `*testing.T`, whatever a test calls it."""
@@ -131,7 +131,7 @@ def _of_one(word: str, subject: Term) -> Claim | None:
     if word == "Error":
         return Claim("defined", subject)
     if word in ("Empty", "Zero"):
-        return Claim("falsy", subject)
+        return Claim("falsy", subject, detail=ZERO)
     if word == "Positive":
         return Claim("above", subject, terms.number(0))
     if word == "Negative":

@@ -155,6 +155,8 @@ def claims_of(term: Term) -> list[Claim] | None:
     name = term.name
     if re.fullmatch(_EXPECT_AN_ERROR, name):
         return _of_a_raising_call(term)
+    if name == "match" and term.receiver and term.receiver.is_operator("error of"):
+        return [Claim("contains", term.receiver, term.argument(0))]
     if (mock := re.fullmatch(_MOCK, name)) and term.receiver:
         return _of_a_mock(term, term.receiver, mock)
     if not re.fullmatch(_BY_NAME, name) or _is_the_code_itself(term):
