@@ -87,7 +87,7 @@ def test_verify_copies_a_dirty_database_without_writing_to_it(mariadb):
     assert mariadb.server.dump(mariadb.name) == before
 
 
-def test_a_reset_rewrites_only_the_dirty_tables(mariadb):
+def test_a_reset_rewrites_only_the_dirty_tables_and_hashes_a_clean_one_twice(mariadb):
     repo = mariadb.configure()
     reset(repo)
     mariadb.sql("DELETE FROM orders", "SET GLOBAL log_output = 'TABLE', general_log = 1")
@@ -98,6 +98,10 @@ def test_a_reset_rewrites_only_the_dirty_tables(mariadb):
         f"WHERE argument LIKE 'INSERT%FROM `{mariadb.name}_heal%'",
     )
     assert [statement.split()[2] for (statement,) in written] == ["`orders`"]
+    hashed = mariadb.sql(
+        "SELECT 1 FROM mysql.general_log WHERE argument LIKE 'SELECT COUNT(*), SUM(%FROM `users`'"
+    )
+    assert len(hashed) == 2  # In the shared database, and in its undo.
 
 
 DIRT = [
@@ -162,6 +166,36 @@ def test_a_table_that_is_made_during_a_reset_is_in_the_undo(mariadb):
         reset(repo)
     reset(repo, undo=True)
     assert mariadb.sql("SELECT word FROM late") == [("precious",)]
+
+
+def test_a_row_that_is_written_between_the_comparison_and_the_copy_is_in_the_undo(mariadb):
+    repo = mariadb.configure()
+    reset(repo)
+    mariadb.sql("DELETE FROM orders")
+    late = "UPDATE users SET a = 'precious'"
+    with after_each_call(
+        "heal_check.stores.seeding.seeds.Seeds.compare", lambda: mariadb.sql(late)
+    ):
+        reset(repo)
+    assert status(repo) == ("clean", set())
+    reset(repo, undo=True)
+    assert mariadb.sql("SELECT a FROM users") == [("precious",)]
+
+
+def test_an_undo_that_lacks_a_row_of_a_clean_table_stops_the_reset(mariadb):
+    def damage_the_undo():
+        (undo,) = [name for name in mariadb.scratch_databases() if name.split("_")[-1][0] == "u"]
+        mariadb.server.sql(undo, "UPDATE users SET a = 'lost'")
+
+    repo = mariadb.configure()
+    reset(repo)
+    mariadb.sql("DELETE FROM orders")
+    with (
+        after_each_call("heal_check.stores.engines.mysql.engine.MySQL.seal", damage_the_undo),
+        pytest.raises(Unreachable, match="could not save this for an undo: the contents of users"),
+    ):
+        reset(repo)
+    assert mariadb.sql("SELECT * FROM orders") == []
 
 
 def test_a_seed_whose_setup_creates_a_user_and_a_role_is_rebuilt(either):

@@ -117,6 +117,9 @@ class Engine(ABC):
         with self.read(name) as reader:
             return fingerprints.take(reader, ignore, origin)
 
+    def remember(self, name: str, fingerprint: Fingerprint) -> None:  # noqa: B027 - it is optional
+        """Note how a database was last seen, which may spare `replace` from reading it again."""
+
     def closer_look(self, name: str, seed: str) -> list[Difference]:
         """Differences that equal fingerprints do not rule out. May raise `CannotCompare`."""
         return []

@@ -25,6 +25,7 @@ def create(engine: Engine, seeds: Seeds, name: str) -> None:
 
 def to_seed(engine: Engine, seeds: Seeds, name: str, seed: Seed) -> None:
     if seeds.is_copyable(seed):
+        engine.remember(seed.name, seed.fingerprint)
         _replace(engine, name, seed.name, seed=seed.name)
         return
     empty = engine.new_name("empty")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 
@@ -11,6 +11,7 @@ import pymysql
 from heal_check.config.schema import Database
 from heal_check.git.repo import Repo
 from heal_check.stores import markers
+from heal_check.stores.comparing.fingerprints import Fingerprint
 from heal_check.stores.engines.mysql import definitions, making
 from heal_check.stores.engines.mysql.accounts import SetupAccounts
 from heal_check.stores.engines.mysql.catalog import Catalog, Digests, database_options
@@ -19,6 +20,7 @@ from heal_check.stores.engines.mysql.overwriting import Overwrite
 from heal_check.stores.engines.mysql.reader import Reader
 from heal_check.stores.engines.mysql.session import Session, quoted
 from heal_check.stores.engines.server import ServerEngine
+from heal_check.stores.errors import Unfaithful, WrittenMeanwhile
 from heal_check.stores.markers import Marker
 
 _ACCESS_DENIED = (1044, 1142)
@@ -34,6 +36,8 @@ class MySQL(ServerEngine):
 
     def __init__(self, database: Database, repo: Repo) -> None:
         super().__init__(database, repo)
+        self._last_seen: dict[str, Digests] = {}
+        """Of each database that was read under the present lock. Only a reset relies on them."""
         self._digests: dict[str, Digests] = {}
         """Of the databases of a reset, which compares each of their tables three times."""
 
@@ -43,6 +47,7 @@ class MySQL(ServerEngine):
             with super().locked():
                 yield
         finally:
+            self._last_seen = {}
             self._digests = {}
 
     @cached_property
@@ -92,6 +97,16 @@ class MySQL(ServerEngine):
             catalog.session.run("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
             yield Reader(catalog, self.shared)
 
+    def fingerprint(
+        self, name: str, ignore: Sequence[str] = (), origin: Fingerprint | None = None
+    ) -> Fingerprint:
+        found = super().fingerprint(name, ignore, origin)
+        self.remember(name, found)
+        return found
+
+    def remember(self, name: str, fingerprint: Fingerprint) -> None:
+        self._last_seen[name] = {table: each.content for table, each in fingerprint.tables.items()}
+
     def size(self, name: str) -> int:
         query = "SELECT SUM(data_length) FROM information_schema.tables WHERE table_schema = %s"
         return int(self._admin.run(query, name)[0][0] or 0)
@@ -131,8 +146,26 @@ class MySQL(ServerEngine):
         self.require_whole(rejected)
 
     def replace(self, source: str, target: str, keep: str, marker: Marker) -> None:
-        self._digests = {source: {}, target: {}, keep: {}}
+        """Hashing rows is most of the work, so it starts from the digests that are known.
+
+        The proof does not rest on their age. The undo is read afresh and must agree with them,
+        and each table that is to lose rows is read again under its lock.
+        """
+        self._digests = {source: dict(self._last_seen.get(source, {})), target: {}, keep: {}}
+        if not self.accepts_loss:
+            self._digests[target] = dict(self._last_seen.get(target, {}))
         super().replace(source, target, keep, marker)
+
+    def save(self, original: str, keep: str, marker: Marker) -> None:
+        """A copy that differs is to blame only if the original has stayed as it was."""
+        try:
+            super().save(original, keep, marker)
+        except Unfaithful:
+            earlier = self._digests.pop(original, {})
+            now = self.fingerprint(original)
+            if any(now.content_of(table) != digest for table, digest in earlier.items()):
+                raise WrittenMeanwhile(f"{original} was written to while it was saved.") from None
+            raise
 
     def seal(self, name: str) -> None:
         """Disable its events, which would go on changing it. Its copies get them enabled."""
