@@ -1,6 +1,7 @@
 """What is particular to MySQL and MariaDB. The stores' contract suite has the rest."""
 
 import json
+import re
 
 import pytest
 
@@ -8,7 +9,7 @@ from heal_check.errors import Unreachable
 from support.codes import FAILED, NO, OK, UNREACHABLE
 from support.killing import KILLED, killed_at
 from support.repo import wait_for
-from support.stores.in_process import after_each_call, reset, status
+from support.stores.in_process import after_each_call, copies, reset, status
 from support.stores.mysql import MariaDB, MySQL
 
 SCHEMA = [
@@ -230,6 +231,30 @@ def test_a_seed_whose_setup_creates_a_user_and_a_role_is_rebuilt(either):
     reset(repo)
     assert either.sql("SELECT * FROM later") == []
     assert account() == before
+
+
+def test_a_database_in_dotenv_is_saved_past_an_open_transaction_and_a_broken_view(either, capfd):
+    repo = either.configure(mode="clone")
+    reset(repo)
+    dev = f"dev_{either.name}"
+    either.sql(f"CREATE DATABASE {dev}")
+    either.server.sql(
+        dev,
+        "CREATE TABLE notes SELECT 'precious' AS word",
+        "CREATE TABLE gone (n int)",
+        "CREATE VIEW broken AS SELECT n FROM gone",
+        "DROP TABLE gone",
+        "CREATE EVENT tidy ON SCHEDULE EVERY 1 DAY STARTS NOW() + INTERVAL 1 DAY DO DO 1",
+    )
+    repo.write(".env", f"DEV_URL={either.server.url(dev)}\n")
+    with either.server.connect(dev) as connection:
+        connection.cursor().execute("UPDATE notes SET word = 'changed'")
+        with copies(repo, None):
+            connection.commit()
+    saved = re.search(r"before is in (\w+)", capfd.readouterr().err)[1]
+    assert either.server.sql(saved, "SELECT word FROM notes") == [("precious",)]
+    running = "SHOW EVENTS WHERE status = 'ENABLED'"
+    assert either.server.sql(saved, running) == []
 
 
 def test_a_view_that_cannot_be_made_again_stops_a_reset(either):

@@ -133,6 +133,15 @@ class MySQL(ServerEngine):
             rejected = Overwrite(wanted, present).run()
         self.require_whole(rejected)
 
+    def copy_live(self, source: str, target: str, marker: Marker) -> None:
+        """Whoever is at work in it neither waits for the copy, nor holds the copy up."""
+        self.create(target, marker)
+        with self._catalog(source) as wanted, self._catalog(target) as present:
+            present.session.read_without_locking()
+            rejected = Overwrite(wanted, present).run()
+        self.seal(target)
+        self.require_whole(rejected)
+
     def overwrite_saved(self, source: str, target: str, keep: str) -> None:
         if self.accepts_loss:
             self.overwrite(source, target)  # The undo is known to differ.

@@ -104,6 +104,15 @@ class Session:
             if self._connection.open:
                 self.set({name: _SETTINGS[name] for name in settings})
 
+    def read_without_locking(self) -> None:
+        """Let INSERT ... SELECT read what is committed. By default it locks each row that it reads.
+
+        A server whose binary log holds statements would refuse such an insert.
+        """
+        ((logs_statements,),) = self.run("SELECT @@log_bin AND @@binlog_format = 'STATEMENT'")
+        if not logs_statements:
+            self.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+
     @cached_property
     def can_insert_history(self) -> bool:
         """MariaDB 10.11 and later let the past rows of a system-versioned table be written."""
