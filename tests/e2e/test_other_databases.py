@@ -151,7 +151,9 @@ def test_a_neighbour_that_setup_reaches_all_the_same_was_saved_first(pg):
     wipe = f"psycopg.connect('{pg.server.url(pg.dev)}', autocommit=True).execute('TRUNCATE users')"
     append(pg.repo, "setup_db.py", wipe)
     said = pg.repo.pytest(code=OK).stderr
-    saved = re.search(rf"database {pg.dev} changed .* before is in (\w+)", said)[1]
+    saved = re.search(rf"database {pg.dev}, which .env names, changed .* before is in (\w+)", said)[
+        1
+    ]
     assert pg.users(saved) == ["admin"]
 
 

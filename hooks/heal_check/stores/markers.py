@@ -44,6 +44,8 @@ class Marker(TypedDict, total=False):
     """The database that it is a copy of."""
     content: str
     """A digest of that database's fingerprint at the time."""
+    rows: int
+    """How many that database had."""
     held_by: str
     """The run that relies on it."""
 

@@ -124,7 +124,8 @@ def changed_during_setup(database: Database, which: str, saved: str | None) -> s
     if saved:
         kept = f"What it held before is in {saved}."
     return (
-        f"the {which} changed while setup ran on a scratch one. {kept} {_list_every_way(database)}"
+        f"the {which} changed while setup ran on a scratch one. {kept} If another program wrote "
+        f"to it, stop that and try again. {_list_every_way(database)}"
     )
 
 
@@ -135,11 +136,14 @@ def _list_every_way(database: Database) -> str:
     )
 
 
+def file_not_saved(path: str, cause: str) -> str:
+    return f"warning: no copy of {text.name(path)} could be saved before the command: {cause}."
+
+
 def file_changed(path: str, saved: str, store: str) -> str:
     return (
         f"warning: {text.name(path)} changed while a command ran that was meant for another "
-        f"database. What it held before is in {text.name(saved)}. If the command wrote to it, make "
-        f"it find its database through the variables in databases.{store}.env."
+        f"database. What it held before is in {text.name(saved)}. {_whoever_wrote(store)}"
     )
 
 
@@ -149,8 +153,21 @@ def neighbour_changed(name: str, saved: str | None, store: str) -> str:
         kept = f"What it held before is in {saved}."
     return (
         f"warning: the database {name}, which .env names, changed while a command ran that was "
-        f"meant for another. {kept} If the command wrote to it, make it find its database through "
-        f"the variables in databases.{store}.env."
+        f"meant for another. {kept} {_whoever_wrote(store)}"
+    )
+
+
+def changed_since_a_kill(name: str, saved: str, store: str) -> str:
+    return (
+        f"warning: {text.name(name)} has changed since the start of an earlier command, whose end "
+        f"heal did not see. What it held before is in {text.name(saved)}. {_whoever_wrote(store)}"
+    )
+
+
+def _whoever_wrote(store: str) -> str:
+    return (
+        "If a development server or another program wrote to it, nothing is wrong. If the command "
+        f"did, make it find its database through the variables in databases.{store}.env."
     )
 
 

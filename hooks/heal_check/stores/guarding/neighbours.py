@@ -19,18 +19,24 @@ from heal_check.git.repo import Repo
 from heal_check.stores import messages
 from heal_check.stores.comparing.fingerprints import Fingerprint
 from heal_check.stores.errors import Unfaithful
+from heal_check.stores.guarding import keeping
 from heal_check.stores.guarding.wiring import Wiring
 from heal_check.stores.markers import Marker
 from heal_check.stores.project import dotenv
 
 _LARGEST_WATCHED = 1 << 30
 _LARGEST_ALWAYS_WATCHED = 100 << 20
-_RESCUED_KEPT = 3
 _SETUP = "setup"
 
 
+class _Content(NamedTuple):
+    digest: str
+    """Of all that a database holds. Empty if it does not exist."""
+    rows: int
+
+
 class _Watched(NamedTuple):
-    content: str
+    content: _Content
     standby: str | None
 
 
@@ -73,25 +79,30 @@ class Neighbours:
         engine = self._engine
         errors = []
         for name, before in self._watched.items():
-            has_changed = self._content(name) != before.content
+            is_forbidden = self._holder == _SETUP and name in self._shared
+            try:
+                has_changed = self._content(name) != before.content
+            except engine.errors as error:
+                if is_forbidden:
+                    raise
+                # A migration may be at work there. Its standby stays held, for the next command.
+                system.say(messages.cannot_tell_if_changed(text.line(str(error))))
+                continue
             if before.standby:
                 self._settle(before.standby, has_changed=has_changed)
-            if not has_changed:
-                continue
-            if self._holder != _SETUP:
+            if has_changed and is_forbidden:
+                errors.append(self._changed_by_setup(name, before.standby))
+            elif has_changed:
                 system.say(messages.neighbour_changed(name, before.standby, engine.database.name))
-                continue
-            which = f"database {name}"
-            if name == engine.shared:
-                which = f"shared database {engine.shown()}"
-            message = messages.changed_during_setup(engine.database, which, before.standby)
-            if name in self._shared:
-                errors.append(message)
-            else:
-                # A development server may simply have been at work in it.
-                system.say(f"warning: {message}")
         if errors:
             raise Unreachable("\n".join(errors))
+
+    def _changed_by_setup(self, name: str, standby: str | None) -> str:
+        engine = self._engine
+        which = f"database {name}"
+        if name == engine.shared:
+            which = f"shared database {engine.shown()}"
+        return messages.changed_during_setup(engine.database, which, standby)
 
     def _is_worth_watching(self, name: str) -> bool:
         engine = self._engine
@@ -110,41 +121,43 @@ class Neighbours:
             system.say(messages.too_large_to_save(name, engine.database.name))
         return size <= _LARGEST_WATCHED
 
-    def _content(self, name: str) -> str:
-        """A digest of all that it holds. Tables that are as they were last time are not read."""
+    def _content(self, name: str) -> _Content:
+        """Tables that the store can tell are as they were last time are not read."""
         engine = self._engine
         if not engine.exists(name):
-            return ""
+            return _Content("", 0)
         ignore = engine.database.ignore if name == engine.shared else ()
         path = f"{engine.folder}/{text.digest(name)}.watched"
         stored = cache.load(path)
         now = engine.fingerprint(name, ignore, Fingerprint.from_stored(stored) if stored else None)
         if now.to_stored() != stored:
             cache.save(path, now.to_stored())
-        return text.digest(json.dumps(now.content(), sort_keys=True))
+        digest = text.digest(json.dumps(now.content(), sort_keys=True))
+        return _Content(digest, sum(table.rows for table in now.tables.values()))
 
     def _copies(self) -> dict[str, Marker]:
         markers = {name: self._engine.marker(name) or {} for name in self._engine.names()}
         return {name: marker for name, marker in markers.items() if "of" in marker}
 
-    def _standby(self, name: str, content: str) -> str | None:
+    def _standby(self, name: str, content: _Content) -> str | None:
         """A copy that holds `content`, if the database is not heal's own and one can be made."""
         engine = self._engine
-        if not self._wiring.is_sql or not content or engine.marker(name):
+        if not self._wiring.is_sql or not content.digest or engine.marker(name):
             return None
         if (engine.size(name) or 0) > _LARGEST_WATCHED:
             return None
         held: Marker = {
             "role": "standby",
             "of": name,
-            "content": content,
+            "content": content.digest,
+            "rows": content.rows,
             "built": time.time(),
             "held_by": self._holder,
         }
         for copy, marker in self._copies().items():
             if marker["of"] != name or marker["role"] != "standby" or "held_by" in marker:
                 continue
-            if marker["content"] == content:
+            if marker["content"] == content.digest:
                 engine.mark(copy, held)
                 return copy
             engine.drop(copy)
@@ -181,13 +194,13 @@ class Neighbours:
             engine.mark(standby, marker)
 
     def _drop_surplus(self, name: str) -> None:
-        """The first is never dropped: later ones may hold only what a command wrote over it."""
-        ages = {
-            copy: marker["built"]
+        rescued = {
+            copy: marker
             for copy, marker in self._copies().items()
             if marker["of"] == name and marker["role"] == "rescued"
         }
-        for copy in sorted(ages, key=ages.__getitem__)[1:-_RESCUED_KEPT]:
+        oldest_first = sorted(rescued, key=lambda copy: rescued[copy]["built"])
+        for copy in keeping.surplus(oldest_first, lambda copy: rescued[copy].get("rows", 0)):
             self._engine.drop(copy)
 
     def _settle_after_kills(self) -> None:
@@ -196,8 +209,11 @@ class Neighbours:
             # `setup` runs under the store's lock, so no other can be at work now.
             if not holder or system.is_locked(self._repo.home.run_lock(holder)):
                 continue
-            has_changed = self._content(marker["of"]) != marker["content"]
+            try:
+                has_changed = self._content(marker["of"]).digest != marker["content"]
+            except self._engine.errors:
+                continue  # It stays held until its database can be read.
             self._settle(copy, has_changed=has_changed)
             if has_changed:
                 store = self._engine.database.name
-                system.say(messages.neighbour_changed(marker["of"], copy, store))
+                system.say(messages.changed_since_a_kill(marker["of"], copy, store))

@@ -76,21 +76,30 @@ class StandIns:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._cleanup:
-            for saved in self._saved.values():
-                if rescued := saved.rescued():
-                    path = self._repo.relative(saved.path)
-                    system.say(messages.file_changed(path, rescued, self._store))
+        self._cleanup.close()
 
     def watch(self, path: str) -> None:
         """Save a SQLite file now, and say afterwards if it has changed."""
         if path in self._saved or not saved_files.is_database(path):
             return
+        shown = self._repo.relative(path)
         try:
-            self._saved[path] = SavedFile(path, self._repo.home.stores)
+            saved = self._saved[path] = SavedFile(path, self._repo.home.stores)
+            self._cleanup.callback(self._report_file, saved)
+            for rescued in saved.rescued_after_kills():
+                system.say(messages.changed_since_a_kill(shown, rescued, self._store))
         except OSError as error:
-            shown = text.name(self._repo.relative(path))
-            system.say(f"warning: no copy of {shown} could be saved before the command: {error}.")
+            system.say(messages.file_not_saved(shown, str(error)))
+
+    def _report_file(self, saved: SavedFile) -> None:
+        try:
+            rescued = saved.finish()
+        except OSError as error:
+            system.say(messages.cannot_tell_if_changed(str(error)))
+            return
+        if rescued:
+            path = self._repo.relative(saved.path)
+            system.say(messages.file_changed(path, rescued, self._store))
 
     def _save_files(self) -> None:
         shared = {wiring.engine.shared for wiring in self._wirings}
