@@ -328,6 +328,8 @@ def test_the_cases_of_one_function_run_alone_together(repo):
     repo.pytest(code=FAILED)
     assert "fails alone too" in repo.pytest(TEST, code=FAILED).stderr
     repo.pytest(TEST, code=UNCHANGED)
+    assert f"{TEST}[admin] (and 1 more case): failing" in repo.heal("status").stdout
+    assert "2 failed" in repo.heal("log", "test_expired", "--output").stdout
 
 
 def test_where_reach_is_unknown_a_rebuild_is_a_change_and_a_log_is_not(empty):

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from heal_check import system, text
+from heal_check import languages, system, text
 from heal_check.attempts import naming
 from heal_check.attempts.recovery import recover
 from heal_check.cli.arguments import Parser, between, print_json
@@ -68,11 +68,13 @@ def _entries(context: Context, name: str | None) -> Iterable[Entry]:
     entries = [entry for entry in context.ledger.history(hint) if entry.get("test")]
     tests = [entry["test"] for entry in entries]
     found = naming.matching(context, name, tests)
-    if found:
-        test = naming.only(name, found, tests, "in the log")
-    else:
-        test = naming.resolve(context, name)
-    return [entry for entry in entries if test in (entry["test"], entry.get("to"))]
+    functions = [languages.function_of(test) for test in found]
+    if not found:
+        found = [naming.resolve(context, name)]
+    elif len(set(functions)) > 1:  # The cases of one function are shown together.
+        found = [naming.only(name, found, tests, "in the log")]
+    wanted = set(found)
+    return [entry for entry in entries if wanted & {entry["test"], entry.get("to")}]
 
 
 def _describe(entry: Entry) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from heal_check import system, text
+from heal_check import languages, system, text
 from heal_check.attempts import overview
 from heal_check.attempts.overview import OpenStreak
 from heal_check.cli.arguments import Parser, print_json
@@ -34,16 +34,28 @@ def main(argv: list[str]) -> int:
 def _print_streaks(streaks: Sequence[OpenStreak]) -> None:
     print("Open streaks:" if streaks else "No open streaks.")
     worst_first = sorted(streaks, key=lambda streak: (not streak.stopped, -streak.charged))
-    for streak in worst_first[:_SHOWN]:
+    groups = _alike(worst_first)
+    for streak, *others in groups[:_SHOWN]:
+        more = f" (and {text.count(len(others), 'more case')})" if others else ""
         used = f"{streak.charged} of {streak.max_attempts} attempts used"
-        print(f"  {text.name(streak.test)}: {_standing(streak)}; {used}")
+        print(f"  {text.name(streak.test)}{more}: {_standing(streak)}; {used}")
         for detail in (streak.error, streak.explanation):
             if detail:
                 print(f"    {text.line(detail)}")
         if streak.ticket:
             print(f"    Ticket: {text.line(streak.ticket)}")
-    if len(streaks) > _SHOWN:
-        print(f"  And {len(streaks) - _SHOWN} more. Add --json to see them all.")
+    if hidden := sum(map(len, groups[_SHOWN:])):
+        print(f"  And {hidden} more. Add --json to see them all.")
+
+
+def _alike(streaks: Sequence[OpenStreak]) -> list[list[OpenStreak]]:
+    """The cases of a function share a row where they stand alike, so that they hide no test."""
+    groups: dict[tuple[object, ...], list[OpenStreak]] = {}
+    for streak in streaks:
+        function = languages.function_of(streak.test)
+        key = (function, _standing(streak), streak.charged, streak.ticket)
+        groups.setdefault(key, []).append(streak)
+    return list(groups.values())
 
 
 def _standing(streak: OpenStreak) -> str:
