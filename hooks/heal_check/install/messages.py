@@ -62,9 +62,10 @@ def no_agent(heal: str, names: Sequence[str]) -> str:
 
 
 def permission_rules(where: str, rules: Sequence[str]) -> str:
+    listed = ",\n".join(f"    {rule}" for rule in rules)  # To be pasted into a JSON list.
     return (
         f"  So that it can take heal's next steps unattended, add these to {where}. Never allow "
-        "all of `heal run`, which runs any command.\n" + "\n".join(f"    {rule}" for rule in rules)
+        f"all of `heal run`, which runs any command.\n{listed}"
     )
 
 

@@ -14,6 +14,7 @@ from typing import Any
 from heal_check import system, text
 from heal_check.agents.commands.indirect import leading_options
 from heal_check.agents.commands.tasks import Task, nearest, read_call, table
+from heal_check.errors import UsageError
 from heal_check.install.typed import exports
 
 _FOLDER_FLAGS = ("--prefix", "-C", "--dir", "--cwd")
@@ -217,7 +218,17 @@ def _workspace_patterns(cwd: str) -> tuple[str, list[str]]:
 
 def _manifest(content: str) -> dict[str, Any]:
     try:
-        manifest = json.loads(content)
+        manifest = json.loads(content or "{}")
     except ValueError:
+        return _with_comments(content)
+    return table(manifest)
+
+
+def _with_comments(content: str) -> dict[str, Any]:
+    """Bun allows them, and trailing commas too."""
+    from heal_check.install import json_text
+
+    try:
+        return json_text.load("package.json", text.raw(content))
+    except UsageError:
         return {}
-    return manifest if isinstance(manifest, dict) else {}

@@ -100,6 +100,8 @@ def _add_events(document: json_text.Document, present: Json, wanted: Json) -> No
 def _our_hooks(settings: Json) -> Iterator[tuple[list[str | int], str]]:
     """The place and command of each of heal's hooks, in the flat layout or the nested one."""
     for event, entries in settings.get("hooks", {}).items():
+        if not isinstance(entries, list):  # Some agents keep a switch among the events.
+            continue
         for index, entry in enumerate(entries):
             if found := _our_command(entry):
                 yield ["hooks", event, index], found
@@ -115,7 +117,7 @@ def _our_command(hook: Any) -> str | None:
     if not isinstance(hook, dict):
         return None
     found = str(hook.get("command") or hook.get("bash"))
-    if re.search(r"heal.* agent-hook ", found):
+    if re.search(r"\bheal(?:_check)?\b.* agent-hook ", found):
         return found
     return None
 
@@ -146,6 +148,7 @@ def _load(repo: Repo, name: str) -> Json:
     file = adapters.load(name).SETTINGS
     settings = json_text.load(file, repo.read(file))
     hooks = settings.get("hooks", {})
-    if not isinstance(hooks, dict) or not all(isinstance(each, list) for each in hooks.values()):
+    events = adapters.load(name).hooks("")["hooks"]
+    if not isinstance(hooks, dict) or any(type(hooks.get(each, [])) is not list for each in events):
         raise UsageError(f'In {file}, "hooks" must map events to lists. Fix it, then try again.')
     return settings

@@ -39,15 +39,16 @@ def plan(repo: Repo) -> list[Edit]:
     if name is None:
         return []
     data = repo.read(name) or b""
-    before = _load(name, data)
     for stage in git_hooks.STAGES:
-        if JOB not in _commands(before, stage):
-            data = _with_job(name, data, stage)
-    if not _only_adds(name, before, data):
-        raise UsageError(
-            f"{name} is laid out in a way that heal cannot safely add to. "
-            "Write its hooks as blocks, with no alias for a whole hook, then try again."
-        )
+        before = _load(name, data)
+        if JOB in _commands(before, stage):
+            continue
+        data = _with_job(name, data, stage)
+        if not _only_adds(name, before, data, stage):
+            raise UsageError(
+                f"{name} is laid out in a way that heal cannot safely add to. Write its {stage} "
+                "hook as a block, with no braces and no alias for the whole of it, then try again."
+            )
     return [Edit(f"{repo.root}/{name}", data, git_hooks.WHY)]
 
 
@@ -106,14 +107,15 @@ def _commands(settings: dict[str, Any], stage: str) -> dict[str, Any]:
     return {}
 
 
-def _only_adds(name: str, before: dict[str, Any], data: bytes) -> bool:
-    wanted = dict(before)
+def _only_adds(name: str, before: dict[str, Any], data: bytes, stage: str) -> bool:
+    """Whether an edited config is the one from before, with heal's job at this stage."""
+    hook = before.get(stage) or {}
+    if not isinstance(hook, dict):
+        return False
+    commands = {JOB: _job(stage)} | _commands(before, stage)
     try:
-        for stage in git_hooks.STAGES:
-            commands = {JOB: _job(stage)} | _commands(before, stage)
-            wanted[stage] = (before.get(stage) or {}) | {"commands": commands}
-        return _load(name, data) == wanted
-    except (UsageError, TypeError):
+        return _load(name, data) == before | {stage: hook | {"commands": commands}}
+    except UsageError:
         return False
 
 

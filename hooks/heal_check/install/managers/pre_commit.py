@@ -158,7 +158,7 @@ def _only_adds(content: str, edited: str) -> bool:
 def _with_entry(content: str, hooks: list[str]) -> str:
     key, repos = yaml_text.members(yaml_text.compose(content))["repos"]
     if repos.value:
-        after = yaml_text.last_line(repos)
+        after = yaml_text.last_line(content, repos)
         return yaml_text.with_block(content, after, repos.start_mark.column, _entry(hooks))
     content = re.sub(r"(?m)^(repos:)\s*\[\s*\]", r"\1", content)
     return yaml_text.with_block(content, key.start_mark.line, 2, _entry(hooks))

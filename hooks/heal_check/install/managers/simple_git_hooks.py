@@ -67,14 +67,17 @@ def _file(repo: Repo) -> str | None:
     for name in _FILES:
         if os.path.isfile(f"{repo.root}/{name}"):
             return name
-    setting = re.search(rf'"{_KEY}"\s*:\s*(?:\{{|"([^"]+\.(?:[cm]?js|json))")', _package(repo))
-    if setting is None:
+    manifest = repo.read("package.json") or b""
+    if _KEY.encode() not in manifest:
         return None
-    return os.path.normpath(setting[1] or "package.json")
+    from heal_check.install import json_text
 
-
-def _package(repo: Repo) -> str:
-    return text.decode(repo.read("package.json") or b"")
+    setting = json_text.load("package.json", manifest).get(_KEY)
+    if isinstance(setting, dict):
+        return "package.json"
+    if isinstance(setting, str) and os.path.isfile(f"{repo.root}/{setting}"):
+        return os.path.normpath(setting)
+    return None
 
 
 def _gate(stage: str, command: str) -> str:
@@ -111,8 +114,8 @@ def _edit_json(name: str, data: bytes, *, add: bool) -> bytes:
 
 
 def _with_gates(name: str, content: str) -> str:
-    if "export default" in content:
-        content = content.replace("export default", _OWN, 1)
+    content, is_module = re.subn(r"(?m)(^\s*|;\s*)export default", rf"\1{_OWN}", content, count=1)
+    if is_module:
         own = "ownHooks"
         opening = "export default {"
     elif "module.exports" in content:

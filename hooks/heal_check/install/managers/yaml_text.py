@@ -19,8 +19,11 @@ def load(name: str, content: str) -> Any:
     try:
         return yaml.safe_load(content)
     except yaml.YAMLError as error:
-        problem = text.line(str(error))
-        raise UsageError(f"{name} is not valid YAML: {problem}. Fix it, then try again.") from None
+        problem = str(error)
+        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+            problem = f"{error.problem} (at line {error.problem_mark.line + 1})"
+        message = f"{name} is not valid YAML: {text.line(problem)}. Fix it, then try again."
+        raise UsageError(message) from None
 
 
 def compose(content: str) -> Any:
@@ -36,12 +39,21 @@ def members(node: Any) -> dict[str, tuple[Any, Any]]:
     return {key.value: (key, value) for key, value in node.value}
 
 
-def last_line(node: Any) -> int:
-    """The last line with something of a node on it. A block's own end lies past later comments."""
-    while node.id != "scalar" and not node.flow_style:
-        node = node.value[-1][1] if node.id == "mapping" else node.value[-1]
-    line: int = node.end_mark.line
-    if node.end_mark.column == 0:
+def last_line(content: str, node: Any) -> int:
+    """The last line with something of a node on it.
+
+    A block's own end lies past later comments, and an alias among its nodes has its anchor's place.
+    """
+    import yaml
+
+    inside = [
+        token
+        for token in yaml.scan(content)
+        if token.start_mark.index < token.end_mark.index <= node.end_mark.index
+    ]
+    end = inside[-1].end_mark
+    line: int = end.line
+    if end.column == 0:
         return line - 1
     return line
 
