@@ -53,7 +53,7 @@ def test_what_0_2_0_added_to_format_version_1_opens_whole(empty):
         ".toml": ".heal/quarantine/accepted",
     }
     empty.configure("streak_hours = 1e8\n")
-    for sample in samples.iterdir():
+    for sample in samples.glob("*.*"):
         empty.write(f"{folders[sample.suffix]}/{sample.name}", sample.read_bytes())
     empty.commit()
     assert empty.heal("log", "--json").json()["entries"] == empty.log()
