@@ -58,3 +58,20 @@ def test_a_pass_clears_the_streak(repo):
     repo.write("app.py", "fix = 1\n")
     run(repo, suite(PASSES), OK, runner_exit=OK)
     assert repo.streaks() == {}
+
+
+def test_the_next_steps_work_with_the_reports_that_a_build_tool_usually_writes(empty):
+    reports = "shop/target/surefire-reports"
+    script = f"mkdir -p {reports}; cp next.xml {reports}/TEST-Cart.xml; ! grep -q failure next.xml"
+    empty.write("api/mvnw", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    empty.write(".gitignore", "target\n")
+    empty.write("api/next.xml", suite(PASSES))
+    empty.commit()
+    empty.write("api/next.xml", suite(FAILS))
+    failed = empty.heal("run", "--", "./mvnw", "test", cwd="api", code=FAILED)
+    assert "heal why Cart::adds" in failed.stderr
+    assert empty.heal("why", "Cart::adds", "--json").json()["files"] == ["api/next.xml"]
+    assert "cannot read" in empty.heal("quarantine", "adds", "--reason", "r", code=NO).stderr
+    empty.write("api/next.xml", suite(PASSES))
+    empty.heal("verify", "adds", code=OK)
+    assert empty.streaks() == {}

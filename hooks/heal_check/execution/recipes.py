@@ -142,7 +142,9 @@ class Recipes:
         if not self._allow_whole or logged is None or not (is_a_command or report):
             return None
         argv, cwd = logged
-        junit = report and os.path.join(self._context.root, report)
+        junit = None
+        if report:
+            junit = "\n".join(os.path.join(self._context.root, each) for each in report.split("\n"))
         return Recipe(argv, cwd, junit=junit, tests=[test], whole=True)
 
     def _is_like_the_logged(self, test: TestId) -> bool:

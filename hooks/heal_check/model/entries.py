@@ -123,7 +123,7 @@ class Entry(TypedDict, total=False):
     selection: str
     folder: str
     junit: str
-    """Where the command writes its report, from the top of the repository."""
+    """Where the command writes its reports, from the top of the repository, one place a line."""
     cause: str | None
     hypothesis: str | None
     detail: list[str]

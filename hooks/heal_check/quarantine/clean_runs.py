@@ -83,5 +83,5 @@ class CleanRuns:
             **state.fields(),
         }
         if recipe.whole and recipe.junit:
-            entry["junit"] = context.repo.relative(recipe.junit)
+            entry["junit"] = "\n".join(map(context.repo.relative, recipe.junit.split("\n")))
         return entry

@@ -1,5 +1,6 @@
 """Works out a test file's content with markers lifted or added. Nothing here writes a file."""
 
+import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -74,6 +75,8 @@ def marked(context: Context, test: TestId, note: str, *, whole: bool) -> Marked:
     """
     project = context.project()
     cases = declarations(project, test)
+    if not cases and _is_in_an_unread_language(context, test):
+        raise Refused(messages.in_an_unread_language(test))
     if not cases:
         raise Refused(messages.nowhere_to_mark(test))
     file = cases[0].file
@@ -110,3 +113,10 @@ def _typed_marks(
         for mark in blocking(cases, test)
         if not (mark.edit in on_others_now and mark.text in on_others_at_head)
     ]
+
+
+def _is_in_an_unread_language(context: Context, test: TestId) -> bool:
+    """Its id comes from a report, and starts with a class or with a file that heal cannot read."""
+    place = ids.place(test)
+    is_a_package = os.path.isdir(f"{context.root}/{place}")
+    return ids.has_name(test) and languages.of(place) is None and not is_a_package

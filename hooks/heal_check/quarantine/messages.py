@@ -142,6 +142,13 @@ def nowhere_to_mark(test: TestId) -> str:
     )
 
 
+def in_an_unread_language(test: TestId) -> str:
+    return (
+        f"refused: heal cannot read the source of {text.name(test)}, so it cannot write a marker "
+        "there. Fix it, or stop and report it."
+    )
+
+
 def already_quarantined(test: TestId, record: Record) -> str:
     return (
         f"{text.name(test)} is already quarantined until {record.expires}. "

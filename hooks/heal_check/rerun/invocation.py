@@ -96,6 +96,15 @@ class Invocation:
             return f"{self.context.root}/{configured}"
         return None
 
+    @cached_property
+    def reports(self) -> str | None:
+        """That place or, for a build tool, those that it usually writes to, one on each line."""
+        if self.junit or not commands.any_tool_of(self.options.command):
+            return self.junit
+        from heal_check.runners import junit  # Most commands have a probe, and no report.
+
+        return junit.default_place(self.options.command)
+
     def fields(self, states: States) -> Entry:
         """The log fields that every entry of this run has."""
         context = self.context

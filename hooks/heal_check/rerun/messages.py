@@ -248,7 +248,7 @@ def nothing_held_back(error: Exception) -> str:
 def bad_report(error: Exception) -> str:
     return (
         f"{error}. It counts as no result, so the command is tracked as a whole. "
-        "Check the --junit path."
+        "Check the command that writes it, and any --junit path."
     )
 
 

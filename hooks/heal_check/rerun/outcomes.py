@@ -10,7 +10,7 @@ from heal_check.model.ids import TestId
 from heal_check.model.outcomes import Outcome
 from heal_check.rerun import messages
 from heal_check.rerun.invocation import Invocation
-from heal_check.runners import commands, signature
+from heal_check.runners import signature
 from heal_check.runners.channel import Channel
 from heal_check.runners.process import Finished
 
@@ -34,13 +34,11 @@ class Collector:
         self._notes: list[str] = []
         self._is_no_pass = False
         self._stamps: Stamps = {}
-        self._report = invocation.junit
-        if self._report or commands.any_tool_of(invocation.options.command):
+        self._report = invocation.reports
+        if self._report:
             from heal_check.runners import junit  # Most commands have a probe, and no report.
 
-            self._report = self._report or junit.default_place(invocation.options.command)
-            if self._report:
-                self._stamps = junit.stamps(self._report)
+            self._stamps = junit.stamps(self._report)
 
     def collect(self, channel: Channel, finished: Finished, held: Collection[TestId]) -> Collected:
         found = self._reported(channel, finished)

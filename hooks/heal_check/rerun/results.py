@@ -50,8 +50,9 @@ def log(gate: Gate, folder: str, sessions: Mapping[str, Entry], ended: Ended) ->
         common["log"] = output.save(context.home, invocation.run, finished.output, finished.parts)
         order.save(context, invocation.run, ended.order)
         gate.states.keep_environment()
-    if invocation.junit:
-        common["junit"] = context.repo.relative(os.path.join(context.cwd, invocation.junit))
+    if invocation.reports:
+        places = [os.path.join(context.cwd, place) for place in invocation.reports.split("\n")]
+        common["junit"] = "\n".join(map(context.repo.relative, places))
 
     with context.ledger.transaction() as view:
         view.append(changing_ids.merges(gate, view.streaks, ended.outcomes, ended.held))

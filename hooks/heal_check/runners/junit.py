@@ -19,13 +19,14 @@ from heal_check.languages import PACKAGE_FOLDERS
 from heal_check.model import ids
 from heal_check.model.entries import FAILURES, Result
 from heal_check.model.outcomes import Outcome
-from heal_check.runners import Tool, commands, signature
+from heal_check.runners import TOOLS, Tool, commands, signature
 
 MAX_BYTES = 64 << 20
 _MAX_DEPTH = 100
 _PROBLEMS: dict[str, Result] = {"failure": "failed", "error": "error"}
 _NOT_SEARCHED = (*PACKAGE_FOLDERS, "src", "vendor", "target", "build", "bin", "obj")
 """No module of a build lies inside one of these."""
+_USUAL_PLACES = {place for tool in TOOLS.values() for place in tool.reports}
 _CACHED_TASK = r"(?m)^> Task \S*:\w*[tT]est (?:UP-TO-DATE|FROM-CACHE)"
 
 Stamps = dict[str, tuple[int, int, int]]
@@ -88,11 +89,12 @@ def _matches(pattern: str) -> list[str]:
         return [pattern]
     if os.path.isdir(pattern):
         return glob(f"{pattern}/**/*.xml", recursive=True)
-    if not pattern.startswith(("**/target/", "**/build/", "**/TestResults/")):
+    top, _, in_a_module = pattern.partition("**/")
+    if not os.path.isdir(top or ".") or f"**/{in_a_module}" not in _USUAL_PLACES:
         return glob(pattern, recursive=True)
     found = []
-    for folder, below, _ in os.walk("."):
-        for path in glob(pattern.removeprefix("**/"), root_dir=folder, recursive=True):
+    for folder, below, _ in os.walk(top or "."):
+        for path in glob(in_a_module, root_dir=folder, recursive=True):
             found.append(os.path.normpath(f"{folder}/{path}"))
         below[:] = [name for name in below if name not in _NOT_SEARCHED and name[0] != "."]
     return found
