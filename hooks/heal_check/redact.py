@@ -13,6 +13,19 @@ __all__ = ["HIDDEN", "Redactor", "hide_credentials"]
 _MAX_BACKSLASHES = 8
 """How many one backslash can become, when a string is escaped three times over."""
 _SHORT_ESCAPES = {"\a": "a", "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", "\v": "v"}
+_HTML_NAMES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
+_QUOTED_QUOTES = {"'": ("'\"'\"'", "'" * 3, "''"), '"': ('""',)}
+"""How shells, SQL and CSV write a quote between quotes, less any backslashes."""
+_SECRET_ENDINGS = (
+    *("secrets", "secretkey", "signingkey", "api_keys", "dbpass", "_pw", "_salt", "_auth"),
+    *("webhook", "webhook_url"),
+)
+"""These tell of a secret only at the end of a name, unlike in `NEXT_AUTH_URL`."""
+_SECRET_SETTINGS = ("pwd", "accountkey", "sig")
+"""In a connection string. As a variable, `PWD` is the working folder."""
+_URL_LOGIN = r"(\w*)://([^\s:/@]*)(?::(\S*))?@"
+_GO_DSN_PASSWORD = r"[^\s:/@]*:(\S+)@(?:tcp|unix)\("
+_SETTING = r"""(?<![\w-])([\w-]+)=(?:'([^']+)'|"([^"]+)"|([^\s&;]+))"""
 _BASE64_LINE = 64
 _BASE64_LETTER = "[A-Za-z0-9+/_-]"
 _BASE64_SPELLINGS = {"+": r"(?:[+-]|%2[Bb]|\\u002[Bb])", "/": r"(?:\\*/|_|%2[Ff])"}
@@ -45,7 +58,7 @@ class Redactor:
 
 
 class _Secret:
-    """One value, however a program spells it: by `repr`, in JSON, percent-encoded or in Base64."""
+    """One value, however a program spells it: escaped, quoted, percent-encoded or in Base64."""
 
     def __init__(self, value: str) -> None:
         self._value = value
@@ -120,7 +133,12 @@ def _spellings(piece: str) -> str:
         "".join(f"{escape}x{byte:02x}" for byte in utf8),
         "".join(f"{escape}u{unit}" for unit in utf16),
         f"{escape}[xu]0*{ord(piece):x}",
+        f"&#(?:0*{ord(piece)}|x0*{ord(piece):x});",
     ]
+    for quotes in _QUOTED_QUOTES.get(piece, ()):
+        codes.append("".join(f"(?:{escape})?{quote}" for quote in quotes))
+    if piece in _HTML_NAMES:
+        codes.append(f"&{_HTML_NAMES[piece]};")
     if piece in _SHORT_ESCAPES:
         codes.append(escape + _SHORT_ESCAPES[piece])
     if piece == " ":
@@ -149,23 +167,30 @@ def _secrets_in(name: str, value: str) -> Iterator[str]:
 
 
 def _inside_an_address(value: str) -> Iterator[str]:
-    """The credentials in a URL or a connection string."""
-    login = "@" in value and re.search(r"(\w*)://([^\s:/@]*)(?::(\S*))?@", value)
-    if login:
+    """The credentials in a URL, a list of URLs or a connection string."""
+    if "@" in value:
+        for address in re.split(r"[,;\s](?=[\w+]+://)", value):
+            yield from _in_a_login(address)
+    if "=" in value and any(word in value.lower() for word in (*SECRET_WORDS, *_SECRET_SETTINGS)):
+        for name, *spellings in re.findall(_SETTING, value):
+            if _is_secret_name(name) or name.lower() in _SECRET_SETTINGS:
+                yield "".join(spellings).strip("'\"")
+
+
+def _in_a_login(address: str) -> Iterator[str]:
+    if login := re.search(_URL_LOGIN, address):
         scheme, user, password = login.groups("")
         yield password
         is_token = len(user) >= 20 and any(map(str.isdigit, user))
         if is_token or (scheme.startswith("http") and not password):
             yield user
-    if "=" in value and any(word in value.lower() for word in SECRET_WORDS):
-        for name, setting in re.findall(r"(?<![\w-])([\w-]+)=([^\s&;]+)", value):
-            if _is_secret_name(name):
-                yield setting.strip("'\"")
+    elif login := re.match(_GO_DSN_PASSWORD, address):
+        yield login[1]
 
 
 def _is_secret_name(variable: str) -> bool:
-    name = f"{variable.lower()}_"
-    return any(f"{word}_" in name for word in SECRET_WORDS)
+    name = variable.lower().rstrip("0123456789_")
+    return name.endswith(_SECRET_ENDINGS) or any(f"{word}_" in f"{name}_" for word in SECRET_WORDS)
 
 
 def _is_distinctive(value: str) -> bool:

@@ -1,7 +1,9 @@
 """Secrets are hidden however they are spelled, and ordinary words are left alone."""
 
 import base64
+import html
 import json
+import shlex
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -27,6 +29,11 @@ ENCODINGS = {
     "percent-encoded": lambda value: quote(value, safe=""),
     "percent-encoded twice": lambda value: quote(quote(value, safe="")),
     "form-encoded": quote_plus,
+    "HTML": html.escape,
+    "HTML as Jinja writes it": lambda value: html.escape(value).replace("&#x27;", "&#39;"),
+    "quoted for a shell": shlex.quote,
+    "quoted for a shell, in a repr": lambda value: repr(shlex.quote(value)),
+    "quoted for SQL": lambda value: value.replace("'", "''"),
 }
 HOLDERS = {
     "a variable": lambda value: {"API_TOKEN": value},
@@ -74,6 +81,29 @@ def test_a_secret_is_hidden_wherever_it_stands_in_base64(middle, before, after):
 def test_a_secret_that_is_stored_in_base64_is_hidden_when_decoded():
     redact = Redactor({"API_CREDENTIALS": base64.b64encode(b"shop:Zq1decoded").decode()})
     assert "Zq" not in redact("logging in as shop:Zq1decoded, with Zq1decoded")
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("DB_PASSWORD2", "Zq1 hidden"),
+        ("APP_SECRETS", "Zq1 hidden"),
+        ("BASIC_AUTH", "Zq1 hidden"),
+        ("SLACK_WEBHOOK_URL", "Zq1 hidden"),
+        ("SHOP", "host=db password='Zq1 hidden' dbname=shop"),
+        ("SHOP", 'Server=db;Pwd="Zq1 hidden";'),
+        ("SHOP", "user:Zq1+hidden@tcp(db:3306)/shop"),
+        ("SHOP", "amqp://a:Zq1%20hidden@one,amqp://b:Zq2other@two"),
+    ],
+)
+def test_a_secret_is_found_under_other_names_and_in_other_addresses(variable, value):
+    secret = "Zq1+hidden" if "+" in value else "Zq1 hidden"
+    assert Redactor({variable: value})(f"denied: {secret}.") == f"denied: {HIDDEN}."
+
+
+@pytest.mark.parametrize("variable", ["PWD", "NEXT_AUTH_URL", "MAX_TOKENS", "GIT_AUTHOR"])
+def test_a_name_that_only_resembles_a_secrets_hides_nothing(variable):
+    assert Redactor({variable: "/home/shop-1"})("in /home/shop-1") == "in /home/shop-1"
 
 
 def test_a_basic_header_is_known_by_its_shape():
