@@ -72,6 +72,6 @@ def test_the_next_steps_work_with_the_reports_that_a_build_tool_usually_writes(e
     assert "heal why Cart::adds" in failed.stderr
     assert empty.heal("why", "Cart::adds", "--json").json()["files"] == ["api/next.xml"]
     assert "cannot read" in empty.heal("quarantine", "adds", "--reason", "r", code=NO).stderr
-    empty.write("api/next.xml", suite(PASSES))
+    empty.write("api/next.xml", suite(PASSES.replace("/>", ' time="1"/>')))
     empty.heal("verify", "adds", code=OK)
     assert empty.streaks() == {}
