@@ -13,7 +13,7 @@ import sys
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow `heal hash`.
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Mapping, Sequence
 
 KILL_GROUP = '[ -n "$told" ] && kill -s KILL -- "-$told"'
 """An `OnDeath` script that ends the process group which it was told."""
@@ -245,7 +245,7 @@ def has_settled(status: os.stat_result, now_ns: int) -> bool:
     return status.st_ctime_ns + tick < now_ns
 
 
-def write_file(path: str, data: bytes, mode: int | None = None) -> None:
+def write_file(path: str, data: bytes | Iterator[bytes], mode: int | None = None) -> None:
     """Replace a file in one step, so that a kill or a full disk leaves the old one whole.
 
     A symbolic link is followed. The file keeps its owner, and its mode unless one is given.
@@ -257,7 +257,7 @@ def write_file(path: str, data: bytes, mode: int | None = None) -> None:
     try:
         with open(draft, "xb") as file:
             _take_after(file.fileno(), path, mode)
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
         os.replace(draft, path)
     except BaseException:
         remove_file(draft)

@@ -10,29 +10,23 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
 
-from heal_check import cache, system, text
+from heal_check import system, text
 from heal_check.home import Home
-from heal_check.ledger import View, lines, streaks
+from heal_check.ledger import View, index, lines, streaks
+from heal_check.ledger.index import Index, Position
 from heal_check.ledger.streaks import Streaks
 from heal_check.model.entries import Entry
 
 _EDGE = 512
-
-Position = tuple[int, bytes]
-"""A size of the log, with enough of its content up to there to know it again."""
-_START: Position = (0, b"")
-_Index = tuple[Position, tuple[int, int] | None, list[Any]]
-"""How much of the log it covers, the log's size and time then, and the open streaks."""
 
 
 class LocalLedger:
     def __init__(self, home: Home, hours: float) -> None:
         self._home = home
         self._hours = hours
-        self._index = f"{home.shared}/cache/streaks"
-        self._loaded: _Index | None = None
+        self._index = f"{home.shared}/cache/open-streaks"
+        self._loaded: Index | None = None
 
     @contextmanager
     def transaction(self) -> Iterator[View]:
@@ -92,16 +86,16 @@ class LocalLedger:
     def streaks(self) -> Streaks:
         """The open streaks. Outside a transaction they may be out of date when they are used."""
         # A run asks several times. With thousands of failing tests, one copy of them must do.
-        if self._loaded is None or self._loaded[1] != self._stamp():
-            self._loaded = cache.load(self._index, self._hours) or (_START, None, [])
-        position, stamp, rows = self._loaded
-        current = streaks.thaw(rows)
-        if stamp != self._stamp():
-            has_grown = position[0] < self.position()[0] and self.continues(position)
+        if self._loaded is None or self._loaded.stamp != self._stamp():
+            self._loaded = index.load(self._index, self._hours)
+        current = {streak.test: streak.copy() for streak in self._loaded.streaks}
+        if self._loaded.stamp != self._stamp():
+            covered, _ = self._loaded.position
+            has_grown = covered < self.position()[0] and self.continues(self._loaded.position)
             if not has_grown:
-                position = _START
+                covered = 0
                 current = {}
-            self._catch_up(current, position[0])
+            self._catch_up(current, covered)
         streaks.expire(current, time.time(), self._hours)
         return current
 
@@ -127,8 +121,9 @@ class LocalLedger:
             self._save(current)
 
     def _save(self, current: Streaks) -> None:
-        self._loaded = self.position(), self._stamp(), streaks.freeze(current)
-        cache.save(self._index, self._loaded, self._hours)
+        copies = tuple(streak.copy() for streak in current.values())
+        self._loaded = Index(self.position(), self._stamp(), copies)
+        index.save(self._index, self._hours, self._loaded)
 
     def _stamp(self) -> tuple[int, int] | None:
         try:

@@ -1,7 +1,5 @@
 """Folds log entries into the open streaks. Every ledger uses this one fold."""
 
-from typing import Any
-
 from heal_check.model.entries import EXECUTIONS, Entry, is_failure, is_refusal
 from heal_check.model.ids import TestId
 from heal_check.model.streak import Streak
@@ -25,15 +23,6 @@ def expire(streaks: Streaks, now: float, hours: float) -> None:
     for streak in list(streaks.values()):
         if _has_expired(streak, now, hours):
             del streaks[streak.test]
-
-
-def freeze(streaks: Streaks) -> list[Any]:
-    """Plain lists, for a cache or a server. They stay as they are while the streaks go on."""
-    return [streak.copy().to_row() for streak in streaks.values()]
-
-
-def thaw(rows: list[Any]) -> Streaks:
-    return {streak.test: streak.copy() for streak in map(Streak.from_row, rows)}
 
 
 def _continue(streaks: Streaks, streak: Streak, entry: Entry) -> None:

@@ -16,7 +16,8 @@ from heal_check import cache, system, text
 from heal_check.errors import Unreachable
 from heal_check.home import Home
 from heal_check.ledger import View, lines, streaks
-from heal_check.ledger.local import LocalLedger, Position
+from heal_check.ledger.index import Position
+from heal_check.ledger.local import LocalLedger
 from heal_check.ledger.streaks import Streaks
 from heal_check.model.entries import Entry
 from heal_check.redact import Redactor
