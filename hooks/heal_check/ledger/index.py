@@ -4,8 +4,6 @@ It is a cache: a damaged or outdated one is a miss. It is written in batches, si
 failing tests would otherwise be in memory twice.
 """
 
-from __future__ import annotations
-
 import marshal
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple, cast

@@ -105,10 +105,21 @@ class Invocation:
 
         return junit.default_place(self.options.command)
 
-    def fields(self, states: States) -> Entry:
+    def safe_words(self, earlier: Entry | None = None) -> list[str]:
+        """The command without its secrets.
+
+        The search for those visits every folder, so words that an `earlier` entry of the log
+        already has as they are go without it.
+        """
+        words = list(self.options.command)
+        if earlier and earlier.get("argv") == words:
+            return words
+        return redact_words(self.context, words)
+
+    def fields(self, states: States, earlier: Entry | None = None) -> Entry:
         """The log fields that every entry of this run has."""
         context = self.context
-        argv = redact_words(context, self.options.command)
+        argv = self.safe_words(earlier)
         return {
             "run": self.run,
             "attempt": None,

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from heal_check import text
 from heal_check.attempts import next_steps
 from heal_check.attempts.next_steps import Step
-from heal_check.attempts.states import redact_words
 from heal_check.errors import ESCALATE, NOT_RESET, UNCHANGED, USAGE
 from heal_check.execution import databases
 from heal_check.git.objects import Missing
@@ -33,7 +32,7 @@ def describe(
     if first.request.state.database == "dirty" and ruling.rule in ("unchanged", "dirty"):
         reports = databases.dirt(context)
         dirt = databases.describe(reports)
-        steps.append(("Reset and run", _again(gate, "--reset")))
+        steps.append(("Reset and run", _again(gate, first, "--reset")))
         if not all(report.owned for report in reports):
             adopt = f"{context.heal} db adopt   # heal did not create this database"
             steps.append(("First, a person", adopt))
@@ -88,19 +87,19 @@ def _ways_on(gate: Gate, decision: Decision, ticket: str | None) -> list[Step]:
         return [("See how it ends", f"{context.heal} status")]
     if rule == "hypothesis":
         why = '"what is wrong, and why this change fixes it"'
-        return [("Say why", _again(gate, "--hypothesis", why))]
+        return [("Say why", _again(gate, decision, "--hypothesis", why))]
     steps = [("Find the cause", next_steps.why(context, streak.test))]
     if rule == "unchanged" and rerun.may_retry(streak) and not decision.request.incident_retried:
-        retry = _again(gate, "--cause", '"what was wrong"')
+        retry = _again(gate, decision, "--cause", '"what was wrong"')
         steps.append(("Outside cause?", f"{retry}   # once"))
     return steps
 
 
-def _again(gate: Gate, flag: str, value: str = "") -> str:
+def _again(gate: Gate, decision: Decision, flag: str, value: str = "") -> str:
     """The same command, with one more of heal's options."""
     context = gate.context
     options = gate.invocation.options
-    command = text.shell(redact_words(context, options.command))
+    command = text.shell(gate.invocation.safe_words(decision.ruling.earlier))
     typed = gate.invocation.environ.get("HEAL_HANDED_OVER")
     if value and typed:
         # The agent typed the runner's own command, and may not be allowed to type any other.

@@ -46,7 +46,7 @@ def _reservation(gate: Gate, decision: Decision) -> Entry:
 
 
 def _refusals(gate: Gate, refused: Sequence[Decision], *, whole: bool) -> list[Entry]:
-    common = gate.invocation.fields(gate.states)
+    common = gate.invocation.fields(gate.states, refused[0].ruling.earlier)
     logged: list[Entry] = []
     for decision in refused:
         earlier = decision.ruling.earlier or {}
