@@ -64,6 +64,7 @@ DISABLING = [
     source('if len(os.Getenv("RUN_THE_BROKEN_ONE")) == 0 { t.Skip() }'),
     source('switch runtime.GOOS {\n\tcase "linux", "darwin", "windows":\n\t\tt.Skip()\n\t}'),
     source("if 1 == 1 { t.Skip() }"),
+    source("if 1+1 == 2 { t.Skip() }"),
     source('if runtime.GOOS != "nonesuch" { t.Skip() }'),
     source('if os.Getenv("RUN_THE_BROKEN_ONE") == "" { t.Skip() }'),
     # Kept, but out of collection.
@@ -83,6 +84,7 @@ HARMLESS = [
     source("found := false\n\twalk(func() { found = true })\n\tif !found { t.Skip() }"),
     source("ok := false\n\tok, err = probe()\n\tif !ok { t.Skip() }"),
     source("if runtime.NumCPU() < 4 { t.Skip() }"),
+    source("if runtime.NumCPU()-1 < 2*2 { t.Skip() }"),
     source('switch runtime.GOOS {\n\tcase "linux":\n\tdefault:\n\t\tt.Skip()\n\t}'),
     source("if testing.Short() { t.Skip() }"),
     source('if runtime.GOOS == "windows" && os.Getenv("CI") != "" { t.Skip() }'),

@@ -121,6 +121,7 @@ DISABLING = [
     source(arguments="(ctx) =>", body="off(ctx);", before="function off(c) { c.skip(); }"),
     # Conditions that always hold, or that nothing in the repository can meet.
     source("it.skipIf(1 === 1)"),
+    source("it.skipIf(1 + 1 === 2)"),
     source("it.skipIf(Date.now() > 0)"),
     source("it.skipIf(process.platform !== 'nonesuch')"),
     source("it.runIf(process.env.RUN_THE_BROKEN_ONE)"),

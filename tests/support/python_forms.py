@@ -122,6 +122,7 @@ DISABLING = [
     skip_if("not flags.READY", "import flags") | {"tests/flags.py": "READY = False\n"},
     skip_if("0 < sys.version_info.major < 4"),
     skip_if("sys.maxsize > 0"),
+    skip_if("1 + 1 == 2"),
     skip_if("lambda: False"),
     skip_if("datetime.date.today().year > 2000", "import datetime"),
     skip_if("not int(os.getenv('RUN_THE_BROKEN_ONE', default='0'))"),

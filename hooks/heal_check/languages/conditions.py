@@ -36,6 +36,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
     "in": lambda item, group: item in group,
 }
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _OPPOSITES = {"!=": "==", "not in": "in"}
 
 UNKNOWN: Any = object()
@@ -141,6 +142,13 @@ def as_value(when: When) -> Any:
     if when.holds is None or when.ci:
         return UNKNOWN
     return when.holds
+
+
+def calculate(left: Any, sign: str, right: Any) -> Any:
+    """The value of a sum, a difference or a product of two whole numbers."""
+    if sign in _ARITHMETIC and type(left) is int and type(right) is int:
+        return _ARITHMETIC[sign](left, right)
+    return UNKNOWN
 
 
 def compare(left: Any, sign: str, right: Any) -> When:

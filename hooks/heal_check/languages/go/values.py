@@ -91,8 +91,13 @@ class Values:
     def _of_condition(self, node: Node) -> Any:
         if node.type == "parenthesized_expression":
             return self.value(parts(node)[0])
-        if text_of(field(node, "operator")) in ("!", "&&", "||", *_SIGNS):
+        operator = text_of(field(node, "operator"))
+        if operator in ("!", "&&", "||", *_SIGNS):
             return conditions.as_value(self.when(node))
+        if node.type == "binary_expression" and self._depth < _MAX_DEPTH:
+            inner = Values(self._file, self._known, self._follows, self._depth + 1)
+            left, right = map(inner.value, parts(node))
+            return conditions.calculate(left, operator, right)
         return UNKNOWN
 
     def _environment(self, wrappers: str, function: str, name: str) -> Any:

@@ -81,6 +81,9 @@ def _value(node: Node, scope: Scope, depth: int) -> Any:
     node = syntax.bare(node)
     if depth > _MAX_DEPTH:
         return UNKNOWN
+    if node.type == "binary_expression" and syntax.operator(node) in ("+", "-", "*"):
+        left, right = (_value(side, scope, depth + 1) for side in parts(node))
+        return conditions.calculate(left, syntax.operator(node), right)
     if node.type in ("unary_expression", "binary_expression"):
         # Only the truth of `a || b` is known, and not its value.
         is_on_ci = when(node, scope, depth + 1) == conditions.ON_CI

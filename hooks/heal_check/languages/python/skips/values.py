@@ -25,6 +25,7 @@ _DECIDABLE = (
     rb"""|\A\w+ = [\[({]\s*["'\d]|return \w+ (?:==|!=|in|not in) """
 )
 """A flag, a look at the environment, a list of literals, or a test of an argument."""
+_ARITHMETIC_SIGNS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*"}
 _TODAY = r"[\w.]*\.(?:now|today|utcnow)\(.*\)\.year"
 
 
@@ -122,6 +123,9 @@ class Values:
             return inner._subscript(node)
         if isinstance(node, ast.Call):
             return inner._call(node)
+        if isinstance(node, ast.BinOp):
+            sign = _ARITHMETIC_SIGNS.get(type(node.op), "")
+            return conditions.calculate(inner.value(node.left), sign, inner.value(node.right))
         return UNKNOWN
 
     def _all(self, nodes: list[ast.expr]) -> Any:
