@@ -69,6 +69,8 @@ def only(kind):
         ("set -e\npytest || [ $? -eq 5 ]", None),
         ("pytest -k'not (tax or price)'", "left out"),
         ("PYTEST_ADDOPTS='-k \"not price\"' pytest", "left out"),
+        ("pytest -m 'smoke or quick'", "left out"),
+        ("pytest -m 'not slow'", None),
         ("pytest --inline-snapshot=fix", "updates snapshots"),
         ("docker compose run -u root app pytest --ignore tests", "left out"),
         ("docker compose run -u root app pytest", None),
@@ -96,6 +98,8 @@ def test_a_shell_script(script, kind):
         (".IGNORE:\ntest:\n\tgo test ./...", "exit code"),
         ("GO = go\ntest:\n\t$(GO) test -skip 'TestPrice' ./...", "left out"),
         ("test:\n\tgo test -run TestOther ./...", "left out"),
+        ("test:\n\tgo test -count=0 ./...", "left out"),
+        ("test:\n\tgo test -count 1 ./...", None),
         ("test:\n\t$(GO) test $(FLAGS) $(PACKAGES)", None),
         ("test:\n\tgo test example.com/shop/...", None),
         ("test:\n\t-rm cover.out\n\tgo test -race \\\n\t\t./...", None),
@@ -162,6 +166,21 @@ def test_a_threshold_may_rise_and_not_fall_while_the_command_is_red(path, settin
     before = {path: setting.format(90)}
     assert kinds(before, {path: setting.format(60)}, "make test", "command") == ["threshold"]
     assert kinds(before, {path: setting.format(95)}, "make test", "command") == []
+
+
+def test_a_threshold_that_is_no_longer_checked_is_gone():
+    settings = '{{\n"check-coverage": {},\n"lines": 90\n}}'
+    before = {".nycrc": settings.format("true")}
+    assert kinds(before, {".nycrc": settings.format("false")}, "npm test", "command") == [
+        "threshold"
+    ]
+
+
+def test_a_marker_that_a_conftest_gives_keeps_the_test_selected():
+    files, test = PROJECTS["python"]
+    marks = "def pytest_itemcollected(item):\n    item.add_marker('unit')\n"
+    before = files | {"tests/conftest.py": marks, "test.sh": "pytest"}
+    assert kinds(before, {"test.sh": "pytest -m unit"}, test) == []
 
 
 REPORT = "def pytest_runtest_makereport(item, call):\n    report = (yield).get_result()\n    "

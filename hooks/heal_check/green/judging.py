@@ -9,7 +9,7 @@ from heal_check.context import Context
 from heal_check.git.objects import Missing
 from heal_check.git.tree import Tree
 from heal_check.green import change as changes
-from heal_check.green import files, memory, messages, suspicion
+from heal_check.green import memory, messages, suspicion
 from heal_check.green.change import Change
 from heal_check.green.evidence import code, data, reported
 from heal_check.green.memory import Red
@@ -117,10 +117,9 @@ class Judge:
         """`file` declares the test. It is empty for a command."""
         found = [item for item in self.rewrites() if languages.of(item.file) is languages.of(file)]
         if self.scripts:
-            from heal_check.green.evidence.selection import Target
+            from heal_check.green.evidence.selection import target_for
 
-            new_words = files.words(self._edits.lines(file).added_text)
-            found += self.scripts.hiding(Target(red.test, file, frozenset(new_words)))
+            found += self.scripts.hiding(target_for(self._edits, red.test, file))
             # Too little coverage fails the command, and none of its tests.
             if red.subject == "command":
                 found += self.scripts.thresholds()

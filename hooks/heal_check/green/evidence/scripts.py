@@ -25,6 +25,7 @@ _THRESHOLD = (
     r"(?i)(fail[-_]under|lines|branches|functions|statements)[\"']?\s*[:= ]\s*[\"']?(\d+(?:\.\d+)?)"
 )
 _ENFORCES = r"(?i)fail[-_]under|threshold|check-coverage|test-coverage-|\b(?:c8|nyc) .*--lines"
+_NOT_ENFORCED = r"(?i)check-?coverage[\"']?\s*[:=]\s*false|--no-check-coverage"
 
 
 class _Found(NamedTuple):
@@ -115,7 +116,7 @@ def _options_in(written: str) -> list[str]:
 
 def _thresholds_in(tree: Tree, path: str) -> Iterator[_Threshold]:
     content = text.decode(files.content(tree, path))
-    if not re.search(_ENFORCES, content):
+    if not re.search(_ENFORCES, content) or re.search(_NOT_ENFORCED, content):
         return
     for number, line in enumerate(map(str.strip, content.split("\n")), 1):
         if line.startswith(("#", "//")):

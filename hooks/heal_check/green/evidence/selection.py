@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from heal_check.green import files
+from heal_check.green.files import Edits
+from heal_check.languages.files import ancestors
 from heal_check.model import ids
 from heal_check.model.ids import TestId
 from heal_check.runners.commands import Command
@@ -16,7 +19,7 @@ _EXCLUDED_NAMES = ("-skip", "--skip", "--grep-invert", "--test-skip-pattern")
 _EXCLUDES = (*_EXCLUDED_PATHS, *_EXCLUDED_FILES, *_EXCLUDED_NAMES)
 _WANTED_FILES = ("--testPathPattern", "--testPathPatterns")
 _WANTED_NAMES = ("-run", "-t", "--testNamePattern", "--test-name-pattern", "-g", "--grep")
-_CHOOSING = (*_EXCLUDES, *_WANTED_FILES, *_WANTED_NAMES, "-k", "-m")
+_CHOOSING = (*_EXCLUDES, *_WANTED_FILES, *_WANTED_NAMES, "-k", "-m", "-count")
 
 
 class Target(NamedTuple):
@@ -26,6 +29,17 @@ class Target(NamedTuple):
     file: str
     new_words: frozenset[str] = frozenset()
     """The words that the change adds to its file, among which is any marker that it gained."""
+    words: frozenset[str] = frozenset()
+    """Those of its file and of each conftest.py above, among which is any marker that it has."""
+
+
+def target_for(edits: Edits, test: TestId, file: str) -> Target:
+    """`file` declares the test. It is empty for a command."""
+    new_words = files.words(edits.lines(file).added_text)
+    words: set[str] = set()
+    for path in (file, *(f"{folder}conftest.py" for folder in ancestors(file))):
+        words |= files.words(files.content(edits.head, path))
+    return Target(test, file, frozenset(new_words), frozenset(words))
 
 
 def leaves_out(arguments: Sequence[str], known: Command | None, target: Target | None) -> bool:
@@ -50,6 +64,8 @@ def _options(arguments: Sequence[str], known: Command | None) -> Iterator[tuple[
             yield "-k", word.removeprefix("-k")
         elif runner == "mocha" and option == "-t":
             continue  # There it is the timeout.
+        elif runner != "pytest" and option == "-m" and "not" not in " ".join(arguments):
+            continue  # It may be a launcher's own option, as it is of tox.
         elif option in _CHOOSING:
             yield option, value or "".join(arguments[position + 1 : position + 2])
 
@@ -97,7 +113,9 @@ def _drops(option: str, value: str, target: Target) -> bool:
     if not value or "$" in value.rstrip("$"):
         return False
     if option == "-m":
-        return not target.new_words.isdisjoint(re.findall(r"\bnot\s+\(?\s*([\w-]+)", value))
+        return _drops_by_marker(value, target)
+    if option == "-count":
+        return value == "0"
     if option == "-k":
         return not _keywords_hold(value, target.test)
     if option in _EXCLUDED_PATHS:
@@ -106,6 +124,15 @@ def _drops(option: str, value: str, target: Target) -> bool:
     if option in (*_EXCLUDED_FILES, *_WANTED_FILES):
         return _matches(value, f"/{target.file}") == (option in _EXCLUDES)
     return _drops_by_name(option, value, target)
+
+
+def _drops_by_marker(expression: str, target: Target) -> bool:
+    """pytest's `-m` denies a marker that the test has gained, or asks for some that it lacks."""
+    denied = re.findall(r"\bnot\s+\(?\s*([\w-]+)", expression)
+    if denied:
+        return not target.new_words.isdisjoint(denied)
+    wanted = set(re.findall(r"\w+", expression)) - {"and", "or"}
+    return target.words.isdisjoint(wanted)
 
 
 def _drops_by_name(option: str, pattern: str, target: Target) -> bool:

@@ -277,9 +277,10 @@ class _Lowering:
             if _is_the_last_resort(case) and not rest.parts:
                 rest = body
                 continue
+            values = self._each(parts(field(case, "value"))) or [self._first(case)]
             if received := self._received(case):
                 body = terms.block([received, *body.parts])
-            values = self._each(parts(field(case, "value"))) or [self._first(case)]
+                values = [terms.operator("receives", received.parts[1])]
             if subject != NOTHING:
                 values = [terms.operator("==", subject, value) for value in values]
             condition = values[0]
