@@ -153,7 +153,7 @@ BARE = [
     "@npm test -- --watchAll=false",
     # Tasks and scripts.
     "@make; @make -j 4 spaced; @gmake -C. spaced",
-    "@just; @mise v; @task; @task d; @sh scripts/main.sh",
+    "@just; @mise run v; @task; @task d; @sh scripts/main.sh",
     "t() { @pytest -q; }; t",
     "@make check",
     "@just verify",
@@ -224,7 +224,7 @@ LEFT_ALONE = [
     "npm test -- --watch; npm test -- --listTests; just unit --collect-only; nx test web --watch",
     "make spaced ARGS=--collect-only; make -nB check; make lint -o test; sh scripts/unused.sh",
     "turbo gen test; turbo run test --dry-run=json; nx run-many -t lint --projects web test",
-    "pnpm --filter '!web' unit; just script; task add test; task -w unit",
+    "pnpm --filter '!web' unit; mise v; just script; task add test; task -w unit",
     "./gradlew cleanTest assembleAndroidTest; ./gradlew check -x test; gradle -p test build",
     "mvn verify -D skipTests; mvn --projects test compile; tox -e mypy,pylint; tox -m lint",
 ]

@@ -71,7 +71,9 @@ def mise(arguments: Sequence[str], cwd: str) -> list[Task]:
         words = words[1:] or ["default"]
     folder, content = nearest(call.folder(cwd, "-C", "--cd"), _MISE_FILES)
     settings = _toml(content)
-    defined = _with_aliases(table(settings, "tasks"), "alias")
+    defined = table(settings, "tasks")
+    if is_explicit:  # Without `run`, a short word such as `u` is one of mise's own commands.
+        defined = _with_aliases(defined, "alias")
     sets = exported(content)
     if "tools" in settings or os.path.exists(f"{folder}/.tool-versions"):
         sets += ("PATH",)  # The tools that it manages come first.
