@@ -167,3 +167,22 @@ def _edited_paths(given: Json) -> list[str]:
     if "*** " in patch:
         paths += re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.+)", patch)
     return paths
+
+
+# What an adapter takes for a part of the protocol that its agent does not have.
+
+
+def no_guide(read: Read, exists: Callable[[str], bool]) -> str | None:
+    return None
+
+
+def no_rule(prefix: str) -> str:
+    return ""
+
+
+def none_allowed(read: Read) -> list[str]:
+    return []
+
+
+def no_switch(read: Read) -> str | None:
+    return None

@@ -21,9 +21,8 @@ def _whole(least: int) -> Check:
 
 
 def _one_of(*choices: str) -> Check:
-    return "one of " + ", ".join(
-        f'"{choice}"' for choice in choices
-    ), lambda value: value in choices
+    listed = ", ".join(f'"{choice}"' for choice in choices)
+    return f"one of {listed}", lambda value: value in choices
 
 
 def _is_text(value: Any) -> bool:

@@ -63,8 +63,8 @@ def plan_config(context: Context, *, dry_run: bool) -> Starter:
         return Starter([], messages.add_a_store(proposal.framework))
     if proposal is None:
         section, remark = _without_migrations(context)
-        return Starter([Edit(path, (_DEFAULTS + section).encode(), "a starter config")], remark)
-    section, remark = _databases(context, proposal, dry_run)
+    else:
+        section, remark = _databases(context, proposal, dry_run)
     return Starter([Edit(path, (_DEFAULTS + section).encode(), "a starter config")], remark)
 
 

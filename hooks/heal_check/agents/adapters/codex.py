@@ -22,6 +22,9 @@ PERMISSIONS = ""  # Its sandbox runs commands without asking, and a rule would t
 
 sample = claude.sample
 read = claude.read
+rule = protocol.no_rule
+allowed = protocol.none_allowed
+switched_off = protocol.no_switch
 
 
 def hooks(command: str) -> Json:
@@ -37,15 +40,3 @@ def reply(answer: Answer | None) -> Json | None:
 
 def guide(read: Read, exists: Callable[[str], bool]) -> str | None:
     return "AGENTS.override.md" if exists("AGENTS.override.md") else None
-
-
-def rule(prefix: str) -> str:
-    return ""
-
-
-def allowed(read: Read) -> list[str]:
-    return []
-
-
-def switched_off(read: Read) -> str | None:
-    return None

@@ -10,9 +10,9 @@ from heal_check.agents import protocol
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
-    from heal_check.agents.protocol import Answer, Event, Json, Read
+    from heal_check.agents.protocol import Answer, Event, Json
 
 SETTINGS = ".github/hooks/heal-check.json"
 SIGNS: Sequence[str] = (".github/copilot-instructions.md", ".github/hooks", ".github/copilot")
@@ -25,6 +25,11 @@ REWRITES = True
 EXPORTS_FILE = ""
 PROJECT_FOLDER = ""
 PERMISSIONS = ""  # A rule of its names a program, so one for heal would allow every command.
+
+guide = protocol.no_guide
+rule = protocol.no_rule
+allowed = protocol.none_allowed
+switched_off = protocol.no_switch
 
 _TRANSCRIPT_SECONDS = 1
 
@@ -76,22 +81,6 @@ def reply(answer: Answer | None) -> Json | None:
     if answer.kind == "rewrite":
         return {"modifiedArgs": answer.arguments}
     return {"permissionDecision": answer.kind, "permissionDecisionReason": answer.text}
-
-
-def guide(read: Read, exists: Callable[[str], bool]) -> str | None:
-    return None
-
-
-def rule(prefix: str) -> str:
-    return ""
-
-
-def allowed(read: Read) -> list[str]:
-    return []
-
-
-def switched_off(read: Read) -> str | None:
-    return None
 
 
 def _last_words(transcript: str) -> str | None:

@@ -6,9 +6,9 @@ from heal_check.agents import protocol
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
-    from heal_check.agents.protocol import Answer, Event, EventKind, Json, Read
+    from heal_check.agents.protocol import Answer, Event, EventKind, Json
 
 SETTINGS = ".cursor/hooks.json"
 SIGNS: Sequence[str] = (".cursor", ".cursorrules")
@@ -18,6 +18,11 @@ REWRITES = False
 EXPORTS_FILE = ""
 PROJECT_FOLDER = "CURSOR_PROJECT_DIR"
 PERMISSIONS = ""  # A rule of its names a program, so one for heal would allow every command.
+
+guide = protocol.no_guide
+rule = protocol.no_rule
+allowed = protocol.none_allowed
+switched_off = protocol.no_switch
 
 _KINDS: dict[str, EventKind] = {
     "beforeSubmitPrompt": "prompt",
@@ -67,19 +72,3 @@ def reply(answer: Answer | None) -> Json | None:
     if answer.kind == "note":
         return words
     return {"permission": "ask" if answer.kind == "ask" else "deny", **words}
-
-
-def guide(read: Read, exists: Callable[[str], bool]) -> str | None:
-    return None
-
-
-def rule(prefix: str) -> str:
-    return ""
-
-
-def allowed(read: Read) -> list[str]:
-    return []
-
-
-def switched_off(read: Read) -> str | None:
-    return None

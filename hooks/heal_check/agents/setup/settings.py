@@ -149,6 +149,6 @@ def _load(repo: Repo, name: str) -> Json:
     settings = json_text.load(file, repo.read(file))
     hooks = settings.get("hooks", {})
     events = adapters.load(name).hooks("")["hooks"]
-    if not isinstance(hooks, dict) or any(type(hooks.get(each, [])) is not list for each in events):
-        raise UsageError(f'In {file}, "hooks" must map events to lists. Fix it, then try again.')
-    return settings
+    if isinstance(hooks, dict) and all(isinstance(hooks.get(each, []), list) for each in events):
+        return settings
+    raise UsageError(f'In {file}, "hooks" must map events to lists. Fix it, then try again.')

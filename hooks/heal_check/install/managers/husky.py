@@ -17,9 +17,9 @@ _SET_UP = r"""(?x) "(?:prepare|postinstall)" \s*:\s* "(?:[^"]*[ &|;])?
 
 
 def owns(hook: str) -> bool:
-    return hook.endswith(f"/_/{os.path.basename(hook)}") and b'/h"' in (
-        system.read_file(hook) or b""
-    )
+    """Each of its hooks lies in `_`, and only loads the script `h` beside it."""
+    content = system.read_file(hook) or b""
+    return os.path.basename(os.path.dirname(hook)) == "_" and b'/h"' in content
 
 
 def reaches_heal(repo: Repo, hook: str) -> bool:

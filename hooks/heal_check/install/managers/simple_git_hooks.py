@@ -80,17 +80,15 @@ def _file(repo: Repo) -> str | None:
     return None
 
 
-def _gate(stage: str, command: str) -> str:
+def _gate(stage: str) -> str:
     """What comes before the project's own command."""
-    if not command:
-        return locating.call(stage)
     if stage == "pre-push":  # Both need the list of refs, which takes several lines.
         return git_hooks.gate_lines(locating.FIND, stage)
     return f"{locating.call(stage)}; "
 
 
 def _without_gate(command: str, stage: str) -> str:
-    return command.replace(_gate(stage, "any"), "").replace(_gate(stage, ""), "")
+    return command.replace(_gate(stage), "").replace(locating.call(stage), "")
 
 
 def _edit_json(name: str, data: bytes, *, add: bool) -> bytes:
@@ -104,8 +102,10 @@ def _edit_json(name: str, data: bytes, *, add: bool) -> bytes:
     document = json_text.Document(data)
     for stage in git_hooks.STAGES:
         wanted = _without_gate(str(commands.get(stage) or ""), stage)
-        if add:
-            wanted = _gate(stage, wanted) + wanted
+        if add and wanted:
+            wanted = _gate(stage) + wanted
+        elif add:
+            wanted = locating.call(stage)
         if wanted and wanted != commands.get(stage):
             document.set([*place, stage], wanted)
         elif not wanted and stage in commands:
@@ -125,6 +125,6 @@ def _with_gates(name: str, content: str) -> str:
         raise UsageError(f"{name} exports no hooks that heal could add to. Fix it, then try again.")
     lines = ["// >>> heal-check", opening, f"  ...{own},"]
     for stage in git_hooks.STAGES:
-        gate = json.dumps(_gate(stage, "any"))
+        gate = json.dumps(_gate(stage))
         lines.append(f'  "{stage}": {gate} + ({own}["{stage}"] ?? ""),')
     return "\n".join([content.rstrip("\n"), *lines, "};", "// <<< heal-check", ""])
