@@ -6,6 +6,7 @@ Calling a real change cosmetic is the costly mistake, since it refuses an honest
 import pytest
 
 from heal_check.changes.semantic import normal_form
+from heal_check.context import Context
 
 COSMETIC = [
     ("a.py", "f('a', 0x10)\n", 'f(\n    "a",\n    16,\n)  # why\r\n'),
@@ -120,3 +121,15 @@ def test_cosmetic(path, before, after):
 @pytest.mark.parametrize(("path", "before", "after"), SEMANTIC, ids=short)
 def test_semantic(path, before, after):
     assert not is_cosmetic(path, before, after)
+
+
+def test_a_patch_for_a_person_leaves_out_what_an_env_file_holds(empty):
+    trees = []
+    for value in ("old", "new"):
+        for name in (".env.test", "deploy/prod.env", "env.txt"):
+            empty.write(name, f"{name}={value}\n")
+        empty.commit()
+        trees.append(empty.git("rev-parse", "HEAD^{tree}").stdout.strip())
+    lines = Context(str(empty.path)).differ.patch(*trees).splitlines()
+    assert lines[:2] == [".env.test changed", "deploy/prod.env changed"]
+    assert [line for line in lines if "=new" in line] == ["+env.txt=new"]

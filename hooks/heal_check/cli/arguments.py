@@ -13,9 +13,8 @@ from heal_check.errors import UsageError
 class Parser(argparse.ArgumentParser):
     def __init__(self, command: str, *, json: bool = False, usage: str | None = None) -> None:
         def formatter(prog: str) -> argparse.HelpFormatter:
-            return argparse.HelpFormatter(
-                prog, width=100
-            )  # Asking the terminal would import shutil on every run.
+            # Asking the terminal for its width would import shutil on every run.
+            return argparse.HelpFormatter(prog, width=100)
 
         summary = COMMANDS[command.split()[0]]
         super().__init__(
