@@ -14,6 +14,12 @@ _DEBUG_CALL = re.compile(
     r"console\.\w+|process\.std(?:out|err)\.write|screen\.(?:debug|logTestingPlaygroundURL)"
     rf"|(?:[\w.]*[._])?(?:log|logger)\.(?:{_LEVELS})"
 )
+_BUILT_IN = r"""["'](?:node:)?(?:util|console|process)["']"""
+_DEBUG_IMPORT = re.compile(
+    rf"import [\w\s{{}},*]+ from {_BUILT_IN};?"
+    rf"|(?:const|let|var) [\w\s{{}},]+= require\({_BUILT_IN}\);?"
+)
+"""Loading one of these does nothing. If other code uses it, that code is an edit of its own."""
 
 
 def behaviour(path: str, source: bytes, ran: Collection[str] | None = None) -> object:
@@ -24,6 +30,8 @@ def behaviour(path: str, source: bytes, ran: Collection[str] | None = None) -> o
 def _is_debug_output(node: Node) -> bool:
     if node.type == "debugger_statement":
         return True
+    if node.type in ("import_statement", "lexical_declaration", "variable_declaration"):
+        return _DEBUG_IMPORT.fullmatch(text_of(node)) is not None
     if node.type == "if_statement" and not field(node, "alternative"):
         return _holds_only_debug_output(field(node, "consequence"))
     if node.type in ("for_statement", "for_in_statement"):
