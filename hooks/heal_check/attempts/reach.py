@@ -38,6 +38,8 @@ def save(context: Context, run: str, tree: str, outcomes: Iterable[Outcome]) -> 
             if outside or reach.refused:
                 contents = sorted((path, found[1]) for path, found in outside.items())
                 known[key]["outside"] = text.digest(contents, sorted(reach.refused))
+            if not reach.complete:
+                known[key]["partial_reach"] = True
             rows.append((_to_row(reach), outside))
         fields[outcome.test] = known[key]
     if rows:
@@ -64,13 +66,22 @@ class _Inputs:
 
     @functools.cached_property
     def _likely(self) -> list[str]:
-        """What a subprocess is apt to read."""
-        return unversioned.likely_inputs(self._context.repo)
+        return _likely_inputs(self._context)
 
     @functools.cached_property
     def _stores(self) -> set[str]:
-        """A configured database is judged by its rows, or a reset would pass for a fix."""
-        return set(hashing.store_files(self._context.repo))
+        return _store_files(self._context)
+
+
+def _likely_inputs(context: Context) -> list[str]:
+    """What a subprocess or a compiler is apt to read."""
+    stores = _store_files(context)
+    return [path for path in unversioned.likely_inputs(context.repo) if path not in stores]
+
+
+def _store_files(context: Context) -> set[str]:
+    """A configured database is judged by its rows, or a reset would pass for a fix."""
+    return set(hashing.store_files(context.repo))
 
 
 class Reaches:
@@ -82,17 +93,26 @@ class Reaches:
         self._changes: dict[str, list[str]] = {}
         self._accepts = functools.cache(unversioned.accepts)
         self._has_changed = functools.cache(unversioned.has_changed)
+        self._likely = functools.cache(lambda: _likely_inputs(context))
 
     def of(self, failure: Entry) -> Reach | None:
         row = self._row(failure)
         return _from_row(row[0]) if row else None
+
+    def contents(self, failure: Entry) -> dict[str, str]:
+        """A digest of each file within its reach that no snapshot holds, as the run left it."""
+        row = self._row(failure)
+        if not row:
+            return {}
+        return {path: content for path, (_, content) in row[1].items()}
 
     def changed_outside(self, failure: Entry) -> list[str]:
         """The ignored files that differ, and the services that no longer refuse.
 
         The answer holds until `forget`, so that it stays what it was when the test started.
         """
-        if not failure.get("outside") or failure.get("worktree") != self._context.worktree:
+        may_have_changed = failure.get("outside") or failure.get("partial_reach")
+        if not may_have_changed or failure.get("worktree") != self._context.worktree:
             return []
         if failure["reach"] not in self._changes:
             self._changes[failure["reach"]] = list(self._compare(failure))
@@ -103,6 +123,7 @@ class Reaches:
         self._changes.clear()
         self._accepts.cache_clear()
         self._has_changed.cache_clear()
+        self._likely.cache_clear()
 
     def _compare(self, failure: Entry) -> Iterator[str]:
         row = self._row(failure)
@@ -111,6 +132,9 @@ class Reaches:
         for path, earlier in row[1].items():
             if self._has_changed(f"{self._context.root}/{path}", earlier):
                 yield path
+        if failure.get("partial_reach"):
+            # A first build makes a folder that was not there to be watched.
+            yield from (path for path in self._likely() if path not in row[1])
         for address in sorted(_from_row(row[0]).refused):
             if self._accepts(address):
                 yield address

@@ -44,21 +44,29 @@ class _Judge:
         self._context = context
         self._edits = Edits(context)
         self._changes_code = cache(self._compare)
-        reaches = Reaches(context)
+        self._saved = Reaches(context)
         known = [failure for failure in failures if failure.get("reach")]
-        self._reaches = {failure["tree"]: reaches.of(failure) for failure in known}
+        self._reaches = {failure["tree"]: self._saved.of(failure) for failure in known}
 
     def is_real(self, earlier: Entry, later: Entry) -> bool:
         old = earlier.get("tree", "")
         new = later.get("tree", "")
         if not self._changes_code(old, new):
             return False
-        if later.get("outside", earlier.get("outside")) != earlier.get("outside"):
+        if self._was_rebuilt(earlier, later):
             return True  # The edit has reached it through a build.
         if later.get("signature_id", earlier.get("signature_id")) != earlier.get("signature_id"):
             return self._edits.classify(old, new, None, None, alone=True) == "change"
         reach = self._reaches.get(new)
         return self._edits.classify(old, new, reach, self._reaches.get(old), alone=True) == "change"
+
+    def _was_rebuilt(self, earlier: Entry, later: Entry) -> bool:
+        if earlier.get("partial_reach") != later.get("partial_reach"):
+            # Their digests cover different files, as after a Go test's first failure.
+            then = self._saved.contents(earlier)
+            now = self._saved.contents(later)
+            return any(then[path] != now[path] for path in then.keys() & now.keys())
+        return later.get("outside", earlier.get("outside")) != earlier.get("outside")
 
     def _compare(self, old: str, new: str) -> bool:
         """Whether code differs between two snapshots. One that is gone proves nothing."""

@@ -1,14 +1,15 @@
 """What a test can depend on and no snapshot holds: ignored files, and services on this machine."""
 
 import os
-from itertools import islice
 
 from heal_check import languages, runners, text
 from heal_check.git.repo import Repo
 from heal_check.home import DATA_FILES
 
 NOT_THE_PROJECTS = frozenset((".git", ".heal", *languages.PACKAGE_FOLDERS, *runners.CACHES))
-_BUILD_FOLDERS = ("dist/", "build/", "out/", "lib/", "bin/")
+_BUILD_FOLDERS = ("dist", "build", "out", "lib", "bin")
+_WRITTEN_BY_TOOLS = frozenset((*languages.CACHES, *runners.TOOL_BUILDS))
+_MAX_SAMPLED = 200
 _MAX_FILES = 2000
 _MAX_HASHED = 8 << 20
 _CONNECT_SECONDS = 0.25
@@ -18,13 +19,45 @@ Fingerprint = tuple[tuple[int, ...], str]
 
 
 def likely_inputs(repo: Repo) -> list[str]:
-    """The ignored build folders, each with a trailing slash, and the ignored SQLite files."""
+    """The ignored builds, generated code and SQLite files. A folder has a trailing slash."""
     listing = repo.ask(
         "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     )
-    endings = (*(f"/{folder}" for folder in _BUILD_FOLDERS), *DATA_FILES)
     paths = (listing or "").split("\0")
-    return [path for path in paths if f"/{path}".endswith(endings) and is_the_projects(path)]
+    return [path for path in paths if is_the_projects(path) and _is_likely_input(repo.root, path)]
+
+
+def _is_likely_input(root: str, path: str) -> bool:
+    parts = path.rstrip("/").split("/")
+    is_folder = path.endswith("/")
+    if is_folder and parts[-1] in _BUILD_FOLDERS:
+        return True
+    if path.endswith(DATA_FILES):
+        return True
+    if any(part.startswith(".") or part in _WRITTEN_BY_TOOLS for part in parts):
+        return False
+    if is_folder:
+        return _holds_code(f"{root}/{path}")
+    return path.endswith(languages.SUFFIXES)
+
+
+def _holds_code(folder: str) -> bool:
+    """Going by its first files, since it may as well hold a large data set."""
+    return any(file.endswith(languages.SUFFIXES) for file in _files_in(folder, _MAX_SAMPLED))
+
+
+def _files_in(top: str, limit: int) -> list[str]:
+    """The project's own files below a folder. A virtual environment has none."""
+    found: list[str] = []
+    for folder, subfolders, names in os.walk(top):
+        if "pyvenv.cfg" in names:
+            subfolders.clear()
+            continue
+        subfolders[:] = sorted(filter(is_the_projects, subfolders))
+        found += [f"{folder}/{name}" for name in sorted(filter(is_the_projects, names))]
+        if len(found) >= limit:
+            break
+    return found[:limit]
 
 
 def is_the_projects(path: str) -> bool:
@@ -42,9 +75,7 @@ def has_changed(path: str, earlier: Fingerprint) -> bool:
 
 def _parts(path: str) -> list[str]:
     if path.endswith("/"):
-        walked = (f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
-        own = (file for file in walked if is_the_projects(file.removeprefix(path)))
-        return sorted(islice(own, _MAX_FILES))
+        return sorted(_files_in(path, _MAX_FILES))
     # A SQLite file keeps its latest changes in a write-ahead log beside it.
     return [part for part in (path, f"{path}-wal") if os.path.exists(part)]
 

@@ -19,7 +19,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(("signature", "signature_id", "error", "frame", "log", "reach"), str),
     **dict.fromkeys(("incident", "outside"), str),
     **dict.fromkeys(("state", "runtime", "totals", "answer", "green"), dict),
-    **dict.fromkeys(("fixed", "argv", "detail", "position"), list),
+    **dict.fromkeys(("fixed", "argv", "detail", "hiding", "position"), list),
     **dict.fromkeys(("attempt", "width"), int),
     "seconds": (int, float),
 }

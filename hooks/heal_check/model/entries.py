@@ -128,6 +128,8 @@ class Entry(TypedDict, total=False):
     hypothesis: str | None
     detail: list[str]
     """The options that asked for more output than usual."""
+    hiding: list[str]
+    """The options that left out some of the usual output."""
     runtime: Runtime
     alone: bool
     """No other test ran."""
@@ -149,6 +151,8 @@ class Entry(TypedDict, total=False):
     """Where this machine keeps what the test depended on."""
     outside: str
     """A digest of what lay within its reach and outside the snapshot."""
+    partial_reach: bool
+    """It may have depended on more than its reach lists."""
     preceded_by: str
     """A digest of the tests that ran before it."""
 
