@@ -5,7 +5,8 @@ import json
 import pytest
 
 from support import require
-from support.codes import FAILED
+from support.codes import FAILED, OK, UNCHANGED
+from support.login_projects import GoProject
 from support.probes import SAVED_ERROR, probe
 from support.tools import TOOLS
 
@@ -51,10 +52,11 @@ def test_reach_is_the_packages_and_for_a_watched_test_its_files(cart):
     first = probe(cart, "go", "test", "./...").outcomes[TEST]
     assert (first.reach.folders, first.reach.complete) == ({"cart", "price"}, False)
     assert first.frame.startswith("cart/cart_test.go:16: t.Errorf")
-    assert first.position == (4,)
+    assert first.position == (4, -1)
     reach = probe(cart, "go", "test", "./...", watch=[TEST]).outcomes[TEST].reach
     assert (reach.folders, reach.complete) == ({"cart", "price"}, True)
-    assert (reach.files, reach.missing) == ({"go.mod", "dist/code"}, {"dist/gone"})
+    own = {path for path in reach.files if not path.endswith("_test.go")}
+    assert (own, reach.missing) == ({"go.mod", "dist/code", "price/price.go"}, {"dist/gone"})
     assert reach.refused == {"127.0.0.1:5432"}
 
 
@@ -93,3 +95,49 @@ def test_alone_and_planned_runs(cart):
     assert not alone("./...")
     run = probe(cart, "go", "test", "./...", tests=["cart::TestOther", "tax::TestTax"])
     assert run.results == {"cart::TestOther": "passed", "tax::TestTax": "passed"}
+
+
+STEPS = """package app
+
+import "testing"
+
+func TestExpired(t *testing.T) {
+	for _, bound := range []int{201, 202} {
+		if Status() < bound {
+			t.Errorf("got %d", Status())
+		}
+	}
+	if Status() < 401 {
+		t.Errorf("got %d", Status())
+	}
+	t.Log("done")
+}
+"""
+
+
+def test_fewer_errors_and_a_later_first_error_are_progress_and_the_folder_is_no_change(go):
+    project = GoProject(go)
+    go.write("app/app_test.go", STEPS)
+    project.run(code=FAILED)
+    for value in (201, 202):
+        project.edit_app(returns=value)
+        assert "it got further" in project.run(code=FAILED).stderr
+    project.edit_app(returns=203)
+    assert "It is charged" in project.run(code=FAILED).stderr
+    go.heal("run", "--", "go", "test", "../...", cwd="app", code=UNCHANGED)
+
+
+def test_code_and_data_that_git_ignores_are_changes_from_the_first_failure_on(go):
+    project = GoProject(go)
+    go.write(".gitignore", "*_gen.go\nkeys\n")
+    reads_a_key = 'if _, err := os.Stat("../keys/a"); err != nil { t.Fatal(err) }'
+    project.edit_test(before=f"{reads_a_key}; if Code == 401 {{ return }}")
+    project.run(code=FAILED)
+    project.run(code=UNCHANGED)
+    go.write("app/code_gen.go", "package app\n\nconst Code = 200\n")
+    assert "no such file" in project.run(code=FAILED).stdout
+    go.write("keys/a", "")
+    project.run(code=FAILED)
+    project.run(code=UNCHANGED)
+    go.edit("app/code_gen.go", "200", "401")
+    assert "(app/code_gen.go)" in project.run(code=OK).stderr

@@ -16,6 +16,7 @@ class Edits:
     """Many tests fail on the same pair of snapshots, so each file is parsed only once."""
 
     def __init__(self, context: Context) -> None:
+        self._context = context
         self._differ = context.differ
         self.changes = cache(self._differ.changes)
         self._is_cosmetic = cache(self._differ.is_cosmetic)
@@ -40,13 +41,19 @@ class Edits:
             return "debug output"
         return "outside reach"
 
-    def touches(self, old: str, new: str, path: str) -> bool:
-        """Whether a file, or one directly in a folder, differs. A lost snapshot may."""
+    def touches(self, old: str, new: str, place: str) -> bool:
+        """Whether the tests in a file or a package were edited. A lost snapshot counts as yes."""
         try:
             changes = self.changes(old, new)
         except Missing:
             return True
-        return any(path in (change.path, languages.place_of(change.path)) for change in changes)
+        for change in changes:
+            if change.path == place:
+                return True
+            is_in_package = languages.place_of(change.path) == place
+            if is_in_package and self._context.project().is_test_file(change.path):
+                return True
+        return False
 
     def _is_reached(self, change: Change, reach: Reach | None, before: Reach | None) -> bool:
         if reach is None or not reach.complete or change.ignored or _is_setting(change.path):

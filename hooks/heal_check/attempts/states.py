@@ -16,7 +16,7 @@ from heal_check.model.entries import DatabaseState, Entry, Runtime
 from heal_check.model.state import State
 from heal_check.model.streak import Streak
 from heal_check.policy.state import Request
-from heal_check.runners import LAUNCHER_VARIABLES, commands, runner
+from heal_check.runners import LAUNCHER_VARIABLES, RUNNERS, commands, runner
 
 # Reports that tools write about a run. Removing one cannot change the next run's result.
 _REPORTS = (
@@ -56,6 +56,9 @@ class States:
 
     def state(self, runtime: Runtime, launcher: str) -> State:
         folder = runtime.get("folder", ".")
+        row = RUNNERS.get(runtime.get("runner", ""))
+        if row and row.has_own_folders:
+            folder = "."
         packages, installed = self._fingerprint(folder, *runtime.get("sites", ()))
         return State(
             code_hash=self.code_hash,

@@ -51,6 +51,8 @@ class Row:
         headings: tuple[str, ...],
         orders: bool,
         script: str = "",
+        has_own_folders: bool = False,
+        set_up_errors: tuple[str, ...] = (),
         configs: tuple[str, ...] = (),
         variables: tuple[str, ...] = (),
         volatile: tuple[str, ...] = (),
@@ -72,6 +74,10 @@ class Row:
         """How a line begins that opens a failure in its output, indentation aside."""
         self.orders = orders
         """Whether its probe can run tests in a given order."""
+        self.has_own_folders = has_own_folders
+        """Whether each test runs in its package's folder, wherever the command is typed."""
+        self.set_up_errors = set_up_errors
+        """How a line begins that says that shared set-up failed before its probe could report."""
         self.configs = configs
         """How the names of its config files begin."""
         self.variables = variables
@@ -105,6 +111,7 @@ RUNNERS = {
         programs=("pytest", "py.test"),
         suffixes=(".py",),
         headings=("__",),
+        set_up_errors=("ImportError while loading conftest",),
         orders=True,
         configs=("pytest.ini", "pytest.toml", "tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"),
         variables=_PYTHON_VARIABLES,
@@ -181,6 +188,7 @@ RUNNERS = {
         suffixes=(".go",),
         headings=("--- FAIL",),
         orders=False,
+        has_own_folders=True,
     ),
     "mocha": Row(
         "mocha",
@@ -345,6 +353,7 @@ PROGRAMS = (
     *(words for tool in TOOLS.values() for words in tool.programs),
 )
 HEADINGS = tuple(sorted({heading for row in _ROWS for heading in row.headings}))
+SET_UP_ERRORS = tuple(start for row in _ROWS for start in row.set_up_errors)
 CONFIGS = tuple(sorted({config for row in _ROWS for config in row.configs}))
 CACHES = tuple(sorted({folder for row in _ROWS for folder in row.caches}))
 TOOL_BUILDS = tuple(folder for tool in TOOLS.values() for folder in tool.builds)

@@ -22,6 +22,10 @@ class Go(Language):
         r"\b(?:open|stat|lstat|fork/exec) (\S+): no such file or directory",
         r'exec: "([^"]+)": executable file not found',
     )
+    absent_modules = (
+        r"no required module provides package ([^\s;]+)",
+        r"missing go\.sum entry for module providing package ([^\s;]+)",
+    )
     complaints = ("gofmt",)
     coverage = (r"^total:.*?(\d+(?:\.\d+)?)%",)
     reads_variables = ("Getenv", "LookupEnv")

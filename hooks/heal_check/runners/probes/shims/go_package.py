@@ -13,6 +13,7 @@ from shims import common, go_arguments
 _PROGRESS = re.compile(r"=== (?:RUN|PAUSE|CONT|NAME|ATTR)\b")
 _HEADING = re.compile(r"\s*(?:===|---|#) ")
 _TEST_START = r"^func |\.Run\("
+_LOGGING = re.compile(r"\s*(?:defer )?\w+\.Logf?\(")
 _ENDINGS = ("pass", "fail", "skip")
 _KEPT_LINES = 2000
 
@@ -28,6 +29,8 @@ class Package:
         """It failed, and none of its tests did."""
         self.failed_build = ""
         self.crashed = False
+        self.errors: list[str] = []
+        """What each failure printed."""
         self._channel = channel
         self._prints = prints
         self._depth = go_arguments.depth(run)
@@ -117,20 +120,26 @@ class Package:
 
     def _fail(self, name: str, result: str, output: str) -> None:
         self.has_failure = True
+        self.errors.append(output)
         lines = [line.strip() for line in output.splitlines() if not _HEADING.match(line)]
         lines = [line for line in lines if line]
         panics = [line for line in lines if line.startswith(("panic:", "fatal error:"))]
         places = self._places(output)
+        position = []
         if panics:
             self.crashed = True
             fields = {"error": "panic", "message": panics[0]}
+            position = _position(places)
             if "test timed out" in panics[0]:
                 result = "timeout"
         elif self.is_broken:
             fields = {"error": "build", "message": "\n".join(lines[:8])}
         else:
             fields = {"error": "failed", "message": "\n".join(lines[-8:])}
-            places.reverse()  # Earlier lines may be the test's own logging.
+            # `t.Log` prints its place just as `t.Error` does.
+            places = [place for place in places if not _only_logs(place)] or places
+            position = _position(places)
+            places.reverse()  # Earlier lines may still be logging, through a helper.
         self._channel.send(
             "result",
             test=self._test(name),
@@ -139,6 +148,7 @@ class Package:
             broken=self.is_broken,
             reach=common.key(self._channel, self.id),
             **fields,
+            position=position,
             **self._where(places),
         )
 
@@ -156,11 +166,7 @@ class Package:
         if not places:
             return {}
         path, line = places[0]
-        fields = {"where": [path, line], "frame": f"{self._channel.relative(path)}:{line}"}
-        own = [place for place in places if place[0].endswith("_test.go")]
-        if own and not self.is_broken:
-            fields["position"] = common.position(*own[0], _TEST_START)
-        return fields
+        return {"where": [path, line], "frame": f"{self._channel.relative(path)}:{line}"}
 
     def _finish(self, failed: bool) -> None:
         stray = self._stray_output()
@@ -198,3 +204,17 @@ class Package:
             self._channel.send(
                 "result", test=self._test(name), result=result, seconds=self._seconds[name]
             )
+
+
+def _only_logs(place: tuple[str, int]) -> bool:
+    path, line = place
+    statement = "".join(common.read(path).split("\n")[line - 1 : line])
+    return bool(_LOGGING.match(statement))
+
+
+def _position(places: list[tuple[str, int]]) -> list[int]:
+    """A test goes on after `t.Error`, so a later first error is further on, and so are fewer."""
+    own = [place for place in places if place[0].endswith("_test.go")]
+    if not own:
+        return []
+    return [*common.position(*own[0], _TEST_START), -len(own)]

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 
 from heal_check_channel import Channel
 
 from shims import common, go_arguments
 from shims.go_package import Package
 
-_EMBEDDED = '{{join .EmbedFiles "\\t"}}\t{{join .TestEmbedFiles "\\t"}}'
+# Code is listed too, since git may ignore some that is generated.
+_INPUTS = ("GoFiles", "CgoFiles", "EmbedFiles", "TestEmbedFiles", "EmbedPatterns")
 _FORMAT = (
     '{{if not .Standard}}{{.Dir}}\t{{with .Module}}{{.GoMod}}{{end}}\t{{join .Imports " "}}\t'
-    + _EMBEDDED
+    + "\t".join("{{join ." + field + ' "\\t"}}' for field in _INPUTS)
     + "{{end}}"
 )
+_NOT_FOUND = re.compile(r"\b(?:open|stat|lstat|fork/exec) (\S+): no such file or directory")
 
 
 def log_file(channel: Channel, package: str) -> str:
@@ -26,11 +29,17 @@ def send(channel: Channel, go: str, args: list[str], package: Package) -> None:
     listing = [go, "list", "-e", "-deps", "-test", "-f", _FORMAT, *go_arguments.tags(args), "."]
     rows = [line.split("\t") for line in common.output_of(listing, package.folder).splitlines()]
     rows = [row for row in rows if len(row) > 3 and common.is_the_projects(channel, row[0])]
-    folders = {package.folder, *(top for top, _, _ in os.walk(f"{package.folder}/testdata"))}
+    folders = {package.folder}
     paths: set[str] = set()
-    for folder, manifest, _, *embedded in rows:
+    for folder, _, names in os.walk(f"{package.folder}/testdata"):
         folders.add(folder)
-        paths.update(os.path.join(folder, file) for file in filter(None, [manifest, *embedded]))
+        paths.update(f"{folder}/{name}" for name in names)
+    for folder, manifest, _, *inputs in rows:
+        folders.add(folder)
+        paths.update(_input_path(folder, name) for name in filter(None, [manifest, *inputs]))
+    # A first failure has no log, so only its error says what it looked for.
+    for name in _NOT_FOUND.findall("\n".join(package.errors)):
+        paths.add(os.path.normpath(os.path.join(package.folder, name)))
     log = common.read(log_file(channel, package.id))
     opened, looked_at = _read_log(log, package.folder)
     folders.update(filter(os.path.isdir, opened))
@@ -48,6 +57,13 @@ def send(channel: Channel, go: str, args: list[str], package: Package) -> None:
         ),
         complete=bool(rows and log) and not starts_programs and not package.crashed,
     )
+
+
+def _input_path(folder: str, name: str) -> str:
+    """A `go:embed` pattern stands for the folder before its first wildcard."""
+    name = re.sub(r"^all:", "", name)
+    before_wildcard = re.sub(r"[^/]*[*?[].*", "", name)
+    return os.path.normpath(os.path.join(folder, before_wildcard))
 
 
 def _read_log(log: str, folder: str) -> tuple[set[str], set[str]]:
