@@ -1,6 +1,7 @@
 """Looks, incidents and replays in their corners, with real pytest."""
 
 import re
+import socket
 from xml.etree import ElementTree
 
 import pytest
@@ -334,12 +335,32 @@ def test_the_cases_of_one_function_run_alone_together(repo):
 
 def test_where_reach_is_unknown_a_rebuild_is_a_change_and_a_log_is_not(empty):
     empty.write(".gitignore", "dist\n*.log\n")
-    empty.write("web/dist/cli.sh", "exit 1\n")
     empty.write("web/cli.src", "")
-    command = ("run", "--", "sh", "web/dist/cli.sh")
+    command = ("run", "--", "sh", "-c", "sh web/dist/cli.sh || exit 1")
+    empty.heal(*command, code=FAILED)
+    empty.write("web/dist/cli.sh", "exit 1\n")
     empty.heal(*command, code=FAILED)
     empty.write("server.log", "started\n")
     empty.write("web/dist/cli.sh", "exit 1\n")
     empty.heal(*command, code=UNCHANGED)
     empty.write("web/dist/cli.sh", "exit 0\n")
     assert "(web/dist/)" in empty.heal(*command, code=OK).stderr
+
+
+def test_a_service_that_only_the_output_names_is_watched_too(empty):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    empty.write("t.sh", f"echo 'connect ECONNREFUSED 127.0.0.1:{port}'; echo 1 failed; exit 1\n")
+    empty.heal("run", "--", "sh", "t.sh", code=FAILED)
+    empty.heal("run", "--", "sh", "t.sh", code=UNCHANGED)
+    with socket.create_server(("127.0.0.1", port)):
+        assert f"(127.0.0.1:{port})" in empty.heal("run", "--", "sh", "t.sh", code=FAILED).stderr
+
+
+def test_dropping_an_option_that_hid_output_asks_for_more_detail(repo):
+    repo.edit_app(returns="print('needle' * 2) or 200")
+    repo.pytest("--show-capture=no", code=FAILED)
+    repo.pytest("--show-capture=no", code=UNCHANGED)
+    assert "needleneedle" in repo.pytest(code=FAILED).stdout
+    assert "needleneedle" in repo.pytest(code=UNCHANGED).stdout
+    assert (repo.executions, charged(repo)) == (2, 0)

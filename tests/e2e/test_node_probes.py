@@ -85,9 +85,7 @@ def among(*runners):
 
 @among(*(runner for runner in RUNNERS if runner != "bun"))
 def test_a_failure_has_its_reach_its_frame_and_its_position(project):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        port = unused.getsockname()[1]
+    port = closed_port()
     project.repo.write("dist/code", "1")
     project.write_test(
         'fs.readFileSync("dist/code"); fs.existsSync("dist/gone"); fs.writeFileSync("out", ""); '
@@ -183,6 +181,23 @@ def test_a_build_that_is_not_there_is_missing(project):
     reach = project.run().outcomes["cart.test.js"].reach
     assert "built.js" in reach.missing
     assert not reach.complete
+
+
+def closed_port():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        return unused.getsockname()[1]
+
+
+@among("vitest")
+def test_tests_and_files_whose_fetch_is_refused_are_one_incident(project):
+    repo = project.repo
+    fetch = f'await fetch("http://127.0.0.1:{closed_port()}/")'
+    project.write_test(fetch)
+    repo.write("tax.test.js", f"const reply = {fetch};")
+    repo.heal("run", "--", *project.command, code=FAILED)
+    incidents = {entry["test"]: entry.get("incident") for entry in repo.log() if "error" in entry}
+    assert incidents == {TEST: TEST, "tax.test.js": TEST}
 
 
 @among("jest", "vitest")

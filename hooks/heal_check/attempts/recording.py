@@ -19,6 +19,7 @@ from heal_check.model.state import State
 from heal_check.model.streak import Streak
 from heal_check.policy import incidents
 from heal_check.redact import HIDDEN
+from heal_check.runners.reach import speaks_of_a_refusal
 
 _MAX_FIXED = 20
 _KINDS: dict[str, Execution] = {"retry": "retry", "isolate": "isolate"}
@@ -174,8 +175,7 @@ def _traits(outcome: Outcome) -> incidents.Failure:
     failure = incidents.Failure(
         outcome.test, languages.function_of(outcome.test), outcome.signature
     )
-    # A test may also try a service, do without it, and fail for a reason of its own.
-    if outcome.reach and "refused" in outcome.message.lower():
+    if outcome.reach and outcome.reach.refused and speaks_of_a_refusal(outcome.message):
         return failure._replace(services=outcome.reach.refused)
     return failure
 

@@ -10,6 +10,7 @@ from heal_check.execution.command import Execution, Launch, new_run_id, run_fold
 from heal_check.execution.databases import Databases
 from heal_check.execution.leak_watch import LeakWatch
 from heal_check.model.ids import TestId
+from heal_check.runners import signature
 from heal_check.stores.reports import Difference
 
 
@@ -51,15 +52,19 @@ def execute(context: Context, command: Sequence[str]) -> int:
 def leaks(context: Context, command: Sequence[str], echo: tuple[int, int]) -> Leaks:
     with _on_copies(context, command, echo) as (stores, execution):
         watcher = LeakWatch(stores)
-        execution.prepare(
+        channel = execution.prepare(
             {**stores.handlers(), "after": watcher.after},
             after_each=True,
             audit=True,
             off_limits=stores.off_limits,
         )
         stores.arm()
-        code = execution.run().code
+        finished = execution.run()
+        if finished.code and not channel.sessions and signature.failed_in_set_up(finished.output):
+            raise Unreachable(
+                "no test ran, since the runner's shared set-up failed. Fix the error above first."
+            )
         if doubt := stores.stop or stores.doubt():
             raise Unreachable(f"heal cannot tell what was left behind: {doubt}")
         left = stores.leftovers()
-    return Leaks(code, left, watcher.tables, watcher.rows)
+    return Leaks(finished.code, left, watcher.tables, watcher.rows)

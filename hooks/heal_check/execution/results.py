@@ -131,6 +131,8 @@ def _why_none(
             "Remove that by hand"
         )
     said, _ = signature.from_output(command.output, command.code)
+    if signature.failed_in_set_up(command.output):
+        return "absent", f"the runner's shared set-up failed ({said}). Fix that first"
     return "absent", f"the runner did not report it ({said}). Check its id"
 
 

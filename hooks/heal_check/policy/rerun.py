@@ -1,6 +1,6 @@
 """The re-run gate: may this test run now? Each function in `RULES` is a row of the docs' table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from heal_check.errors import ESCALATE, NOT_RESET, UNCHANGED, USAGE
@@ -92,12 +92,17 @@ def first_time_alone(case: Case) -> Ruling | None:
 
 
 def more_detail(case: Case) -> Ruling | None:
-    if not case.repeated or not case.request.detail:
+    """It adds an option such as `-vv`, or drops one such as `--silent`."""
+    request = case.request
+    if not case.repeated or not (request.detail or case.repeated.get("hiding")):
         return None
     runs = case.on_this_state()
-    saved = {option for entry in runs if is_failure(entry) for option in entry.get("detail", ())}
+    failures = [entry for entry in runs if is_failure(entry)]
+    saved = {option for entry in failures for option in entry.get("detail", ())}
+    adds_an_option = not saved.issuperset(request.detail)
+    drops_an_option = all(hides_more(entry, request.hiding) for entry in failures)
     used = sum(1 for entry in runs if entry.get("look") == "detail")
-    if not saved.issuperset(case.request.detail) and used < case.limits.free_attempts:
+    if (adds_an_option or drops_an_option) and used < case.limits.free_attempts:
         return Ruling("look", "look", earlier=case.repeated, look="detail")
     return None
 
@@ -203,6 +208,11 @@ def is_concerned(streak: Streak, request: Request) -> bool:
     if any(entry.get("clone") == request.clone for entry in streak.entries):
         return False
     return any(e.get("pristine") and e.get("head") == request.head for e in streak.failures)
+
+
+def hides_more(failure: Entry, hiding: Sequence[str]) -> bool:
+    """Whether a failure's saved output lacks something that a run with these options shows."""
+    return not set(failure.get("hiding", ())).issubset(hiding)
 
 
 def looks_left(streak: Streak, look: Look, limits: Limits) -> bool:

@@ -49,6 +49,8 @@ class Request(NamedTuple):
     """Which ignored files and services within a failure's reach have changed since."""
     detail: Sequence[str] = ()
     """The options that ask for more output than usual."""
+    hiding: Sequence[str] = ()
+    """The options that leave out some of the usual output."""
     preceded_by: str | None = None
     """A digest of the tests that will run before it, where that is known."""
     visit: bool = False

@@ -54,6 +54,7 @@ class Selected(NamedTuple):
     state: State
     alone: bool
     detail: Sequence[str]
+    hiding: Sequence[str]
     preceded_by: Mapping[TestId, str]
 
 
@@ -109,6 +110,7 @@ class Gate:
                 request = self.states.request(selected.state, streaks[test])._replace(
                     alone=selected.alone,
                     detail=selected.detail,
+                    hiding=selected.hiding,
                     preceded_by=selected.preceded_by.get(test),
                 )
                 decisions.append(judge.decide(streaks[test], request))
@@ -119,6 +121,7 @@ class Gate:
         request = self.states.request(state, streak)._replace(
             alone=streak.subject != "file" and bool(last.get("alone")),
             detail=self.invocation.detail,
+            hiding=self.invocation.hiding,
         )
         return judge.decide(streak, request)
 
@@ -145,7 +148,9 @@ class Gate:
     def _most_telling(self, failures: Sequence[Entry]) -> Entry:
         """The latest of the failures whose output has the most of the detail that is asked for."""
         wanted = set(self.invocation.detail)
-        return max(failures[::-1], key=lambda e: len(wanted.intersection(e.get("detail", ()))))
+        whole = [each for each in failures if not rerun.hides_more(each, self.invocation.hiding)]
+        latest_first = (whole or failures)[::-1]
+        return max(latest_first, key=lambda e: len(wanted.intersection(e.get("detail", ()))))
 
     def _after(self, streaks: Streaks, entries: Iterable[Entry]) -> Streaks:
         """The streaks as they will be once some renames are logged."""

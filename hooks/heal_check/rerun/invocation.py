@@ -87,6 +87,10 @@ class Invocation:
         return self.known.arguments.detail if self.known else ()
 
     @property
+    def hiding(self) -> Sequence[str]:
+        return self.known.arguments.hiding if self.known else ()
+
+    @property
     def junit(self) -> str | None:
         """Where the command writes its report, from the working folder or absolute."""
         if self.options.junit:

@@ -7,15 +7,18 @@ from heal_check.errors import ESCALATE, NO, NOT_RESET, TIMEOUT, UNCHANGED, Refus
 from heal_check.model import ids
 from heal_check.model.entries import FAILURES, Result
 from heal_check.model.ids import TestId
-from heal_check.model.outcomes import Outcome
+from heal_check.model.outcomes import Outcome, Reach
 from heal_check.rerun import messages
 from heal_check.rerun.invocation import Invocation
-from heal_check.runners import signature
+from heal_check.runners import reach, signature
 from heal_check.runners.channel import Channel
 from heal_check.runners.process import Finished
 
 if TYPE_CHECKING:
     from heal_check.runners.junit import Stamps
+
+_READ_FOR_SERVICES = 50_000
+"""How much of the end of a command's output is searched for refused connections."""
 
 
 class Collected(NamedTuple):
@@ -102,11 +105,13 @@ class Collector:
         if self._is_called_off(finished):
             return []
         broken = signature.is_about_text(finished.output)
-        if finished.timed_out:
-            return [Outcome(name, "timeout", "timed out", "timed out", finished.seconds, broken)]
-        message, summary = signature.from_output(finished.output, finished.code)
-        message = self._context.redact(next(iter(channel.faults.values()), message))
-        return [Outcome(name, "failed", message, summary, finished.seconds, broken)]
+        outcome = Outcome(name, "timeout", "timed out", "timed out", finished.seconds, broken)
+        if not finished.timed_out:
+            message, summary = signature.from_output(finished.output, finished.code)
+            message = self._context.redact(next(iter(channel.faults.values()), message))
+            outcome = outcome._replace(result="failed", message=message, signature=summary)
+        refused = reach.refused_in(finished.output[-_READ_FOR_SERVICES:]) | channel.refused
+        return [outcome._replace(reach=Reach(refused=refused, complete=False))]
 
     def _is_called_off(self, finished: Finished) -> bool:
         """A person's Ctrl-C blames no test. An agent interrupts only what hangs."""

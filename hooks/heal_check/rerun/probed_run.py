@@ -15,7 +15,7 @@ from heal_check.rerun import after_run, messages, refusals, reservations, result
 from heal_check.rerun.gate import Decision, Gate, Plan, Selected
 from heal_check.rerun.invocation import Result
 from heal_check.rerun.outcomes import Collector
-from heal_check.runners import commands, runner
+from heal_check.runners import commands, runner, signature
 from heal_check.runners.channel import Channel, Event
 
 
@@ -49,7 +49,7 @@ class ProbedRun:
         held_tests = tuple(decision.streak.test for decision in held)
         outcomes, code, notes = collector.collect(channel, finished, set(held_tests))
         self._notes += notes
-        self._check_stores(channel, code)
+        self._check_stores(channel, code, finished.output)
         ended = results.Ended(
             finished._replace(code=code), outcomes, set(held_tests), channel.order
         )
@@ -71,7 +71,8 @@ class ProbedRun:
             self._context, self._folder, self._launch, self._stores.variables
         )
         runtime = self._gate.states.outside(self._launch.command[0])
-        self._enter("", runtime, self._gate.invocation.detail)
+        known = self._gate.invocation.known
+        self._enter("", runtime, known.arguments if known else None)
         handlers = {"hello": self._hello, "select": self._select, **self._stores.handlers()}
         channel = self._execution.prepare(
             handlers, watch=watched, off_limits=self._stores.off_limits
@@ -79,18 +80,20 @@ class ProbedRun:
         self._save_pending()
         return channel
 
-    def _enter(self, session: str, runtime: Runtime, detail: Sequence[str]) -> None:
+    def _enter(self, session: str, runtime: Runtime, arguments: commands.Arguments | None) -> None:
         fields = self._gate.states.state(runtime, self._gate.invocation.launcher).fields()
         fields["runtime"] = runtime
-        if detail:
-            fields["detail"] = list(detail)
+        if arguments and arguments.detail:
+            fields["detail"] = list(arguments.detail)
+        if arguments and arguments.hiding:
+            fields["hiding"] = list(arguments.hiding)
         self._sessions[session] = fields
 
     def _hello(self, event: Event) -> None:
         states = self._gate.states
         states.reaches.forget()
-        detail = commands.split(runner(event["runner"]).flags, event["args"]).detail
-        self._enter(event["s"], states.inside(event, self._execution.environ), detail)
+        arguments = commands.split(runner(event["runner"]).flags, event["args"])
+        self._enter(event["s"], states.inside(event, self._execution.environ), arguments)
         self._sessions[event["s"]]["holds"] = event.get("holds", True)
         if self._launch.head_start and event.get("head_start"):
             self._launch.head_start.note_offer(event["head_start"], self._execution.environ)
@@ -125,6 +128,7 @@ class ProbedRun:
             state=State.of(session),
             alone=event["alone"],
             detail=session.get("detail", ()),
+            hiding=session.get("hiding", ()),
             preceded_by={test: before.get(test, "") for test in tests},
         )
         with self._context.ledger.transaction() as view:
@@ -137,8 +141,10 @@ class ProbedRun:
         common = invocation.fields(self._gate.states)
         recovery.save_pending(self._folder, common, self._sessions, invocation.name)
 
-    def _check_stores(self, channel: Channel, code: int) -> None:
+    def _check_stores(self, channel: Channel, code: int, output: str) -> None:
         """The log must not call a run clean if its tests may have used another database."""
+        if code and not channel.sessions and signature.failed_in_set_up(output):
+            return  # No test ran, so none can have missed its copy.
         missed = self._stores.missed(failed=bool(code), probed=bool(channel.sessions))
         self._notes += missed
         states = self._gate.states

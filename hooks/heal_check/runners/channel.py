@@ -13,6 +13,7 @@ for the file `reply-<ask>`.
 | start, end | A test is running in the worker `w`, or no longer is |
 | reach | What a failing test depended on. Results refer to it by its `id`, so many can share it |
 | wrote | Files of the project that the run has written |
+| refused | A service on this machine refused a connection, perhaps outside any test |
 | result | A test's outcome |
 | loaded | A file, package or suite that failed as a whole before is sound again |
 | fault | The runner reported an error that belongs to no test, so its passes prove nothing |
@@ -98,6 +99,8 @@ class Channel:
         """For each worker, the tests in the order that they started."""
         self.held: set[TestId] = set()
         """The tests that were held back. They fail in the runner, and have no outcome."""
+        self.refused: set[str] = set()
+        """The services that refused any part of the run."""
         self._handlers = handlers or {}
         self._results: dict[TestId, Outcome] = {}
         self._reaches: dict[str, Reach] = {}
@@ -113,6 +116,7 @@ class Channel:
             "end": self._note_end,
             "reach": self._note_reach,
             "wrote": self._note_wrote,
+            "refused": self._note_refused,
             "result": self._note_result,
             "loaded": self._note_loaded,
             "fault": self._note_fault,
@@ -188,6 +192,9 @@ class Channel:
         for index, outcome in enumerate(outcomes):
             reach_id = self._reach_ids.get(outcome.test, "")
             refused = reach.refused_in(outcome.message)
+            if outcome.broken:
+                # A file that does not load may have no chance to send its reach.
+                refused |= self.refused
             if reach_id not in self._reaches and not refused:
                 continue
             if (reach_id, refused) not in shared:
@@ -231,6 +238,9 @@ class Channel:
 
     def _note_wrote(self, event: Event) -> None:
         self._written.update(event["paths"])
+
+    def _note_refused(self, event: Event) -> None:
+        self.refused.add(event["address"])
 
     def _note_loaded(self, event: Event) -> None:
         self.loaded[event["test"]] = event["s"]

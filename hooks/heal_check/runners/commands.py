@@ -26,6 +26,8 @@ class Arguments(NamedTuple):
     detail: tuple[str, ...] = ()
     """The options that ask for more output, sorted. `-vv` is both `-v` and `-vv`."""
     writes_report: bool = False
+    hiding: tuple[str, ...] = ()
+    """The options that leave out some of the usual output, sorted."""
 
 
 class Command(NamedTuple):
@@ -185,6 +187,7 @@ def split(flags: Flags, args: Sequence[str]) -> Arguments:
         idle=bool(groups["idle"]),
         detail=_detail(flags, arguments),
         writes_report=any(argument.is_among(flags.reports) for argument in arguments),
+        hiding=tuple(sorted(flags.hiding.intersection(each.spelled() for each in arguments))),
     )
 
 

@@ -20,8 +20,9 @@ class Flags:
     - `idle` options make the runner do something else than run tests.
     - `other` options, and unknown ones, may change results.
 
-    Besides, `detail` lists the options that ask for more output, and `reports` those that ask for a
-    report file. There a name may come with the one value for which that is so, as in `--tb=long`.
+    Besides, `detail` lists the options that ask for more output, `hiding` those that leave out some
+    of a failure's usual output, and `reports` those that ask for a report file. There a name may
+    come with the one value for which that is so, as in `--tb=long`.
     `aliases` gives the usual spelling of such an option, and `bundled` says that `-xv` is `-x -v`.
     The `other` options in `passed_on` are understood only after a `--`.
     """
@@ -34,6 +35,7 @@ class Flags:
         idle: str,
         other: str = "",
         detail: str = "",
+        hiding: str = "",
         reports: str = "",
         aliases: Mapping[str, str] | None = None,
         bundled: bool = False,
@@ -48,6 +50,7 @@ class Flags:
                 if flag.endswith("="):
                     self.valued.add(flag.rstrip("="))
         self.detail = frozenset(detail.split())
+        self.hiding = frozenset(hiding.split())
         self.reports = frozenset(reports.split())
         self.aliases = aliases or {}
         self.bundled = bundled

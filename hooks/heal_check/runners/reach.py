@@ -20,6 +20,7 @@ _REFUSED_SOCKETS = (
     r"dial unix (/\S+): connect: (?:no such file|connection refused)",
     r"connect to local (?:MySQL )?server through socket '(/[^'\n]+)'",
 )
+_REFUSAL = r"(?i)refused|connect(?:ion)? ?(?:error|fail)|(?:not|n't|to) connect|fetch failed"
 
 
 def from_event(event: Mapping[str, Any]) -> Reach:
@@ -32,6 +33,11 @@ def from_event(event: Mapping[str, Any]) -> Reach:
         refused=frozenset(event.get("refused", ())),
         complete=bool(event.get("complete", True)),
     )
+
+
+def speaks_of_a_refusal(message: str) -> bool:
+    """A test may also try a service, do without it, and fail for a reason of its own."""
+    return re.search(_REFUSAL, message) is not None
 
 
 def refused_in(message: str) -> frozenset[str]:

@@ -5,7 +5,7 @@ A signature is the error's type and the statement that raised it, without values
 
 import re
 
-from heal_check import system, text
+from heal_check import runners, system, text
 from heal_check.languages import LANGUAGES
 
 _VALUES = "|".join(
@@ -48,6 +48,11 @@ def from_output(output: str, code: int) -> tuple[str, str]:
     telling = troubled[-3:] or lines[-1:]
     message = text.line(" | ".join(telling)) or f"exit code {code}"
     return message, of(f"exit {code}", "\n".join(telling))
+
+
+def failed_in_set_up(output: str) -> bool:
+    """Whether a runner says that it stopped before any test, as pytest does over a conftest.py."""
+    return any(line.startswith(runners.SET_UP_ERRORS) for line in output[-50_000:].splitlines())
 
 
 def is_about_text(output: str) -> bool:

@@ -12,9 +12,6 @@ from heal_check.diagnosis.explanation import Details
 from heal_check.languages import LANGUAGES
 from heal_check.runners import reach
 
-_REFUSAL = (
-    r"(?i)refused|ECONNREFUSED|connect(?:ion)? ?(?:error|fail)|(?:not|n't|to) connect|fetch failed"
-)
 _ABSENT_FILES = [pattern for language in LANGUAGES for pattern in language.absent_files]
 _ABSENCE = r"(?i)no such|not ?found|missing|exist|ENOENT|cannot (?:find|open)|unable to open"
 _ABSENT_MODULES = [pattern for language in LANGUAGES for pattern in language.absent_modules]
@@ -35,7 +32,7 @@ def absent_modules(error: str) -> list[str]:
 
 
 def _services(error: str, refused: Sequence[str]) -> list[str]:
-    if not re.search(_REFUSAL, error):
+    if not reach.speaks_of_a_refusal(error):
         return []
     return sorted({*refused, *reach.refused_in(error)})
 

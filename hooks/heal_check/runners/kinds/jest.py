@@ -22,6 +22,7 @@ class Jest:
         other="""-i --runInBand -u --updateSnapshot --ci --coverage --forceExit --detectOpenHandles
             --no-cache -c= --config= -w= --maxWorkers= --rootDir= --env=""",
         detail="--verbose --expand --logHeapUsage --silent=false",
+        hiding="--silent --silent=true --noStackTrace",
         reports="--outputFile --json --reporters=jest-junit",
         aliases={"-e": "--expand"},
     )

@@ -43,6 +43,7 @@ class Pytest:
             --json-report --html=""",
         detail="""-v -s --showlocals --tb=long --full-trace --log-cli-level --log-level --setup-show
             --durations --verbosity --capture=tee-sys -r=A -r=P""",
+        hiding="--show-capture=no --disable-warnings --disable-pytest-warnings",
         reports="--junitxml --junit-xml --report-log --json-report --html --log-file",
         aliases={"--verbose": "-v", "-l": "--showlocals", "--capture=no": "-s"},
         bundled=True,

@@ -20,6 +20,7 @@ class Vitest:
             -r= --root= --pool= --maxWorkers= --retry= --environment= --mode=""",
         detail="""--reporter=verbose --reporter=tree --printConsoleTrace --expandSnapshotDiff
             --logHeapUsage --disableConsoleIntercept --silent=false""",
+        hiding="--silent --silent=true",
         reports="""--outputFile --outputFile.junit --outputFile.json --reporter=junit
             --reporter=json""",
     )

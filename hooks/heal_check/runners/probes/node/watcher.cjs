@@ -81,11 +81,17 @@ function observeFiles() {
   });
 }
 
+/** heal hears at once, since set-up that fails ends the process before any reach is sent. */
+function addRefused(address) {
+  if (!state.touched.refused.has(address)) state.channel.send("refused", { address });
+  state.touched.refused.add(address);
+}
+
 function noteRefusal(error) {
   for (const { code, address, port } of error.errors ?? [error]) {
     if (code !== "ECONNREFUSED" && code !== "ENOENT") continue;
-    if (!port && address) state.touched.refused.add(path.resolve(address));
-    else if (LOOPBACK.test(address)) state.touched.refused.add(`${address}:${port}`);
+    if (!port && address) addRefused(path.resolve(address));
+    else if (LOOPBACK.test(address)) addRefused(`${address}:${port}`);
   }
 }
 
