@@ -316,6 +316,15 @@ def test_rows_that_are_swept_up_at_the_end_are_still_named(shop):
     assert "a@example.com" in answer["summary"]
 
 
+def test_a_conftest_that_fails_is_not_blamed_on_the_store(shop):
+    shop.write("conftest.py", "raise ValueError('no settings')\n")
+    assert "clean copy" not in shop.pytest(code=None).stderr
+    leaks = shop.heal("db", "leaks", "--", "pytest", code=None)
+    assert "shared set-up failed" in leaks.stderr
+    hidden = shop.heal("run", "--", "sh", "-c", "exit 1", code=FAILED)
+    assert "nothing shows that the clean copy" in hidden.stderr
+
+
 def test_a_dirty_shared_store_is_named_with_the_run_that_left_it(shop):
     shop.configure(shop.read("heal.toml") + 'mode = "shared"\n')
     shop.pytest("-k", "leaks", code=OK)
@@ -412,6 +421,18 @@ def test_go_with_a_shuffled_order(go):
     go.edit("shop.go", "Rate = 1", "Rate = 2")
     fails(go, "go", "test", "-run", "Rate", "./...")
     assert "+const Rate = 2" in why(go, "TestRate")["diff"]
+
+
+def test_a_file_that_another_go_package_leaves_behind_is_traced_to_its_test(go):
+    header = 'package NAME\nimport ("os"; "testing")\n'
+    writes = 'func TestWrites(t *testing.T) { os.WriteFile("../lock", nil, 0o600) }\n'
+    victim = 'func TestVictim(t *testing.T) { if _, e := os.Stat("../lock"); e == nil { t.Fail() }}'
+    go.write("a/a_test.go", header.replace("NAME", "a") + writes)
+    go.write("b/b_test.go", header.replace("NAME", "b") + victim)
+    go.write(".gitignore", "lock\n")
+    go.commit()
+    fails(go, "go", "test", "-p=1", "./...")
+    assert why(go, "TestVictim")["polluters"] == ["a::TestWrites"]
 
 
 def test_cargo_does_not_build_other_trees_into_the_working_trees_target_folder(empty):

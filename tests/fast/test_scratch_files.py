@@ -39,6 +39,17 @@ def test_past_its_limits_all_but_a_build_or_a_database_is_linked(folders, monkey
     assert {path.name for path in copy.iterdir() if path.is_symlink()} == links
 
 
+def test_a_file_that_the_last_run_wrote_is_copied_past_the_limits(folders, monkeypatch):
+    monkeypatch.setattr(copying, "MAX_COPIED_FILES", 0)
+    for name, changed in (("only_read", 100), ("written", 300)):
+        write(folders.working, f"data/{name}", "kept")
+        os.utime(f"{folders.working}/data/{name}", (changed, changed))
+    copying.copy(f"{folders.working}/data", f"{folders.scratch}/data", folders, written_since=200)
+    write(folders.scratch, "data/written", "by a program with no witness")
+    assert Path(folders.working, "data/written").read_text() == "kept"
+    assert os.path.islink(f"{folders.scratch}/data/only_read")
+
+
 def test_packages_that_are_installed_inside_an_ignored_folder_are_not_copied(folders):
     write(folders.working, "tools/node_modules/left-pad/index.js")
     copying.copy(f"{folders.working}/tools", f"{folders.scratch}/tools", folders)

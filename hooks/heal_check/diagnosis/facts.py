@@ -78,7 +78,7 @@ def gather(
         error=logged.get("error", ""),
         refused=sorted(reach.refused),
         missing=sorted(reach.missing),
-        written=_ignored(context, sorted(reach.written & reach.files)),
+        written=ignored(context, sorted(reach.written & reach.files)),
         same_state=failure is not None and _is_same(State.of(failure), state),
         passed_on_this_state=any(_is_plain_pass(entry, state) for entry in same_runs),
         began_dirty=logged.get("database") == "dirty",
@@ -99,7 +99,8 @@ def gather(
     )
 
 
-def _ignored(context: Context, paths: list[str]) -> list[str]:
+def ignored(context: Context, paths: list[str]) -> list[str]:
+    """Those of the files that git ignores."""
     if not paths:
         return []
     tree = context.project().tree

@@ -1,9 +1,14 @@
 """Runs the test in one way (a trial), and says what that showed."""
 
+import os
+from collections.abc import Sequence
+
 from heal_check import text
 from heal_check.context import Context
+from heal_check.diagnosis import facts
 from heal_check.diagnosis.history import History
 from heal_check.diagnosis.reasoning.recorded_runs import Observation, Trial
+from heal_check.execution.command import start_of
 from heal_check.execution.executor import Executor
 from heal_check.execution.results import NoResult, Results
 from heal_check.execution.scratch.checkout import NotStored
@@ -28,6 +33,8 @@ class TrialRunner:
         subject: Subject,
         failure: Entry | None,
     ) -> None:
+        self._context = context
+        self._failure = failure or Entry()
         self._executor = executor
         self._history = history
         self._subject = subject
@@ -58,12 +65,28 @@ class TrialRunner:
             on_shared_store=bool(results.uncopied),
         )
         if seen.failed and trial.tree and self._is_first:
-            seen = seen._replace(stale=self._executor.outdated_builds())
+            stale = self._executor.outdated_builds()
+            seen = seen._replace(stale=stale, written=self._written(seen.reach or ()))
         self._is_first = False
         return seen
 
     def ignored_files_read(self) -> list[str]:
         return self._executor.ignored_files_read()
+
+    def _written(self, paths: Sequence[str]) -> list[str]:
+        """The ignored files among these that changed during the failing run.
+
+        Go's probe sees no writes, and no probe sees those of a subprocess.
+        """
+        began = start_of(self._failure.get("run", ""))
+        if began is None:
+            return []
+        found = []
+        for path in paths:
+            file = f"{self._context.root}/{path}"
+            if os.path.isfile(file) and began <= os.path.getmtime(file) <= self._failure["at"]:
+                found.append(path)
+        return facts.ignored(self._context, found)
 
     def _result(self, results: Results, test: TestId) -> Observation:
         try:

@@ -27,6 +27,16 @@ def new_run_id() -> str:
     return time.strftime("%Y%m%d-%H%M%S-", time.gmtime()) + os.urandom(4).hex()
 
 
+def start_of(run: str) -> float | None:
+    """The second in which a run began, which its id gives."""
+    import calendar  # Only experiments ask.
+
+    try:
+        return calendar.timegm(time.strptime(run.rpartition("-")[0], "%Y%m%d-%H%M%S"))
+    except ValueError:
+        return None
+
+
 @contextmanager
 def run_folder(context: Context, run: str) -> Iterator[str]:
     """The folder is locked while the run lives. One that is found unlocked is a killed run's."""

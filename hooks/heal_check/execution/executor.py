@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 from heal_check.context import Context
-from heal_check.execution.command import new_run_id, run_folder
+from heal_check.execution.command import new_run_id, run_folder, start_of
 from heal_check.execution.databases import Isolation
 from heal_check.execution.recipes import Recipe, Recipes
 from heal_check.execution.results import CommandResult, Doubt, NoResult, Results
@@ -118,7 +118,8 @@ class Executor:
     def _open_scratch(self) -> Scratch:
         if self._scratch is None:
             sites = _sites_of(self._context, self._like)
-            self._scratch = Scratch(self._context.repo, self._folder, sites)
+            began = start_of(self._like.get("run", ""))
+            self._scratch = Scratch(self._context.repo, self._folder, sites, began)
         return self._scratch
 
     def _run_on_built_tree(self, request: Request, scratch: Scratch) -> Results:

@@ -96,7 +96,7 @@ class CauseSearch:
         alone = self._run_alone()
         if alone.result == "none":
             return self._has_no_result(alone)
-        if alone.passed or self._passes_without_leftovers():
+        if alone.passed or self._passes_without_leftovers(alone):
             return self._passes_alone()
         self._failure = alone
         return self._fails_alone(alone)
@@ -117,11 +117,14 @@ class CauseSearch:
         self._scratch_problem = copied.error
         return in_place
 
-    def _passes_without_leftovers(self) -> bool:
+    def _passes_without_leftovers(self, alone: Observation) -> bool:
         """A polluter's file is still there after the run, so that its victim now fails alone."""
-        if not self._facts.written or self._alone.tree is None:
+        written = list(self._facts.written)
+        if self._facts.preceded_by or self._facts.beside:
+            written += [path for path in alone.written if path not in written]
+        if not written or self._alone.tree is None:
             return False
-        tidy = self._alone._replace(without=tuple(self._facts.written))
+        tidy = self._alone._replace(without=tuple(written))
         if not self._runs.run(tidy, "alone").passed:
             return False
         self._alone = tidy

@@ -60,6 +60,8 @@ class Observation(NamedTuple):
     """What the earlier tests left in the stores."""
     on_shared_store: bool = False
     """A store could not be copied."""
+    written: Sequence[str] = ()
+    """The ignored files that it depended on, and that changed during the failing run."""
 
     @property
     def passed(self) -> bool:

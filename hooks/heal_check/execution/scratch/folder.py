@@ -20,8 +20,17 @@ _MAX_NEIGHBOURS = 200
 
 
 class Scratch:
-    def __init__(self, repo: Repo, run_folder: str, sites: Sequence[str] = ()) -> None:
-        """`sites` are the folders of packages that the tests are known to use."""
+    def __init__(
+        self,
+        repo: Repo,
+        run_folder: str,
+        sites: Sequence[str] = (),
+        written_since: float | None = None,
+    ) -> None:
+        """`sites` are the folders of packages that the tests are known to use.
+
+        The tests may write to the ignored files that have changed since `written_since`.
+        """
         self.repo = repo
         self._top = location.claim(repo.root, run_folder)
         self.root = f"{self._top}/trees/{os.path.basename(repo.root) or 'tree'}"
@@ -38,7 +47,9 @@ class Scratch:
         # Each of these looks at every file of the working tree, while git writes the first tree.
         threads = ThreadPoolExecutor(2)
         snapshot = threads.submit(hashing.take, repo)
-        self._ignored = threads.submit(IgnoredFiles, repo, self.folders, self._toolchains)
+        self._ignored = threads.submit(
+            IgnoredFiles, repo, self.folders, self._toolchains, written_since
+        )
         threads.shutdown(wait=False)
         self._checkout = Checkout(repo, self.root, snapshot)
         self._install_witnesses()

@@ -18,7 +18,14 @@ _LEFT_OUT_ENDINGS = tuple(ending for row in languages.LANGUAGES for ending in ro
 
 
 class IgnoredFiles:
-    def __init__(self, repo: Repo, folders: Folders, toolchains: Sequence[Toolchain]) -> None:
+    def __init__(
+        self,
+        repo: Repo,
+        folders: Folders,
+        toolchains: Sequence[Toolchain],
+        written_since: float | None,
+    ) -> None:
+        self._written_since = written_since
         self._folders = folders
         self._toolchains = toolchains
         self.paths = self._list(repo)
@@ -65,7 +72,7 @@ class IgnoredFiles:
             return
         content = self._relocated(path)
         if content is None:
-            copying.copy(source, target, self._folders)
+            copying.copy(source, target, self._folders, self._written_since)
         else:
             system.write_file(target, content, 0o600)
         self._stamps[path] = _stamp(target)
