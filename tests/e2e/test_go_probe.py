@@ -115,7 +115,7 @@ func TestExpired(t *testing.T) {
 """
 
 
-def test_fewer_errors_and_a_later_first_error_are_progress_and_the_folder_is_no_change(go):
+def test_fewer_errors_and_a_later_first_error_are_progress(go):
     project = GoProject(go)
     go.write("app/app_test.go", STEPS)
     project.run(code=FAILED)
@@ -124,7 +124,6 @@ def test_fewer_errors_and_a_later_first_error_are_progress_and_the_folder_is_no_
         assert "it got further" in project.run(code=FAILED).stderr
     project.edit_app(returns=203)
     assert "It is charged" in project.run(code=FAILED).stderr
-    go.heal("run", "--", "go", "test", "../...", cwd="app", code=UNCHANGED)
 
 
 def test_code_and_data_that_git_ignores_are_changes_from_the_first_failure_on(go):

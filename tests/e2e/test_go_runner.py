@@ -84,7 +84,8 @@ def test_hold_back_through_make_spares_a_namesake_in_another_package(cart):
     )
     assert cart.executions == 1
     assert "fails alone too" in run(cart, "-run", "TestTotal/one", "./cart", code=FAILED).stderr
-    run(cart, cwd="cart", code=FAILED)
+    run(cart, cwd="cart", code=UNCHANGED)
+    run(cart, "-short", cwd="cart", code=FAILED)
     assert list(cart.streaks()) == [TEST]
 
 
