@@ -173,6 +173,8 @@ def test_a_replay_on_the_stashed_tree_also_shows_that_a_failure_is_old(repo):
     repo.pytest(code=UNCHANGED)
     repo.git("stash", "pop")
     assert "0 new, 1 already failing on main" in repo.attempt(returns=202).stderr
+    refusal = repo.heal("quarantine", TEST, "--reason", "it is not mine", code=NO).stderr
+    assert "is an old failure, and has not been run on its own" in refusal
 
 
 def test_a_retry_that_fails_with_a_new_error_is_given_back(repo):

@@ -87,8 +87,8 @@ def _no_attempt(context: Context, test: TestId, streak: Streak | None) -> Refuse
     elif streak:
         steps = [("Ticket", escalation.ensure_ticket(context, streak))]
     needed = context.config.limits.min_real_attempts
-    has_failed = streak is not None
-    return Refused(messages.no_attempt(context.heal, test, needed, has_failed, dirt, steps))
+    failures = _failures(streak)
+    return Refused(messages.no_attempt(context.heal, test, needed, failures, dirt, steps))
 
 
 def _failures(streak: Streak | None) -> list[Entry]:

@@ -160,12 +160,14 @@ def no_attempt(
     heal: str,
     test: TestId,
     needed: int,
-    has_failed: bool,
+    failures: Sequence[Entry],
     dirt: Sequence[str],
     further_steps: Sequence[Step],
 ) -> str:
     seen = "has no failure in the log"
-    if has_failed:
+    if any(failure.get("look") == "old" for failure in failures):
+        seen = "is an old failure, and has not been run on its own after a new change to the code"
+    elif failures:
         seen = "has not failed again after a change to the code"
     attempts = text.count(needed, "real attempt")
     lines = [
