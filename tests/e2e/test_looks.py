@@ -173,6 +173,12 @@ def test_a_replay_on_the_stashed_tree_also_shows_that_a_failure_is_old(repo):
     repo.pytest(code=UNCHANGED)
     repo.git("stash", "pop")
     assert "0 new, 1 already failing on main" in repo.attempt(returns=202).stderr
+
+
+def test_an_old_failure_earns_no_quarantine_by_riding_along(repo):
+    repo.pytest(code=FAILED)
+    repo.heal("why", TEST)
+    assert "1 already failing on main" in repo.attempt(returns=201).stderr
     refusal = repo.heal("quarantine", TEST, "--reason", "it is not mine", code=NO).stderr
     assert "is an old failure, and has not been run on its own" in refusal
 
