@@ -7,6 +7,7 @@ from heal_check import text
 from heal_check.context import Context
 from heal_check.diagnosis import facts
 from heal_check.diagnosis.history import History
+from heal_check.diagnosis.reasoning.cause import Facts
 from heal_check.diagnosis.reasoning.recorded_runs import Observation, Trial
 from heal_check.execution.command import start_of
 from heal_check.execution.executor import Executor
@@ -32,7 +33,9 @@ class TrialRunner:
         history: History,
         subject: Subject,
         failure: Entry | None,
+        known: Facts,
     ) -> None:
+        self._known = known
         self._context = context
         self._failure = failure or Entry()
         self._executor = executor
@@ -55,6 +58,7 @@ class TrialRunner:
                 watch=[test],
                 timeout=self._timeout,
                 list_rows=0 < len(trial.before) <= _MAX_POLLUTERS,
+                shuffled=self._known.all_preceded(trial.before),
             )
         except NotStored as error:
             return Observation("none", error=str(error), reason="foreign")

@@ -106,10 +106,12 @@ class _Case:
             finding = self._reusable(kept, known)
             is_reused = finding is not None
             if finding is None:
-                trials = TrialRunner(context, executor, history, self._subject, self._failure)
+                trials = TrialRunner(
+                    context, executor, history, self._subject, self._failure, known
+                )
                 runs = self._recorded_runs(trials, kept, max_runs, max_seconds)
                 finding = CauseSearch(runs, history, known).conclude()
-                self._complete(finding, executor)
+                self._complete(finding, executor, known)
                 self._keep(kept, finding)
         if not is_reused:
             # A trial in the working tree may have written files there, which are no edit.
@@ -182,10 +184,13 @@ class _Case:
 
         return RecordedRuns(perform, kept.record, max_runs, is_out_of_time, save)
 
-    def _complete(self, finding: Finding, executor: Executor) -> None:
+    def _complete(self, finding: Finding, executor: Executor, known: Facts) -> None:
         details = finding.details
         if "polluters" in details:
-            details["command"] = executor.command_to_type([*details["polluters"], self._test])
+            polluters = details["polluters"]
+            details["command"] = executor.command_to_type(
+                [*polluters, self._test], shuffled=known.all_preceded(polluters)
+            )
         if "diff" in details:
             details["diff"] = self._context.redact(details["diff"])
 

@@ -64,8 +64,8 @@ class Executor:
         """The command that runs a test in the working tree."""
         return self._recipes.for_tests([test])[0]
 
-    def command_to_type(self, tests: Sequence[TestId]) -> str:
-        return self._recipes.to_type(tests)
+    def command_to_type(self, tests: Sequence[TestId], *, shuffled: bool = True) -> str:
+        return self._recipes.to_type(tests, shuffled=shuffled)
 
     def outdated_builds(self) -> list[tuple[str, str]]:
         """Each ignored build that the last run loaded and that is older than a source, with it."""
@@ -89,14 +89,16 @@ class Executor:
         watch: Sequence[TestId] = (),
         timeout: float | None = None,
         list_rows: bool = False,
+        shuffled: bool = True,
     ) -> Results:
         """`tree` is a commit or a snapshot. None is the working tree, which is used where it is
         unless there are `overrides`.
 
         The probes trace the reach of the tests in `watch`. With `list_rows`, the stores are looked
-        at after each test.
+        at after each test. Without `shuffled`, the logged run's shuffling is not imitated.
         """
-        request = Request(tests, stores, watch, timeout or self._context.config.timeout, list_rows)
+        timeout = timeout or self._context.config.timeout
+        request = Request(tests, stores, watch, timeout, list_rows, shuffled)
         if tree is None and not overrides:
             return self._run(request, None)
         scratch = self._open_scratch()
@@ -152,7 +154,8 @@ class Executor:
         return None
 
     def _run(self, request: Request, scratch: Scratch | None) -> Results:
-        recipes = self._recipes.for_tests(self._present(request.tests, scratch))
+        tests = self._present(request.tests, scratch)
+        recipes = self._recipes.for_tests(tests, shuffled=request.shuffled)
         single_run = SingleRun(self._context, self._folder, request, scratch, self._tick)
         return single_run.perform(recipes)
 

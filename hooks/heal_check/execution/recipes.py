@@ -19,6 +19,7 @@ from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
 from heal_check.redact import HIDDEN
 from heal_check.runners import RUNNERS, runner, serving
+from heal_check.runners.protocol import without
 
 _PLACEHOLDER = r"""(['"]?)\{(test|file|name|pattern|junit)\}\1"""
 
@@ -63,8 +64,11 @@ class Recipes:
         self._files: dict[str, str] = {}
         self._detected: dict[str, _Start | None] = {}
 
-    def for_tests(self, tests: Sequence[TestId]) -> list[Recipe]:
-        """As few commands as will run these tests. Raises Unreachable."""
+    def for_tests(self, tests: Sequence[TestId], *, shuffled: bool = True) -> list[Recipe]:
+        """As few commands as will run these tests. Raises Unreachable.
+
+        Unless they are to be `shuffled` as the logged run was, its options for that are dropped.
+        """
         groups: dict[_Start | TestId, list[TestId]] = {}
         single: dict[TestId, Recipe] = {}
         for test in tests:
@@ -73,19 +77,22 @@ class Recipes:
                 single[test] = way
                 groups[test] = [test]
             else:
-                groups.setdefault(way, []).append(test)
+                start = way if shuffled else _unshuffled(way)
+                groups.setdefault(start, []).append(test)
         return [
             self._recipe(key, group) if isinstance(key, _Start) else single[key]
             for key, group in groups.items()
         ]
 
-    def to_type(self, tests: Sequence[TestId]) -> str:
+    def to_type(self, tests: Sequence[TestId], *, shuffled: bool = True) -> str:
         """A command line with which a person can run these tests in this order, with no probe."""
         commands = []
-        for recipe in self.for_tests(tests):
+        for recipe in self.for_tests(tests, shuffled=shuffled):
             words = recipe.command
             cwd = recipe.cwd
             start = self._direct_start(recipe.tests[-1])
+            if start and not shuffled:
+                start = _unshuffled(start)
             if start and start.runner_cwd:
                 paths = self._paths(recipe.tests, start.runner_cwd)
                 selection = runner(start.runner).in_order(recipe.tests, paths, start.options)
@@ -193,6 +200,11 @@ class Recipes:
             junit=report if "{junit}" in template else None,
             tests=[test],
         )
+
+
+def _unshuffled(start: _Start) -> _Start:
+    flags = runner(start.runner).flags
+    return start._replace(options=tuple(without(flags, start.options, flags.shuffling)))
 
 
 def _logged_command(context: Context, entry: Entry) -> tuple[list[str], str] | None:

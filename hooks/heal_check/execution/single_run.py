@@ -27,6 +27,7 @@ class Request(NamedTuple):
     watch: Sequence[TestId]
     timeout: float | None
     list_rows: bool
+    shuffled: bool
 
 
 class SingleRun:

@@ -24,7 +24,8 @@ class Flags:
     of a failure's usual output, and `reports` those that ask for a report file. There a name may
     come with the one value for which that is so, as in `--tb=long`.
     `aliases` gives the usual spelling of such an option, and `bundled` says that `-xv` is `-x -v`.
-    The `other` options in `passed_on` are understood only after a `--`.
+    The `other` options in `passed_on` are understood only after a `--`. Without those in
+    `shuffling`, tests run in the order of their source.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Flags:
         aliases: Mapping[str, str] | None = None,
         bundled: bool = False,
         passed_on: str = "",
+        shuffling: str = "",
     ) -> None:
         groups = {"display": display, "selection": selection, "idle": idle, "other": other}
         self.meaning: dict[str, str] = {}
@@ -54,6 +56,7 @@ class Flags:
         self.reports = frozenset(reports.split())
         self.aliases = aliases or {}
         self.bundled = bundled
+        self.shuffling = shuffling
         self.passed_on = frozenset(passed_on.split())
 
 

@@ -59,6 +59,10 @@ class Facts(NamedTuple):
     """Other tests ran with it, and there is no record of which."""
     left_out: Sequence[LeftOut] = ()
 
+    def all_preceded(self, tests: Sequence[TestId]) -> bool:
+        """If so, the failing run's shuffle puts them first. Otherwise the source's order may."""
+        return set(tests).issubset(self.preceded_by)
+
 
 class CauseSearch:
     def __init__(self, runs: RecordedRuns, history: History, facts: Facts) -> None:

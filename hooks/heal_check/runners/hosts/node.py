@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 
 from heal_check import system, text
@@ -38,6 +39,14 @@ def name_option(option: str, tests: Sequence[TestId], start: str, end: str = "$"
     if len(pattern) > _MAX_PATTERN:
         return []
     return [f"{option}={pattern}"]
+
+
+def with_seed(options: Sequence[str], option: str, printed: str, output: str) -> list[str]:
+    """The options, and the seed that a shuffled run printed. The pattern `printed` captures it."""
+    seed = re.search(printed, text.plain(output))
+    if seed is None or any(word.partition("=")[0] == option for word in options):
+        return list(options)
+    return [*options, f"{option}={seed[1]}"]
 
 
 def imported_runners(root: str, place: str) -> list[str]:

@@ -17,6 +17,7 @@ class Go:
         other="""-race -short -cover -tags= -timeout= -parallel= -p= -cpu= -shuffle= -vet= -ldflags=
             -gcflags= -mod= -exec= -C=""",
         detail="-v -x",
+        shuffling="-shuffle",
         reports="-json -coverprofile",
     )
 

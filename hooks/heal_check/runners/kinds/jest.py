@@ -20,9 +20,11 @@ class Jest:
         idle="""-h --help -v --version --listTests --showConfig --clearCache --init --watch
             --watchAll""",
         other="""-i --runInBand -u --updateSnapshot --ci --coverage --forceExit --detectOpenHandles
-            --no-cache -c= --config= -w= --maxWorkers= --rootDir= --env=""",
+            --no-cache -c= --config= -w= --maxWorkers= --rootDir= --env=
+            --randomize --seed=""",
         detail="--verbose --expand --logHeapUsage --silent=false",
         hiding="--silent --silent=true --noStackTrace",
+        shuffling="--randomize --seed",
         reports="--outputFile --json --reporters=jest-junit",
         aliases={"-e": "--expand"},
     )
@@ -43,7 +45,7 @@ class Jest:
         return [*self.select(tests, paths), "--runInBand", *kept]
 
     def pinned(self, options: Sequence[str], output: str, place: str) -> list[str]:
-        return list(options)
+        return node.with_seed(options, "--seed", r"(?m)^Seed: +(-?\d+)$", output)
 
     def detect(self, root: str, place: str) -> Found | None:
         return node.locate(root, place, "jest")

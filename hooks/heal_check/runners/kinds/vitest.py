@@ -17,10 +17,14 @@ class Vitest:
             --passWithNoTests related""",
         idle="-h --help -v --version list init bench watch dev -w --watch --ui --standalone",
         other="""-u --update --coverage --globals --no-isolate --no-file-parallelism -c= --config=
-            -r= --root= --pool= --maxWorkers= --retry= --environment= --mode=""",
+            -r= --root= --pool= --maxWorkers= --retry= --environment= --mode=
+            --sequence.shuffle --sequence.shuffle.tests --sequence.shuffle.files
+            --sequence.seed=""",
         detail="""--reporter=verbose --reporter=tree --printConsoleTrace --expandSnapshotDiff
             --logHeapUsage --disableConsoleIntercept --silent=false""",
         hiding="--silent --silent=true",
+        shuffling="""--sequence.shuffle --sequence.shuffle.tests --sequence.shuffle.files
+            --sequence.seed""",
         reports="""--outputFile --outputFile.junit --outputFile.json --reporter=junit
             --reporter=json""",
     )
@@ -40,7 +44,8 @@ class Vitest:
         return [*self.select(tests, paths), "--no-file-parallelism", *kept]
 
     def pinned(self, options: Sequence[str], output: str, place: str) -> list[str]:
-        return list(options)
+        printed = r'Running tests with seed "(\d+)"'
+        return node.with_seed(options, "--sequence.seed", printed, output)
 
     def detect(self, root: str, place: str) -> Found | None:
         return node.locate(root, place, "vitest")
