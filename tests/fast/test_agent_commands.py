@@ -77,6 +77,15 @@ PROJECT = {
         unit.cmd = "pytest"
         lint = "ruff check"
         verify = ["lint", "unit"]
+        [tool.pdm.scripts]
+        unit.cmd = ["pytest", "{args}"]
+        lint = "ruff check"
+        verify.composite = ["lint", "unit -q"]
+        [tool.hatch.envs.default.scripts]
+        unit = "pytest {args:tests}"
+        lint = "ruff check"
+        [tool.hatch.envs.ci.scripts]
+        verify = ["lint", "- unit -q"]
         """,
     "scripts/ci": "#!/usr/bin/env bash\nset -e\ncoverage run -m pytest\n",
     "scripts/main.sh": 'main() { ${PYTHON:-python} -m pytest "$@"; }\nmain "$@"\n',
@@ -164,6 +173,9 @@ BARE = [
     "@mise exec -- pytest",
     "@task verify",
     "@uv run poe verify",
+    "@pdm run verify; @pdm unit; @pdm run pytest",
+    "@hatch run unit; @hatch run ci:verify; @hatch -e ci run verify; @hatch run ci:pytest -q",
+    "@taskset -c 0 pytest; @caffeinate -i pytest",
     "@scripts/ci",
     "@bash scripts/ci",
     "@sh dev.sh test",
@@ -214,6 +226,8 @@ LEFT_ALONE = [
     "turbo run build; turbo run unit --dry; nx graph; nx build test; lerna run build",
     "make -n check; just --list; just lint; just say test; just --show unit",
     "mise install; mise tasks; mise use test; mise run lint; task lint; task --list; poe lint",
+    "pdm run lint; pdm add unit; pdm run --list; hatch run lint; hatch env show; hatch build unit",
+    "hatch run ci:pytest --collect-only; hatch run ci:ruff check; pdm run heal run -- pytest",
     "bash scripts/lint.sh; sh scripts/gated.sh; sh dev.sh serve; bash -n scripts/ci",
     "cat scripts/ci | head; chmod +x scripts/ci; scripts/ci --help",
     "python test_repro.py; python reproduce.py test; ./ci build; bazel build //...",

@@ -10,6 +10,7 @@ from heal_check import config, runners, system
 LAUNCHERS = {
     *("bun", "lerna", "npm", "npm-run-all", "nx", "pnpm", "run-p", "run-s", "turbo", "yarn"),
     *("concurrently", "gmake", "go-task", "just", "make", "mise", "poe", "poethepoet", "task"),
+    *("hatch", "pdm"),
 }
 """The programs that run tasks from a project's files."""
 SHELLS = ("sh", "bash", "zsh", "dash")

@@ -34,6 +34,8 @@ LAUNCHERS = {
     "timeout": Launcher("-s -k --signal --kill-after", operands=1),
     "gtimeout": Launcher("-s -k --signal --kill-after", operands=1),
     "unbuffer": Launcher(),
+    "caffeinate": Launcher("-t -w"),
+    "taskset": Launcher(operands=1, final="-p"),
     "xvfb-run": Launcher("-s -n"),
     "cross-env": Launcher(),
     "dotenv": Launcher("-e -f -v", separator="--"),

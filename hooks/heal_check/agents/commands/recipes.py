@@ -1,4 +1,4 @@
-"""The recipes that just, mise, Task and poe run.
+"""The recipes that just, mise and Task run.
 
 A recipe's prerequisites become calls of the same launcher at the start of its body.
 """
@@ -17,8 +17,10 @@ from heal_check.agents.commands.tasks import (
     Task,
     exported,
     filled,
+    listed,
     nearest,
     read_call,
+    read_toml,
     recipe_lines,
     table,
 )
@@ -70,7 +72,7 @@ def mise(arguments: Sequence[str], cwd: str) -> list[Task]:
     if is_explicit:
         words = words[1:] or ["default"]
     folder, content = nearest(call.folder(cwd, "-C", "--cd"), _MISE_FILES)
-    settings = _toml(content)
+    settings = read_toml(content)
     defined = table(settings, "tasks")
     if is_explicit:  # Without `run`, a short word such as `u` is one of mise's own commands.
         defined = _with_aliases(defined, "alias")
@@ -110,19 +112,6 @@ def task(arguments: Sequence[str], cwd: str) -> list[Task]:
     return found
 
 
-def poe(arguments: Sequence[str], cwd: str) -> list[Task]:
-    call = read_call(arguments, "-C --directory --root -e --executor")
-    if call.values("-d"):
-        return []
-    start = call.folder(cwd, "-C", "--directory", "--root")
-    folder, content = nearest(start, ["pyproject.toml"])
-    defined = table(_toml(content), "tool", "poe", "tasks")
-    return [
-        Task(name, "\n".join(_poe_lines(defined.get(name))), folder, exported(content))
-        for name in call.operands[:1]
-    ]
-
-
 def _just_lines(recipe: re.Match[str]) -> list[str]:
     needs = re.findall(r"[\w-]+", re.sub(r"""["'].*?["']""", "", recipe["needs"]))
     lines = [f"just {need}" for need in needs]
@@ -136,21 +125,21 @@ def _with_aliases(tasks: dict[str, Any], key: str) -> dict[str, Any]:
     """Each task by its name, and by the other names that it lists under a key."""
     found = {str(name): task for name, task in tasks.items()}
     for task in tasks.values():
-        for alias in _items(table(task).get(key)):
+        for alias in listed(table(task).get(key)):
             found.setdefault(str(alias), task)
     return found
 
 
 def _mise_lines(task: Any) -> Iterator[str]:
     if isinstance(task, dict):
-        for need in _items(task.get("depends")):
+        for need in listed(task.get("depends")):
             yield f"mise run {need}"
         if "dir" in task:
             yield f"cd {shlex.quote(str(task['dir']))}"
         if "file" in task:
             yield shlex.quote(os.path.join(".", str(task["file"])))
         task = task.get("run")
-    for step in _items(task):
+    for step in listed(task):
         if isinstance(step, dict):
             yield f"mise run {step.get('task')}"
         else:
@@ -168,12 +157,12 @@ def _mise_file(folder: str, name: str) -> str:
 
 
 def _task_lines(task: Any) -> Iterator[str]:
-    steps = _items(task)
+    steps = listed(task)
     if isinstance(task, dict):
         needs = [
-            need if isinstance(need, dict) else {"task": need} for need in _items(task.get("deps"))
+            need if isinstance(need, dict) else {"task": need} for need in listed(task.get("deps"))
         ]
-        steps = [*needs, *_items(task.get("cmds")), *_items(task.get("cmd"))]
+        steps = [*needs, *listed(task.get("cmds")), *listed(task.get("cmd"))]
     for step in steps:
         if not isinstance(step, dict):
             yield str(step)
@@ -181,37 +170,3 @@ def _task_lines(task: Any) -> Iterator[str]:
             yield f"task {step['task']}"
         else:
             yield str(step.get("cmd", ""))
-
-
-def _poe_lines(task: Any) -> Iterator[str]:
-    if isinstance(task, str):
-        yield task
-        return
-    steps = _items(task)
-    if isinstance(task, dict):
-        yield str(task.get("cmd") or task.get("shell") or "")
-        keys = ("deps", "ref", "sequence", "parallel")
-        steps = [step for key in keys for step in _items(task.get(key))]
-    for step in steps:
-        if isinstance(step, str):
-            yield f"poe {step}"
-        else:
-            yield from _poe_lines(step)
-
-
-def _items(value: Any) -> list[Any]:
-    """Task files allow one item in place of a list."""
-    if value is None:
-        return []
-    if isinstance(value, list):
-        return value
-    return [value]
-
-
-def _toml(content: str) -> dict[str, Any]:
-    import tomli
-
-    try:
-        return tomli.loads(content)
-    except ValueError:
-        return {}

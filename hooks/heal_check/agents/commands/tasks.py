@@ -97,3 +97,21 @@ def exported(content: str) -> tuple[str, ...]:
         for name in exports.VARIABLES.values()
         if re.search(rf"(?m)(?:^\s*|^export |[{{,.]\s*){name}\s*(?:[:?]?=|:)(?!.*{name})", content)
     )
+
+
+def listed(value: Any) -> list[Any]:
+    """Task files allow one item in place of a list."""
+    if value is None:
+        return []
+    if isinstance(value, list):
+        return value
+    return [value]
+
+
+def read_toml(content: str) -> dict[str, Any]:
+    import tomli
+
+    try:
+        return tomli.loads(content)
+    except ValueError:
+        return {}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from heal_check import system, text
 from heal_check.agents import screening
-from heal_check.agents.commands import indirect, makefiles, packages, recipes, shell
+from heal_check.agents.commands import indirect, makefiles, packages, pyproject, recipes, shell
 from heal_check.agents.commands.shell import Simple
 from heal_check.agents.commands.tasks import Task
 from heal_check.install.typed import exports
@@ -32,8 +32,10 @@ LAUNCHERS: dict[str, Callable[[Sequence[str], str], list[Task]]] = {
     "mise": recipes.mise,
     "task": recipes.task,
     "go-task": recipes.task,
-    "poe": recipes.poe,
-    "poethepoet": recipes.poe,
+    "poe": pyproject.poe,
+    "poethepoet": pyproject.poe,
+    "pdm": pyproject.pdm,
+    "hatch": pyproject.hatch,
 }
 
 _PLAIN_WRAPPERS = ("env", "time", "nice", "nohup", "exec", "command", "stdbuf", "timeout")
