@@ -38,7 +38,7 @@ def reach(bench: Bench) -> None:
     for what, files, code, goal in rows:
         ours = command(bench, f"reach{code}", files, "", code)
         theirs = command(bench, f"no-reach{code}", files, "-p without_reach", code)
-        bench.compare(what, ours, "the probe without it", theirs, goal, 11)
+        bench.compare(what, ours, "the probe without it", theirs, goal, 31)
 
 
 GROUPS = {"reach": reach}

@@ -131,7 +131,8 @@ def memory(bench: Bench) -> None:
     # The runner is a child of heal's, and larger than heal, so heal weighs itself.
     bench.own_peak("20,000 failing tests", Command(folder, words, FAILED), 150)
     bench.own_peak("their refused repeat", Command(folder, words, UNCHANGED), 150)
-    bench.own_peak("their second attempt", Command(folder, words, FAILED, edit), 150)
+    for attempt in ("second", "third"):
+        bench.own_peak(f"their {attempt} attempt", Command(folder, words, FAILED, edit), 150)
 
 
 def _all_failing(bench: Bench, number: int) -> Path:
