@@ -32,6 +32,9 @@ _SHAPES = (
     (("://",), r"(://[^\s:/@]{0,200}:)(?!\d{1,5}[/\s])[^\s'\"]{1,300}(?=@)"),
     (("://",), r"(https?://)[\w%.~+=-]{8,300}(?=:?@)"),
     (("://",), r"(://)(?=[^\s:/@]{0,300}\d)[\w%.~+=-]{20,300}(?=(?::[^\s/@]{0,300})?@)"),
+    # Oracle's JDBC URL, and a DSN of Go's MySQL driver.
+    (("jdbc:oracle:",), r'(?i)(jdbc:oracle:\w+:[^\s/@]{1,200}/)(?:"[^"\n]+"|[^\s@]+)(?=@)'),
+    (("@tcp(", "@unix("), r"(\w:)(?!//)[^\s'\"]{1,300}(?=@(?:tcp|unix)\()"),
     (("private key-",), rf"(?s)()-----BEGIN {_PEM}.*?(?:-----END {_PEM}|\Z)"),
     (("bearer ", "basic "), r"(?i)(\bbearer |authorization['\"]?[:=] ?['\"]?basic )[\w.~+/=-]{8,}"),
     # The tokens of well-known services, and JSON web tokens.

@@ -21,10 +21,13 @@ _SECRET_ENDINGS = (
     *("webhook", "webhook_url"),
 )
 """These tell of a secret only at the end of a name, unlike in `NEXT_AUTH_URL`."""
+_SECRET_NAMES = ("pass", "key", "salt", "pw")
+"""These tell of a secret only as a whole name, unlike in `BYPASS` or `MONKEY`."""
 _SECRET_SETTINGS = ("pwd", "accountkey", "sig")
 """In a connection string. As a variable, `PWD` is the working folder."""
 _URL_LOGIN = r"(\w*)://([^\s:/@]*)(?::(\S*))?@"
 _GO_DSN_PASSWORD = r"[^\s:/@]*:(\S+)@(?:tcp|unix)\("
+_ORACLE_PASSWORD = r'(?i)jdbc:oracle:\w+:[^\s/@]+/(?:"([^"]+)"|([^\s@]+))@'
 _SETTING = r"""(?<![\w-])([\w-]+)=(?:'([^']+)'|"([^"]+)"|([^\s&;]+))"""
 _BASE64_LINE = 64
 _BASE64_LETTER = "[A-Za-z0-9+/_-]"
@@ -178,7 +181,9 @@ def _inside_an_address(value: str) -> Iterator[str]:
 
 
 def _in_a_login(address: str) -> Iterator[str]:
-    if login := re.search(_URL_LOGIN, address):
+    if login := re.search(_ORACLE_PASSWORD, address):
+        yield login[1] or login[2]
+    elif login := re.search(_URL_LOGIN, address):
         scheme, user, password = login.groups("")
         yield password
         is_token = len(user) >= 20 and any(map(str.isdigit, user))
@@ -190,7 +195,9 @@ def _in_a_login(address: str) -> Iterator[str]:
 
 def _is_secret_name(variable: str) -> bool:
     name = variable.lower().rstrip("0123456789_")
-    return name.endswith(_SECRET_ENDINGS) or any(f"{word}_" in f"{name}_" for word in SECRET_WORDS)
+    if name in _SECRET_NAMES or name.endswith(_SECRET_ENDINGS):
+        return True
+    return any(f"{word}_" in f"{name}_" for word in SECRET_WORDS)
 
 
 def _is_distinctive(value: str) -> bool:

@@ -89,6 +89,10 @@ def test_a_secret_that_is_stored_in_base64_is_hidden_when_decoded():
         ("DB_PASSWORD2", "Zq1 hidden"),
         ("APP_SECRETS", "Zq1 hidden"),
         ("BASIC_AUTH", "Zq1 hidden"),
+        ("PASS", "Zq1 hidden"),
+        ("KEY", "Zq1 hidden"),
+        ("SHOP", "jdbc:oracle:thin:shop/Zq1+hidden@//db:1521/orders"),
+        ("SHOP", 'jdbc:oracle:oci:shop/"Zq1 hidden"@orders'),
         ("SLACK_WEBHOOK_URL", "Zq1 hidden"),
         ("SHOP", "host=db password='Zq1 hidden' dbname=shop"),
         ("SHOP", 'Server=db;Pwd="Zq1 hidden";'),
@@ -101,7 +105,9 @@ def test_a_secret_is_found_under_other_names_and_in_other_addresses(variable, va
     assert Redactor({variable: value})(f"denied: {secret}.") == f"denied: {HIDDEN}."
 
 
-@pytest.mark.parametrize("variable", ["PWD", "NEXT_AUTH_URL", "MAX_TOKENS", "GIT_AUTHOR"])
+@pytest.mark.parametrize(
+    "variable", ["PWD", "NEXT_AUTH_URL", "MAX_TOKENS", "GIT_AUTHOR", "BYPASS", "KEYMAP"]
+)
 def test_a_name_that_only_resembles_a_secrets_hides_nothing(variable):
     assert Redactor({variable: "/home/shop-1"})("in /home/shop-1") == "in /home/shop-1"
 
@@ -128,6 +134,8 @@ def test_both_ends_of_a_secret_that_a_runner_cut_short_are_hidden():
         "https://Zq0123456789@git.example/shop",
         "https://Zq012345678901234567890:x-oauth-basic@git.example/shop",
         "Authorization: Bearer Zq0123456789",
+        "jdbc:oracle:thin:shop/Zq-pass@db:1521:orders",
+        "dial shop:Zq-pass@tcp(db:3306)/shop",
         "password=Zq-pass",
         '{"api_key": "Zq-pass"}',
         "hashed_password='$argon2id$m=65536,t=3$Zq-hash'",
@@ -147,6 +155,8 @@ def test_an_unknown_credential_is_known_by_its_shape(shown):
         "ssh://git@git.example/shop",
         "postgres://shop_user@db/shop",
         "https://a-long-host-name-with-1-digit.example:8443/users/@me",
+        "jdbc:oracle:thin:@//db:1521/orders",
+        "mysql://shop@tcp(db:3306)/shop",
         "assert token == expected",
         "basic authentication failed, see Basic examples",
         "aGVsbG8gdGhlcmU=",
