@@ -106,6 +106,9 @@ def test_options_keep_a_spelling_that_the_runner_accepts():
         ("bun run test", "bun run test"),
         ("make run test", "make run test"),
         ("sh t.sh -s", "sh t.sh -s"),
+        ("mvn -q -B test -Dtest=Cart", "mvn test -Dtest=Cart"),
+        ("sh ./gradlew test --console=plain", "sh ./gradlew test"),
+        ("mvn -X test", "mvn -X test"),
     ],
 )
 def test_spellings_of_one_command(line, spelling):

@@ -270,6 +270,7 @@ class Tool:
         goal_options: str = "",
         valued: str = "",
         idle: str = "",
+        display: str = "",
         report_setting: str = "",
         settings: tuple[str, ...] = (),
         reports: tuple[str, ...] = (),
@@ -286,6 +287,8 @@ class Tool:
         """Its options whose value may look like a goal."""
         self.idle = tuple(idle.split())
         """Globs for the words with which it runs no test. An option is joined to its value."""
+        self.display = tuple(display.split())
+        """Globs for the options that only quieten or colour its output."""
         self.report_setting = report_setting
         """A pattern for what comes before a report's path, in its arguments or its `settings`."""
         self.settings = settings
@@ -301,6 +304,7 @@ TOOLS = {
         goals="test verify integration-test *surefire*:test *failsafe*:integration-test",
         valued="-pl --projects -P --activate-profiles -f --file -rf --resume-from -D --define",
         idle="-DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true",
+        display="-q --quiet -B --batch-mode -ntp --no-transfer-progress --color=* -Dstyle.color=*",
         reports=(
             "**/target/surefire-reports/TEST-*.xml",
             "**/target/failsafe-reports/TEST-*.xml",
@@ -314,15 +318,21 @@ TOOLS = {
         valued="-x --exclude-task --tests -p --project-dir -P -D",
         idle="""-m -t -xtest --exclude-tasktest --continuous --test-dry-run help tasks
             *dependencies *dependencyInsight""",
+        display="-q --quiet -w --warn --console=* --warning-mode=*",
         reports=("**/build/test-results/*/TEST-*.xml",),
         builds=(".gradle",),
     ),
     "dotnet": Tool(
-        "dotnet test", idle="-t", report_setting="LogFilePath=", reports=("**/TestResults/*.xml",)
+        "dotnet test",
+        idle="-t",
+        display="--nologo",
+        report_setting="LogFilePath=",
+        reports=("**/TestResults/*.xml",),
     ),
     "rspec": Tool(
         *("rspec", "parallel_rspec", "rake spec"),
         idle="-v --init",
+        display="--color --colour --no-color --no-colour --force-color",
         report_setting=r"(?:--out|\s-o)[=\s]+",
         settings=(".rspec", ".rspec-local"),
         reports=("rspec.xml", "tmp/rspec*.xml", "spec/reports/*.xml"),
@@ -331,6 +341,7 @@ TOOLS = {
         *("phpunit", "phpunit.phar", "simple-phpunit", "paratest", "pest"),
         *("artisan test", "sail test", "composer test"),
         idle="--init --list-* --*-version --generate-configuration --migrate-configuration",
+        display="--colors --colors=* --no-progress",
         report_setting=r'''--log-junit[=\s]+|<junit\s+outputFile="|type="junit"\s+target="''',
         settings=("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"),
         reports=("junit.xml", "build/junit.xml", "build/logs/junit.xml", "build/report.junit.xml"),

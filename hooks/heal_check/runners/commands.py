@@ -90,7 +90,7 @@ def canonical(words: Sequence[str]) -> list[str]:
     start = next((i for i in unwrapped(words) if program_name(words[i]) not in _NO_EFFECT), 0)
     program, *args = words[start:]
     if program not in _TASK_RUNNERS:
-        return [program, *args]
+        return _without_display_options([program, *args])
     own = args[: args.index("--")] if "--" in args else args
     args = [word for word in own if word not in _QUIET] + args[len(own) :]
     if args[:1] in (["run"], ["run-script"]) and program not in ("make", "just", "task"):
@@ -102,6 +102,14 @@ def canonical(words: Sequence[str]) -> list[str]:
     elif args[:1] in (["t"], ["tst"]) and program in ("npm", "pnpm"):
         args[0] = "test"
     return [program, *args]
+
+
+def _without_display_options(words: list[str]) -> list[str]:
+    """For a tool, as in `mvn -q test`. A launcher's own options stay."""
+    for tool, args in _tool_calls(words):
+        launcher = words[: len(words) - len(args)]
+        return launcher + [word for word in args if not _any_matches([word], tool.display)]
+    return words
 
 
 def runs_tests(words: Sequence[str]) -> bool:
