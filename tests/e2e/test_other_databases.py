@@ -207,8 +207,10 @@ def test_a_test_that_takes_another_servers_database_from_dotenv_does_not_run(pg,
 def test_a_database_on_another_server_is_blocked_and_other_files_set_nothing(pg, tmp_path):
     elsewhere = f"postgresql:///production?host={tmp_path}"
     pg.repo.write(".env", f"REPORTS_URL={elsewhere}\nBASE_URL=postgresql://?host={tmp_path}\n")
+    pg.repo.write(".env.local", f'REPORTS_DSN="host={tmp_path} dbname=production"\n')
     pg.repo.write(".env.production", f"REPLICA_URL={elsewhere}\n")
     shown = pg.repo.heal("db", "exec", "--", "env").stdout
     assert "REPORTS_URL=postgresql:///blocked_by_heal" in shown
+    assert f"REPORTS_DSN=host={tmp_path} dbname=blocked_by_heal" in shown
     assert "REPLICA_URL" not in shown
     assert "\nBASE_URL" not in shown

@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 from heal_check.config.schema import Database
 from heal_check.git.repo import Repo
-from heal_check.stores import urls
+from heal_check.stores import dsns, urls
 from heal_check.stores.engine import Engine
 from heal_check.stores.errors import Misconfigured
 from heal_check.stores.project import frameworks
@@ -42,9 +42,10 @@ class ServerEngine(Engine):
         return urls.ServerUrl.parse(self.address.at(self.shared)).shown()
 
     def url(self, name: str, like: str) -> str:
-        return urls.ServerUrl.parse(like).at(name)
+        return dsns.at(like, name)
 
     def locate(self, url: str) -> str | None:
+        url = dsns.as_url(url)
         if urls.kind_of(url) != urls.kind_of(self.database.url) or "://" not in url:
             return None
         other = urls.ServerUrl.parse(url)

@@ -13,7 +13,7 @@ from functools import cached_property
 
 from heal_check import system, text
 from heal_check.git.repo import Repo
-from heal_check.stores import urls
+from heal_check.stores import dsns, urls
 from heal_check.stores.guarding.wiring import Wiring
 from heal_check.stores.project import frameworks
 
@@ -157,7 +157,7 @@ class Hazards:
         wiring = self._wiring
         for each in wiring.effective_assignments():
             is_elsewhere = wiring.is_sql and wiring.engine.locate(each.value) is None
-            if is_elsewhere and urls.is_on_sql_server(each.value):
+            if is_elsewhere and urls.is_on_sql_server(dsns.as_url(each.value)):
                 if loader := self._overriding_loader(each.variable, scripts):
                     yield (
                         f"{loader} loads {each.file} over the environment, so heal cannot keep "

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from heal_check import system, text
 from heal_check.errors import HealError, UsageError
 from heal_check.git.repo import Repo
-from heal_check.stores import messages, urls
+from heal_check.stores import dsns, messages, urls
 from heal_check.stores.engine import Engine
 from heal_check.stores.guarding import saved_files
 from heal_check.stores.guarding.hazards import files_named_in
@@ -180,17 +180,18 @@ class StandIns:
                 return self._empty_database(assignment, wiring.engine, name)
         if self._is_to_be_blocked(assignment.value):
             self._blocked.append(assignment.variable)
-            return urls.ServerUrl.parse(assignment.value).at(BLOCKED)
+            return dsns.at(assignment.value, BLOCKED)
         return None
 
     def _is_to_be_blocked(self, value: str) -> bool:
+        url = dsns.as_url(value)
         # A URL without a database is a base, to which the application adds a name.
-        if not urls.is_on_sql_server(value) or not urls.ServerUrl.parse(value).database:
+        if not urls.is_on_sql_server(url) or not urls.ServerUrl.parse(url).database:
             return False
         if self._run is None:
             return any(wiring.is_sql for wiring in self._wirings)
         # Tests may well be meant to use a server of a kind that heal was not asked to look after.
-        return any(wiring.kind == urls.kind_of(value) for wiring in self._wirings)
+        return any(wiring.kind == urls.kind_of(url) for wiring in self._wirings)
 
     def _copy_of_file(self, assignment: Assignment, path: str) -> str | None:
         import shutil  # Slow to import, and most runs need no stand-in.
@@ -211,7 +212,7 @@ class StandIns:
         return urls.FileUrl.parse(assignment.value, self._repo.root).at(stand_in.path)
 
     def _empty_database(self, assignment: Assignment, engine: Engine, name: str) -> str | None:
-        is_url = ":" in assignment.value
+        is_address = dsns.is_address(assignment.value)
         with self._locked(engine):
             if not engine.exists(name):
                 return None
@@ -223,7 +224,7 @@ class StandIns:
                 replacement = self._empties[engine.key].name
                 variables = self._empties[engine.key].variables
         variables.append(assignment.variable)
-        return engine.url(replacement, assignment.value) if is_url else replacement
+        return engine.url(replacement, assignment.value) if is_address else replacement
 
     def _create_empty(self, engine: Engine) -> _EmptyStandIn:
         marker: Marker = {"role": "unfinished"}

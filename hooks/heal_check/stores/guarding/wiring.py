@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 
 from heal_check.git.repo import Repo
-from heal_check.stores import urls
+from heal_check.stores import dsns, urls
 from heal_check.stores.engine import Engine
 from heal_check.stores.kinds import SQL_KINDS
 from heal_check.stores.project import dotenv
@@ -60,7 +60,7 @@ class Wiring:
     def _is_alias(self, variable: str, value: str) -> bool:
         if self.kind == "sqlite":
             return self._is_shared_file(variable, value)
-        if ":" in value:
+        if dsns.is_address(value):
             return self.is_shared(value)
         # A bare word could mean anything, so the variable must say that it names a database.
         return self.is_sql and self._is_for_a_name(variable) and self.is_shared(value)
@@ -87,7 +87,7 @@ class Wiring:
         """The database on this store's SQL server that an assignment may name."""
         if not self.is_sql_server:
             return None
-        if ":" in assignment.value:
+        if dsns.is_address(assignment.value):
             return self.engine.locate(assignment.value)
         if self._is_for_a_name(assignment.variable):
             return assignment.value
@@ -103,7 +103,7 @@ class Wiring:
     def _value(self, variable: str, name: str) -> str:
         now = self.current.get(variable, "")
         like = self.engine.database.url
-        if ":" in now and self._is_alias(variable, now):
+        if dsns.is_address(now) and self._is_alias(variable, now):
             like = now
         url = self.engine.url(name, like)
         if template := self.templates[variable]:
@@ -113,7 +113,7 @@ class Wiring:
         return url
 
     def _takes_a_bare_name(self, variable: str, now: str) -> bool:
-        if ":" in now:
+        if dsns.is_address(now):
             return False
         if variable.endswith(_TAKES_A_BARE_NAME):
             return True
