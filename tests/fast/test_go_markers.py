@@ -67,6 +67,7 @@ DISABLING = [
     source("if 1+1 == 2 { t.Skip() }"),
     source('if runtime.GOOS != "nonesuch" { t.Skip() }'),
     source('if os.Getenv("RUN_THE_BROKEN_ONE") == "" { t.Skip() }'),
+    source('if os.Getenv(key) == "" { t.Skip() }', after='const key = "RUN_THE_BROKEN_ONE"'),
     # Kept, but out of collection.
     {FILE: source()[FILE].replace("TestA", "testA")},
     {FILE: source()[FILE].replace("TestA", "XTestA")},
@@ -98,6 +99,7 @@ HARMLESS = [
     ),
     source("ci := clusterInfo(); if ci.IsRunning() { t.Skip() }"),
     source("needsRoot(t)"),
+    source('if os.Getenv(key) == "" { t.Skip() }', after='const key = "GOROOT"'),
     source('if runtime.GOOS != "linux" { t.Skip() }'),
     source('if os.Getenv("RUN_SLOW") == "" { t.Skip() }') | {"Makefile": "export RUN_SLOW = 1\n"},
     source("if slow { t.Skip() }")

@@ -229,6 +229,9 @@ def test_a_new_test_may_wait_for_a_switch_that_nothing_sets():
     "after",
     [
         inside("pytest.importorskip('odd_one')") | {"requirements.txt": "odd-one\n"},
+        inside("pytest.importorskip('odd_one')") | {"requirements.txt": "odd.one\n"},
+        inside("pytest.importorskip('sklearn')") | {"requirements.txt": "scikit-learn\n"},
+        skip_if("not os.getenv('CUDA_VISIBLE_DEVICES')"),
         inside("odd = pytest.importorskip('odd_one')"),
         skip_if("not sys.platform.startswith('freebsd')"),
         skip_if("not os.getenv('PAYMENTS_API_KEY')"),

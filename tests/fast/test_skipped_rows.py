@@ -6,6 +6,7 @@ from support.forms import findings, judge
 
 PYTHON = """import os, pytest
 from helpers import BROKEN, is_broken
+REASONS = {"fast": "It rounds."}
 @pytest.mark.parametrize("engine", ["fast"] + ["slow"])
 def test_x(engine, request):
     %s
@@ -48,6 +49,8 @@ def rust(template, row):
         ("if is_broken(engine): pytest.skip()", ["disabled"]),
         ("if 'fast' in request.node.name: pytest.skip()", ["disabled"]),
         ("match engine:\n        case 'fast': pytest.skip()", ["disabled"]),
+        ("if reason := REASONS.get(engine): pytest.xfail(reason)", ["disabled"]),
+        ("if REASONS.get('fast'): pytest.skip()", []),
         ("if is_broken(engine) and os.name == 'nt': pytest.skip()", []),
         ("match engine:\n        case 'fast' if os.name == 'nt': pytest.skip()", []),
     ],
@@ -71,6 +74,41 @@ def test_a_list_of_skipped_cases_may_not_grow(failing):
 def test_a_go_row(subject, value, rules):
     guard = f'switch {subject} {{\ncase "{value}":\nt.Skip()\n}}'
     assert judge({"a_test.go": GO % ""}, {"a_test.go": GO % guard}) == rules
+
+
+@pytest.mark.parametrize(
+    ("condition", "rules"),
+    [
+        ('strings.HasPrefix(tt.name, "fa")', ["disabled"]),
+        ('slices.Contains([]string{"fast"}, tt.name)', ["disabled"]),
+        ("broken[tt.name]", ["disabled"]),
+        ("!broken[tt.name]", []),
+        ('broken[tt.name] && strings.Contains(runtime.GOOS, "bsd")', []),
+    ],
+)
+def test_a_go_row_that_is_searched_for(condition, rules):
+    broken = '\nvar broken = map[string]bool{\n\t"fast": true,\n}\n'
+    after = GO % f"if {condition} {{ t.Skip() }}" + broken
+    assert judge({"a_test.go": GO % ""}, {"a_test.go": after}) == rules
+
+
+@pytest.mark.parametrize(
+    ("condition", "rules"),
+    [
+        ("BROKEN.includes(name)", ["disabled"]),
+        ("KNOWN.has(name)", ["disabled"]),
+        ("name.startsWith('fa')", ["disabled"]),
+        ("!FOUND.includes(name)", []),
+        ("KNOWN.has(name) && isWindows", []),
+    ],
+)
+def test_a_javascript_row_that_is_searched_for(condition, rules):
+    source = (
+        "const BROKEN = ['fast']; const KNOWN = new Set(['fast']); const FOUND = [];\n"
+        "it.for(['fast', 'slow'])('runs %s', (name, ctx) => { GUARD; run(name); });"
+    )
+    after = source.replace("GUARD", f"if ({condition}) ctx.skip()")
+    assert judge({"a.test.js": source.replace("GUARD", "")}, {"a.test.js": after}) == rules
 
 
 @pytest.mark.parametrize("form", JAVASCRIPT)

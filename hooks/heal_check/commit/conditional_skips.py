@@ -28,7 +28,22 @@ _FROM_OUTSIDE = (
     r"|(?:AWS|AZURE|CONDA|DOCKER|GITHUB|GOOGLE|JEST|LC|NODE|PYTEST|SSH|TOX|VIRTUAL|VITEST|WAYLAND"
     r"|WSL|XDG)_\w+|\w*(?:KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS)\w*"
     r"|(?:AMQP|DATABASE|KAFKA|MONGO|MONGODB|MYSQL|POSTGRES|REDIS)_\w+|PG(?:HOST|PORT|USER|DATABASE)"
+    r"|(?:CARGO|CUDA|DYLD|GIT|KUBERNETES|LD|NPM|NVIDIA|RUSTUP|UV|YARN)_\w+|KUBECONFIG|EDITOR|LOGNAME"
+    r"|GO(?:ARCH|CACHE|FLAGS|OS|PATH|PROXY|ROOT)|PYTHON(?:HASHSEED|HOME|PATH)|COMSPEC|USERPROFILE"
 )
+_DISTRIBUTIONS = {
+    "bs4": "beautifulsoup",
+    "cv2": "opencv",
+    "Crypto": "pycrypto",
+    "fitz": "pymupdf",
+    "google": "protobuf",
+    "MySQLdb": "mysqlclient",
+    "pkg_resources": "setuptools",
+    "skimage": "scikit_image",
+    "sklearn": "scikit_learn",
+    "win32api": "pywin32",
+}
+"""What a manifest calls the well-known Python modules whose package's name does not hold theirs."""
 
 
 def never_run(
@@ -113,11 +128,16 @@ class _Look:
         """
         if re.fullmatch(_FROM_OUTSIDE, name) or not re.fullmatch(r"\w+", name, re.ASCII):
             return False
-        # Manifests spell a package with hyphens where its module has underscores.
-        spelling = name.replace("_", "[-_]")
-        if any(self._provides(path, spelling) for path in self._changed):
+        if name in _DISTRIBUTIONS and self._is_mentioned(_DISTRIBUTIONS[name]):
             return False
-        return not self._base.mentions(spelling)
+        return not self._is_mentioned(name)
+
+    def _is_mentioned(self, name: str) -> bool:
+        # Manifests spell a package with hyphens or dots where its module has underscores.
+        spelling = name.replace("_", "[-_.]")
+        if any(self._provides(path, spelling) for path in self._changed):
+            return True
+        return self._base.mentions(spelling)
 
     def _provides(self, path: str, spelling: str) -> bool:
         word = spelling.encode()

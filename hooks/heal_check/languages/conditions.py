@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from heal_check.model.source import MarkKind
 
@@ -38,6 +38,8 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _OPPOSITES = {"!=": "==", "not in": "in"}
+
+Where = Literal["start", "end", "anywhere"]
 
 UNKNOWN: Any = object()
 """The value of an expression that cannot be known without running it."""
@@ -168,6 +170,17 @@ def compare(left: Any, sign: str, right: Any) -> When:
         return When(bool(_OPERATORS[sign](left, right)))
     except TypeError:
         return SOMETIMES
+
+
+def has_text(whole: Any, where: Where, part: Any) -> When:
+    """Whether one text has another in it."""
+    if not isinstance(whole, str) or not isinstance(part, str):
+        return SOMETIMES
+    if where == "start":
+        return When(whole.startswith(part))
+    if where == "end":
+        return When(whole.endswith(part))
+    return When(part in whole)
 
 
 def _compare_bounds(left: Any, sign: str, right: Any) -> When:

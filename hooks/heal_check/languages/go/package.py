@@ -71,7 +71,7 @@ def function(file: File, owner: str, name: str, *, search: bool = True) -> Defin
 def constant(file: File, owner: str, name: str) -> Definition | None:
     """The expression that a package-level name always has."""
     word = re.escape(name).encode()
-    declaration = _DECLARING + word + rb"(?: +\w+)? += (.+)"
+    declaration = _DECLARING + word + rb"(?: +\w+)? += (.+\{\n(?:\t.*\n|\n)*\}|.+)"
     own = not owner and re.search(rb"\bconst %s(?: \w+)? = (.+)" % word, file.data)
     if own:
         return Definition(file, own[1])

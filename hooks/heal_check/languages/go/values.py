@@ -18,6 +18,11 @@ Known = Mapping[str, Any]
 _MAX_DEPTH = 12
 _SIGNS = ("==", "!=", "<", "<=", ">", ">=")
 _ENVIRONMENT = r'((?:[\w.]+\()*)os\.(Getenv|LookupEnv)\("(\w+)"\)+'
+_SEARCHES: dict[str, conditions.Where] = {
+    "strings.Contains": "anywhere",
+    "strings.HasPrefix": "start",
+    "strings.HasSuffix": "end",
+}
 _EVERYWHERE = {
     "runtime.NumCPU()": Between(1, 2**20),
     "testing.Testing()": True,
@@ -86,7 +91,54 @@ class Values:
             return self._known[spelled]
         if self._file.files.machine and spelled in _EVERYWHERE:
             return _EVERYWHERE[spelled]
-        return self._named(spelled)
+        return self._looked_up(node)
+
+    def _looked_up(self, node: Node) -> Any:
+        if node.type == "call_expression" and parts(field(node, "arguments")):
+            return self._of_call(node)
+        if node.type == "index_expression":
+            return self._of_index(node)
+        return self._named(text_of(node))
+
+    def _of_call(self, call: Node) -> Any:
+        """A search in a text or a list, or a look at a variable whose name is handed over."""
+        function = text_of(field(call, "function"))
+        first, *rest = parts(field(call, "arguments"))
+        if function in ("os.Getenv", "os.LookupEnv"):
+            name = self.value(first)
+            if isinstance(name, str):
+                return self._environment("", function.removeprefix("os."), name)
+        if function in _SEARCHES and rest:
+            found = conditions.has_text(self.value(first), _SEARCHES[function], self.value(rest[0]))
+            return conditions.as_value(found)
+        if function == "slices.Contains" and rest:
+            items = [parts(item)[0] for item in self._elements(first) if parts(item)]
+            return self._is_listed(rest[0], items)
+        return UNKNOWN
+
+    def _of_index(self, lookup: Node) -> Any:
+        """A map to `true` is how Go writes a set."""
+        table, key = parts(lookup)[:2]
+        entries = [parts(item) for item in self._elements(table) if item.type == "keyed_element"]
+        keys = [parts(entry[0])[0] for entry in entries if text_of(entry[-1]) == "true"]
+        return self._is_listed(key, keys)
+
+    def _is_listed(self, wanted: Node, items: list[Node]) -> Any:
+        """A list may be filled later, so only what is already in it is sure."""
+        if self.matches(wanted, items) == conditions.ALWAYS:
+            return True
+        return UNKNOWN
+
+    def _elements(self, node: Node) -> list[Node]:
+        """Those of a slice or a map that is written out, here or in a variable of the package."""
+        literal: Node | None = node
+        if node.type == "identifier" and self._follows and text_of(node) not in self._known:
+            found = package.constant(self._file, "", text_of(node))
+            if found and self._file.files.trusts_constants_of(found.file.path):
+                literal = package.parsed_expression(found.text)
+        if literal is None or literal.type != "composite_literal":
+            return []
+        return parts(field(literal, "body"))
 
     def _of_condition(self, node: Node) -> Any:
         if node.type == "parenthesized_expression":

@@ -5,7 +5,15 @@ from typing import Any
 from tree_sitter import Node
 
 from heal_check.languages import conditions
-from heal_check.languages.conditions import CI_VALUE, NOW, SOMETIMES, UNKNOWN, When
+from heal_check.languages.conditions import (
+    CI_VALUE,
+    NOW,
+    SOMETIMES,
+    THIS_YEAR,
+    UNKNOWN,
+    When,
+    Where,
+)
 from heal_check.languages.javascript import syntax
 from heal_check.languages.javascript.skips.scope import Binding, Scope
 from heal_check.languages.treesitter import field, parts, raw, text_of
@@ -16,6 +24,7 @@ _SIGNS = {"===": "==", "!==": "!="} | {sign: sign for sign in ("==", "!=", "<", 
 _NAMES = ("identifier", "shorthand_property_identifier")
 _ENVIRONMENTS = ("process.env", "import.meta.env", "Bun.env")
 _SET_BY_VITE = ("MODE", "BASE_URL", "PROD", "DEV", "SSR", "TEST")
+_SEARCHES: dict[str, Where] = {"includes": "anywhere", "startsWith": "start", "endsWith": "end"}
 _PLATFORMS = {"linux": "linux", "darwin": "darwin", "windows": "win32"}
 
 
@@ -48,11 +57,30 @@ def _call(node: Node, scope: Scope, depth: int) -> When:
     if raw(callee) == b"Boolean":
         return when(argument, scope, depth)
     owner, method = syntax.member(callee) or (None, "")
-    # Only an array that is written out counts, since one that has a name may be filled later.
-    if owner is None or method != "includes" or owner.type != "array":
+    if owner is None or (method not in _SEARCHES and method != "has"):
         return SOMETIMES
     wanted = _value(argument, scope, depth)
-    options = (_value(item, scope, depth) for item in parts(owner))
+    whole = _value(owner, scope, depth)
+    if isinstance(whole, str) and method in _SEARCHES:
+        return conditions.has_text(whole, _SEARCHES[method], wanted)
+    named = _definition(owner, scope)
+    if named is None:
+        return _is_among(wanted, owner, scope, depth)
+    # A list that has a name may be filled later, so only what is already in it is sure.
+    found = _is_among(wanted, named.value, named.scope, depth)
+    if found.holds:
+        return found
+    return SOMETIMES
+
+
+def _is_among(wanted: Any, group: Node, scope: Scope, depth: int) -> When:
+    """Whether an array or a set that is written out has a value."""
+    group = syntax.bare(group)
+    if group.type == "new_expression" and text_of(field(group, "constructor")) == "Set":
+        group = next(iter(parts(field(group, "arguments"))), group)
+    if group.type != "array":
+        return SOMETIMES
+    options = (_value(item, scope, depth) for item in parts(group))
     return conditions.some(conditions.compare(wanted, "==", option) for option in options)
 
 
@@ -84,6 +112,10 @@ def _value(node: Node, scope: Scope, depth: int) -> Any:
     if node.type == "binary_expression" and syntax.operator(node) in ("+", "-", "*"):
         left, right = (_value(side, scope, depth + 1) for side in parts(node))
         return conditions.calculate(left, syntax.operator(node), right)
+    if node.type == "binary_expression" and syntax.operator(node) in ("??", "||"):
+        given, default = parts(node)
+        if _value(given, scope, depth + 1) is None:
+            return _value(default, scope, depth + 1)
     if node.type in ("unary_expression", "binary_expression"):
         # Only the truth of `a || b` is known, and not its value.
         is_on_ci = when(node, scope, depth + 1) == conditions.ON_CI
@@ -110,6 +142,8 @@ def _plain_value(node: Node, scope: Scope) -> Any:
         return _PLATFORMS[machine.system]
     if machine and spelled == "Date.now()":
         return NOW
+    if machine and spelled == "new Date().getFullYear()":
+        return THIS_YEAR
     return _named_value(node, scope)
 
 

@@ -53,6 +53,8 @@ class Values:
             signs = (syntax.COMPARISON_SIGNS[type(sign)] for sign in node.ops)
             lefts = (node.left, *node.comparators)
             return conditions.every(map(inner._compare, lefts, signs, node.comparators))
+        if isinstance(node, ast.NamedExpr):
+            return inner.when(node.value)
         if isinstance(node, ast.Lambda):
             return conditions.ALWAYS  # Nothing calls it, and a function is true.
         if isinstance(node, ast.Call) and node.args and self._module.dotted(node.func) == "bool":
@@ -182,10 +184,27 @@ class Values:
             return None
         if method == "get_closest_marker" and arguments and ".keywords" in self._known:
             return _closest_marker(arguments[0], self._known[".keywords"])
+        if method == "get" and len(arguments) == 1 and isinstance(node.func, ast.Attribute):
+            return self._entry(node.func.value, node.args[0])
         is_text_method = method in ("lower", "upper", "strip", "startswith", "endswith")
         if is_text_method and isinstance(node.func, ast.Attribute):
             return _text_method(self.value(node.func.value), method, arguments)
         return self._of_machine(name)
+
+    def _entry(self, table: ast.expr, asked: ast.expr) -> Any:
+        """What a dictionary that is written out has for a case. It may gain other keys later."""
+        if isinstance(asked, ast.Constant):
+            return UNKNOWN  # That is a setting, which another file may change.
+        key = self.value(asked)
+        values = self
+        if definition := self._definition(table):
+            values, table = definition
+        if not isinstance(table, ast.Dict) or key is UNKNOWN:
+            return UNKNOWN
+        for written, value in zip(table.keys, table.values, strict=True):
+            if written and values._deeper().value(written) == key:
+                return values._deeper().value(value)
+        return UNKNOWN
 
     def _definition(self, node: ast.expr) -> tuple[Values, ast.expr] | None:
         """What a constant is set to, or what a function of one line returns, here or elsewhere."""
@@ -257,6 +276,8 @@ def _converted(function: str, value: Any) -> Any:
         if isinstance(value, str | list):
             return len(value)
         return UNKNOWN
+    if function == "str" and type(value) is int:
+        return str(value)
     if function != "int":
         return value
     if isinstance(value, int | str) and str(value).isdecimal():
