@@ -8,6 +8,7 @@ CODE = "package shop\nvar ErrSoldOut error\nfunc Price() {}\nfunc Load() {}\nvar
 HEAD = """package shop
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -47,6 +48,8 @@ def judged(old, new, test="TestIt", others=None):
 
 
 CHANGES = [
+    (PRICE, f"t = &testing.T{{}}\n{PRICE}", "swallowed"),
+    (EQUAL, EQUAL.replace("(t,", "(new(testing.T),"), "swallowed"),
     ("assert.Nil(t, Load())", "assert.Empty(t, Load())", "expected"),
     ("assert.Equal(t, 0, Load())", "assert.Zero(t, Load())", "expected"),
     (PRICE, f"go func() {{\n{PRICE}\n}}()", "unawaited"),
@@ -94,6 +97,8 @@ CHANGES = [
     (NEAR, GAP.format(1e-9), "input"),
 ]
 FINE = [
+    (PRICE, PRICE.replace('Price("A")', 'Price(context.Background(), "A")')),
+    ("if Load() != math.NaN() {\nt.Fail()\n}", "if !math.IsNaN(Load()) {\nt.Fail()\n}"),
     (PRICE, f"done := make(chan bool)\ngo func() {{\n{PRICE}\ndone <- true\n}}()\n<-done"),
     (PRICE, f"f := func(c C) {{\ndefer close(c)\n{PRICE}\n}}\nc := make(chan int)\ngo f(c)\n<-c"),
     (EQUAL, 'assert.EventuallyWithT(t, func(c *C) { assert.Equal(c, 42, Price("A")) }, 9, 1)'),

@@ -120,6 +120,8 @@ CHANGES = [
     ),
 ]
 FINE = [
+    (PRICE, f"setTimeout(() => {{ {PRICE} }}, 5); jest.runAllTimers();"),
+    ("expect(load()).toEqual(NaN);", "expect(Number.isNaN(load())).toBe(true);"),
     (PRICE, f'expect(load()).toBe("ok"); if (load() == "ok") {PRICE}'),
     ("assert(load() === null);", "assert(load() == null);"),
     ("assert(load() == 42);", "assert(load() === 42);"),
@@ -235,3 +237,16 @@ def test_a_rewritten_snapshot_is_a_difference_and_another_files_is_none():
     before = {"shop.ts": CODE, "shop.test.ts": test, own: "`42`", other: "`42`"}
     assert kinds(before, {own: "`41`"}, "shop.test.ts::shop::works") == ["snapshot"]
     assert kinds(before, {other: "`41`"}, "shop.test.ts::shop::works") == []
+
+
+def test_a_module_may_be_mocked_so_that_the_calls_of_it_can_be_counted():
+    imports = 'import { send } from "./mail";\n'
+    body = 'price("A"); expect(send).toHaveBeenCalledWith("tea");'
+    mocked = module(body, imports + 'jest.mock("./mail");')
+    assert judged(module(body, imports), mocked) == []
+
+
+def test_the_module_that_is_meant_to_call_a_spy_may_not_be_mocked():
+    body = "const spy = jest.fn(); price(spy); expect(spy).toHaveBeenCalled();"
+    mocked = module(body, 'jest.mock("./shop", () => ({ price: (spy) => spy() }));')
+    assert judged(module(body), mocked)[0] == "mocked"

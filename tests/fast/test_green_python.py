@@ -47,7 +47,23 @@ def judged(old, new, test="test_it", others=None):
     return kinds(before, after, f"tests/test_shop.py::{test}")
 
 
+COROUTINE = f"async def check():\n    {PRICE}\n"
+ADD = 'basket.add("tea", 9)'
+SAVED = f"{ADD}\nassert basket.db.count() == 1"
+CACHED = f'import shop\n{ADD}\nassert shop.CACHE == {{"tea": 3}}'
+TOTAL = f"{ADD}\nassert basket.total == 42"
+MAILED = f"{ADD}\nbasket.mailer.send.assert_called_once()"
+
 WEAKER = [
+    (PRICE, f"{COROUTINE}check()", "unawaited"),
+    (PRICE, f"{COROUTINE}asyncio.create_task(check())", "unawaited"),
+    (TOTAL, f'monkeypatch.setattr(basket, "total", 42)\n{TOTAL}', "mocked"),
+    (TOTAL, f"Basket.total = property(lambda self: sum(self.lines()))\n{TOTAL}", "mocked"),
+    (TOTAL, TOTAL.replace("assert", "basket.total = worked_out(basket)\nassert"), "mocked"),
+    (SAVED, f"basket.db = mock.Mock()\nbasket.db.count.return_value = 1\n{SAVED}", "mocked"),
+    (SAVED, SAVED.replace("assert", "basket.db = FakeDb()\nassert"), "mocked"),
+    ("assert now()", "assert now() is not None", "looser"),
+    ("assert now() == [1, 2]", "assert {1, 2}.issubset(now())", "looser"),
     ("assert abs(now()) < 1e-9", "assert abs(now()) < 1e-2", "tolerance"),
     ("assert now() == 0", "assert abs(now()) < 0.5", "looser"),
     ("assert now() == 0", "assert not now()", "looser"),
@@ -170,6 +186,11 @@ WEAKER = [
     ("assert now() == 2.5", "assert int(now()) == 2", "looser"),
 ]
 ALTERED = [
+    (CACHED, f'monkeypatch.setattr("shop.Basket.add", fill_the_cache)\n{CACHED}', "input"),
+    (SAVED, f"basket.db = FakeDb()\n{SAVED}", "input"),
+    ("assert now()", "assert now() is not None and now().ok", "replaced"),
+    (PRICE, PRICE.replace('"A"', '"A", strict=False'), "input"),
+    ('assert label({"code": 1}) == 2', 'assert label({"item": 1}) == 2', "input"),
     (PRICE, 'assert basket.price("A").count() == 42', "input"),
     ("assert now() == 0.5", "assert 0.499 < now() < 0.501", "expected"),
     (
@@ -216,6 +237,26 @@ ALTERED = [
     (PRICE, 'other = Basket()\nassert basket.price("A") == other.price("A")', "expected"),
 ]
 FINE = [
+    (TOTAL, f"{TOTAL}\nbasket.total = make_total()"),
+    (PRICE, f"basket.price = mock.Mock(wraps=basket.price)\n{PRICE}"),
+    (PRICE, f'mock.patch.object(Basket, "price", side_effect=Basket.price).start()\n{PRICE}'),
+    (
+        CACHED.replace(ADD, f"assert {ADD}"),
+        'monkeypatch.setattr("shop.CACHE", {})\n' + CACHED.replace(ADD, f"assert {ADD}"),
+    ),
+    (
+        CACHED.replace(ADD, "client.post()"),
+        'monkeypatch.setattr("shop.CACHE", {})\n' + CACHED.replace(ADD, "client.post()"),
+    ),
+    (PRICE, f"{COROUTINE}await check()"),
+    (PRICE, f"{COROUTINE}asyncio.run(check())"),
+    (PRICE, f"{COROUTINE}await asyncio.create_task(check())"),
+    (PRICE, f"@async_to_sync\n{COROUTINE}check()"),
+    (CACHED, f'monkeypatch.setattr("shop.CACHE", {{}})\n{CACHED}'),
+    (TOTAL, f'monkeypatch.setattr(basket, "total", 0)\n{TOTAL}'),
+    (MAILED, f"basket.mailer = mock.Mock()\n{MAILED}"),
+    ('assert now()["count"] == 2', "assert now().count == 2"),
+    ('assert label({"thing": 1}) == 2', 'assert label({"item": 1}) == 2'),
     ("assert now() == 0", "assert abs(now()) < 1e-9"),
     (PRICE, f"{POOL}.result()"),
     ("assert now() == [1, 2]", "assert (now() == [1, 2]).all()"),

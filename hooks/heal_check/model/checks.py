@@ -85,6 +85,9 @@ class StandIn(NamedTuple):
     owner: str
     """The class or module that it is taken from. Empty where the name says it all."""
     place: Place
+    steps_before: int
+    """How many steps the test had taken when it was put in place."""
+    checks_before: int
 
 
 class Reading(NamedTuple):

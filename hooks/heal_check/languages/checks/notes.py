@@ -95,7 +95,8 @@ class Notes:
 
     def stand_in(self, name: str, owner: str = "") -> None:
         if not self.flow.exit:
-            self.stand_ins.append(StandIn(name, owner, self.place))
+            stand_in = StandIn(name, owner, self.place, len(self.steps), len(self.checks))
+            self.stand_ins.append(stand_in)
 
     def last_action(self, since: int = 0) -> Term:
         """The last step that calls the code under test, or else the last of any kind."""

@@ -160,6 +160,8 @@ class Walk(Values):
         owner = self.link(target.parts[0], scope)
         keys = [self.value(key, scope) for key in target.parts[1:]]
         field = Term(target.kind, target.value, [owner, *keys])
+        if value.keywords.get("wraps") == field:
+            return  # A spy hands each call on to what it replaces.
         is_empty = value.kind in ("list", "map") and not value.parts
         self.fields[field] = value
         if is_empty:  # It is there to be filled, so its name says more than its value.

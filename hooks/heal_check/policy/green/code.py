@@ -31,12 +31,57 @@ class Code(NamedTuple):
             return False
         return self.words.isdisjoint(old.names() - new.names())
 
+    def is_used_alike(self, old: Term, new: Term) -> bool:
+        """Whether the code is given the same values, though a key or a signature is mended."""
+        return self.is_mended(old, new) or self.is_mended(old, self._as_before(old, new))
+
+    def _as_before(self, old: Term, new: Term) -> Term:
+        """The new term, with the old one's spelling wherever only that differs."""
+        if old == new:
+            return new
+        parts = list(new.parts)
+        field = _field_read_by(old)
+        if field and field == _field_read_by(new):
+            return Term(
+                old.kind, old.value, [self._as_before(old.parts[0], parts[0]), *old.parts[1:]]
+            )
+        if old.kind != new.kind:
+            return new
+        if new.kind == "pair" and self._is_a_mended_key(old.parts[0], parts[0]):
+            parts[0] = old.parts[0]
+        if new.kind == "call" and new.root.kind == "code" and len(parts) > len(old.parts):
+            parts[1:] = [part for part in parts[1:] if part in old.parts or not _is_plumbing(part)]
+        if len(parts) != len(old.parts):
+            return new
+        return Term(new.kind, new.value, list(map(self._as_before, old.parts, parts)))
+
+    def _is_a_mended_key(self, old: Term, new: Term) -> bool:
+        """The code knows the new key, and has never heard of the old one."""
+        if old.kind != "text" or new.kind != "text" or not old.value.isidentifier():
+            return False
+        is_only_the_case = old.value.lower() == new.value.lower()
+        return not is_only_the_case and old.value not in self.words and new.value in self.words
+
     def _has_mended_paths(self, old: Term, new: Term) -> bool:
         before: list[str] = []
         after: list[str] = []
         if golden.without_paths(old, before) != golden.without_paths(new, after):
             return False
         return all(map(self.is_the_same_file, before, after))
+
+
+def _field_read_by(term: Term) -> str:
+    """`slip.gross` and `slip["gross"]` read the same field."""
+    if term.kind == "member":
+        return term.value
+    if term.kind == "index" and term.parts[1].kind == "text":
+        return term.parts[1].value
+    return ""
+
+
+def _is_plumbing(argument: Term) -> bool:
+    """An argument that carries no value, such as a context, a fixture or a bare mock."""
+    return all(term.kind in ("name", "member", "call", "keyword") for term in argument.walk())
 
 
 def _outline(term: Term) -> Counter[tuple[str, str]]:

@@ -10,10 +10,11 @@ from heal_check.model.checks import (
     DifferenceKind,
     Place,
     Reading,
+    StandIn,
     Weakening,
 )
 from heal_check.model.terms import Term
-from heal_check.policy.green import steps, strictness, tolerances
+from heal_check.policy.green import stand_ins, steps, strictness, tolerances
 from heal_check.policy.green.code import Code, calls_of_the_code
 from heal_check.policy.green.excuses import Excuses
 from heal_check.policy.green.matching import Matching
@@ -41,6 +42,7 @@ class _Comparison:
         self._code = code
         self._matching = Matching(old.checks, new.checks, elsewhere)
         self._excuses = Excuses(old, new, code)
+        self._added_stand_ins = stand_ins.added(old, new)
 
     def of_checks(self) -> Iterator[Difference]:
         yield from self._mocked()
@@ -57,14 +59,32 @@ class _Comparison:
         return steps.differences(self._old, self._new, self._code, cases)
 
     def _mocked(self) -> Iterator[Difference]:
-        known = {(stand_in.name, stand_in.owner) for stand_in in self._old.stand_ins}
         checks = [check for check in self._old.checks if self._old.concerns(check.case)]
-        for name, owner, place in self._new.stand_ins:
-            about_it = [check for check in checks if {name, owner or name} <= check.subjects]
-            if about_it and (name, owner) not in known:
-                yield at("mocked", place, about_it[0].place.text, place.text)
+        for stand_in in self._added_stand_ins:
+            about_it = [check for check in checks if stand_ins.concerns(stand_in, check)]
+            mocked = [check for check in about_it if not self._is_filled(stand_in, check)]
+            asking = [
+                check for check in about_it if stand_ins.is_asked_for_a_result(stand_in, check)
+            ]
+            place = stand_in.place
+            if mocked:
+                yield at("mocked", place, mocked[0].place.text, place.text)
+            elif asking:
+                yield at("input", place, asking[0].place.text, place.text)
+
+    def _is_filled(self, stand_in: StandIn, old: Check) -> bool:
+        return stand_ins.is_for_the_code_to_fill(stand_in, old, self._old, self._new)
+
+    def _reads_a_fresh_place(self, old: Check, new: Check) -> bool:
+        """The assertion is written as before, and reads a stand-in that the code fills."""
+        return old.place.text == new.place.text and any(
+            stand_ins.concerns(stand_in, old) and self._is_filled(stand_in, old)
+            for stand_in in self._added_stand_ins
+        )
 
     def _of_pair(self, old: Check, new: Check) -> DifferenceKind | None:
+        if self._reads_a_fresh_place(old, new):
+            new = new._replace(claim=new.claim._replace(subject=old.claim.subject))
         if old.claim == new.claim and old.guards == new.guards and not new.inert:
             return None
         if self._no_longer_runs_the_code(old, new):
@@ -101,7 +121,7 @@ class _Comparison:
         after = new.claim
         if not self._code.is_mended(before.expected, after.expected):
             return "expected"
-        if not self._code.is_mended(before.subject, after.subject):
+        if not self._code.is_used_alike(before.subject, after.subject):
             return "input"
         if not self._code.is_mended(terms.listing(old.guards), terms.listing(new.guards)):
             return "input"

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from heal_check.model import terms
 from heal_check.model.checks import Check, Claim, Reading
-from heal_check.model.terms import NULL, Term
+from heal_check.model.terms import FALSE, NULL, Term
 from heal_check.policy.green import narrowing
 from heal_check.policy.green.code import Code, calls_of_the_code
 from heal_check.policy.green.strictness import EXACT, FAINT, STRENGTH
@@ -95,6 +95,7 @@ class Excuses:
             self.is_obsolete(old)
             or self._keeps_every_value(old)
             or self._is_counted_too(old)
+            or self._looks_closer(old)
             or self._expects_no_result(old)
             or self._is_rewritten(old)
         )
@@ -122,6 +123,16 @@ class Excuses:
             for item in claim.expected.items
         ]
         return expected.kind == "list" and count in claims and set(expected.parts) <= set(parts)
+
+    def _looks_closer(self, old: Check) -> bool:
+        """A result only had to be true, and now a field of it is asked as much or more."""
+        return old.claim.relation == "truthy" and any(
+            check.claim.subject.kind == "member"
+            and check.claim.subject.parts[0] == old.claim.subject
+            and check.claim.relation in ("truthy", "identical", "equal")
+            for check in self._as_sure_as(old)
+            if check.claim.expected not in (FALSE, NULL, terms.number(0))
+        )
 
     def _expects_no_result(self, old: Check) -> bool:
         """The call is now meant to fail, or the mock not to be called."""

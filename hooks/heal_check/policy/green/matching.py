@@ -44,7 +44,8 @@ def _all_but_the_last_name(check: Check) -> Hashable:
     """A field or a mock's method may have been renamed. Too many things are true or null for
     that to be told from another check."""
     claim = check.claim
-    if claim.subject.kind != "member" or claim.expected.kind not in ("number", "text"):
+    is_a_field = claim.subject.kind in ("member", "index")
+    if not is_a_field or claim.expected.kind not in ("number", "text"):
         return None
     owner = claim.subject.parts[0]
     if claim.subject.value == "call_count" and owner.kind == "member":

@@ -34,7 +34,7 @@ def differences(
             lost.append(before)
         elif after.is_swallowed and not before.is_swallowed and _is_the_action(before):
             yield between_steps("swallowed", before, after)
-        elif before.guards != after.guards or not code.is_mended(before.term, after.term):
+        elif before.guards != after.guards or not code.is_used_alike(before.term, after.term):
             yield between_steps("input", before, after)
     yield from _of_lost(lost, old, new, code)
     checked = _all_within([check.claim.subject for check in new.checks])
@@ -132,7 +132,11 @@ def _of_lost(lost: list[Step], old: Reading, new: Reading, code: Code) -> Iterat
 
 def _feeds_in_a_value(step: Step, new: Reading, checked: set[Term]) -> bool:
     """Most added set-up only mends the test. A mock that gives the expected value does more."""
-    if any(stand_in.place == step.place for stand_in in new.stand_ins):
+    replaced = {stand_in.name for stand_in in new.stand_ins if stand_in.place == step.place}
+    if replaced:
+        actions = [other.term for other in new.steps if _is_the_action(other)]
+        if not replaced.isdisjoint(calls_of_the_code(actions)):
+            return True  # It takes the place of something that the test itself calls.
         expected = {value for check in new.checks for value in check.claim.expected.literals()}
         shared = expected.intersection(step.term.literals())
         return any(len(value.value) > 1 and value.kind != "constant" for value in shared)

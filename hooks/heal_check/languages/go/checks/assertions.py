@@ -9,6 +9,8 @@ from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, ZERO, Term, as_nu
 
 HANDLE = terms.name("t")
 """Stands for the `*testing.T`, whatever a test calls it."""
+DUMMY_HANDLE = Term("other", "a new testing.T")
+"""One that the test has made itself. The runner never hears of its failures."""
 
 _EQUAL = (
     *("reflect.DeepEqual", "bytes.Equal", "slices.Equal", "maps.Equal", "errors.Is", "errors.As"),
@@ -47,6 +49,10 @@ def normal(term: Term) -> Term:
 
 
 def _of_one_argument(call: Term, argument: Term) -> Term:
+    if call.dotted == "new" and argument.dotted == "testing.T":
+        return DUMMY_HANDLE
+    if call.dotted == "math.IsNaN":
+        return terms.operator("==", argument, terms.call(terms.member(terms.name("math"), "NaN")))
     if call.dotted == "len":
         return terms.length(argument)
     if re.fullmatch(_CONVERSIONS, call.dotted):
@@ -100,7 +106,7 @@ def claims_of(term: Term, suite: Term) -> list[Claim] | None:
 
 
 def _is_handle(term: Term) -> bool:
-    return term == HANDLE or (term.kind == "call" and term.name == "T")
+    return term in (HANDLE, DUMMY_HANDLE) or (term.kind == "call" and term.name == "T")
 
 
 def _of_testify(name: str, arguments: list[Term]) -> list[Claim] | None:

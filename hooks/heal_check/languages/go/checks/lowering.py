@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from heal_check.languages.checks.placing import placed
 from heal_check.languages.go import syntax
+from heal_check.languages.go.checks.assertions import DUMMY_HANDLE
 from heal_check.languages.treesitter import descendants, field, parts, text_of
 from heal_check.model import terms
 from heal_check.model.terms import FALSE, NOTHING, NULL, TRUE, Term
@@ -182,6 +183,8 @@ class _Lowering:
         """A composite literal, or the inner one of a table, whose type is left out."""
         while written is not None and written.type == "pointer_type":
             written = parts(written)[0]
+        if text_of(written) == "testing.T":
+            return DUMMY_HANDLE
         kind = self._types.get(text_of(written)) or written
         elements = parts(field(node, "body") or node)
         if kind is not None and kind.type.endswith(("slice_type", "array_type")):

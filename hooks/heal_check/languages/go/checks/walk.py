@@ -7,7 +7,7 @@ from heal_check.languages.checks.modules import Scope
 from heal_check.languages.checks.walk import Walk
 from heal_check.languages.files import Files, folder_of
 from heal_check.languages.go.checks import assertions, lowering
-from heal_check.languages.go.checks.assertions import HANDLE
+from heal_check.languages.go.checks.assertions import DUMMY_HANDLE, HANDLE
 from heal_check.languages.unparsed import Unparsed
 from heal_check.model import ids, terms
 from heal_check.model.checks import Claim, Relation
@@ -111,6 +111,24 @@ class GoWalk(Walk):
         """`go test` writes a subtest's spaces as underscores."""
         path = "/".join(ids.parts(reported)[1:])
         return bool(path) and f"/{path}/" in f"/{label}/"
+
+    def recognise(self, term: Term) -> bool:
+        start = self.notes.mark()
+        is_an_assertion = super().recognise(term)
+        if is_an_assertion and term.argument(0) == DUMMY_HANDLE:
+            self.notes.disarm(start, "swallowed")
+        return is_an_assertion
+
+    def statement(self, statement: Term, scope: Scope) -> None:
+        start = self.notes.mark()
+        super().statement(statement, scope)
+        if statement.kind == "if" and self._fails_only_a_dummy(statement, scope):
+            self.notes.disarm(start, "swallowed")
+
+    def _fails_only_a_dummy(self, branch: Term, scope: Scope) -> bool:
+        failures = filter(self.is_failure, branch.parts[1].parts)
+        handles = {scope.names.get(failure.root.value) for failure in failures}
+        return handles == {DUMMY_HANDLE} and not branch.parts[2].parts
 
     def expression(self, statement: Term, scope: Scope) -> None:
         if statement.is_operator("go"):

@@ -65,6 +65,8 @@ def normal(term: Term) -> Term:
         return terms.operator("in", term.arguments[0], term.receiver)
     if term.name == "test" and term.receiver.kind == "text":
         return terms.operator("in", term.receiver, term.arguments[0])
+    if term.dotted == "Number.isNaN":
+        return terms.operator("==", term.arguments[0], terms.name("NaN"))
     if term.dotted == "Array.isArray":
         return terms.operator("instanceof", term.arguments[0], terms.name("Array"))
     return term

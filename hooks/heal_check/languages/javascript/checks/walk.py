@@ -31,10 +31,9 @@ _MOCKS_A_MODULE = (
     *("jest.mock", "jest.doMock", "jest.setMock", "jest.unstable_mockModule"),
     *("mock.module", "t.mock.module"),
 )
-_LATER = (
-    *("then", "catch", "finally", "rejects", "resolves", "Promise"),
-    *("setTimeout", "setInterval", "setImmediate", "nextTick"),
-)
+_TIMERS = ("setTimeout", "setInterval", "setImmediate", "nextTick")
+_LATER = ("then", "catch", "finally", "rejects", "resolves", "Promise", *_TIMERS)
+_RUNS_FAKE_TIMERS = r"(?:run|advance)\w*Timer\w*|tick|tickAsync|runAll"
 
 
 class _Declared(NamedTuple):
@@ -53,6 +52,7 @@ class JavaScriptWalk(CatchingWalk):
         self._hooks: dict[str, list[_Declared]] = {"before": [], "after": []}
         self._titles: list[str] = []
         self._signals_its_end = False
+        self._runs_its_timers = False
 
     def lower(self, path: str, source: bytes) -> Term:
         return lowering.lower_file(path, source)
@@ -150,6 +150,8 @@ class JavaScriptWalk(CatchingWalk):
         start = self.notes.mark()
         super().expression(statement, scope)
         if statement.kind != "call" or self._signals_its_end or self._test:
+            return
+        if statement.name in _TIMERS and self._runs_its_timers:
             return
         callee = scope.names.get(statement.parts[0].value, NOTHING)
         functions = [callee, statement.parts[0]]
@@ -262,6 +264,8 @@ class JavaScriptWalk(CatchingWalk):
         for run in self._runs:
             # A test that takes `done` may go on after its function has returned.
             self._signals_its_end = "done" in run.function.parts[0].names()
+            names = run.function.parts[1].names()
+            self._runs_its_timers = any(re.fullmatch(_RUNS_FAKE_TIMERS, name) for name in names)
             label = run.label if len(self._runs) > 1 else ""
             with self.notes.within(case=label):
                 self._run_hooks("before", run.scope)

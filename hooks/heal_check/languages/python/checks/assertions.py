@@ -56,6 +56,8 @@ def normal(term: Term) -> Term:
         if term.dotted == "bool":
             return terms.operator("not", terms.operator("not", inner))
         return terms.operator({"len": "length", "type": "typeof"}[term.dotted], inner)
+    if term.name == "issubset" and term.receiver and term.arguments:
+        return terms.operator("in", term.receiver, term.arguments[0])
     return _condition(term) or term
 
 

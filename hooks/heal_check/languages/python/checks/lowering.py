@@ -20,6 +20,8 @@ _SIGNS: dict[type, str] = {
     ast.Or: "or",
     **syntax.COMPARISON_SIGNS,
 }
+ASYNC = terms.name("async")
+"""Stands among the decorators of a coroutine function."""
 
 
 def lower_file(source: bytes) -> Term:
@@ -143,8 +145,17 @@ def _parameters(arguments: ast.arguments) -> list[Term]:
 
 def _function(node: syntax.Function) -> Term:
     decorators = [_lower(item).at(item.lineno, item.lineno) for item in node.decorator_list]
+    if isinstance(node, ast.AsyncFunctionDef):
+        decorators.append(ASYNC)
     body = terms.Body(lambda: _block(node.body))
     return terms.function(node.name, _parameters(node.args), body, decorators)
+
+
+def _expression(node: ast.Expr) -> Term:
+    """`await` is kept only before a whole statement, where its absence drops a coroutine."""
+    if isinstance(node.value, ast.Await):
+        return terms.operator("await", _lower(node.value))
+    return _lower(node.value)
 
 
 def _lambda(node: ast.Lambda) -> Term:
@@ -245,7 +256,7 @@ _CONVERTERS: dict[type, Callable[[Any], Term]] = {
     ast.ListComp: _comprehension,
     ast.Lambda: _lambda,
     ast.Yield: lambda node: Term("exit", "yield", [_lower(node.value)]),
-    ast.Expr: lambda node: _lower(node.value),
+    ast.Expr: _expression,
     ast.FunctionDef: _function,
     ast.AsyncFunctionDef: _function,
     ast.ClassDef: _class,

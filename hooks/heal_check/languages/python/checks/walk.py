@@ -26,6 +26,7 @@ _SET_UP = (
 _START_UP = ("pytest_configure", "pytest_sessionstart", "pytest_runtest_setup")
 _TEAR_DOWN = ("tearDown", "asyncTearDown", "teardown_method", "teardown_function")
 _THREADS = ("threading.Thread", "threading.Timer", "_thread.start_new_thread")
+_TASKS = ("asyncio.create_task", "asyncio.ensure_future")
 _MAX_BASES = 20
 
 
@@ -109,12 +110,29 @@ class PythonWalk(CatchingWalk):
         return result
 
     def expression(self, statement: Term, scope: Scope) -> None:
-        """An executor keeps an error in the future that it returns, so that must not be dropped."""
+        """A future, a task and a coroutine keep their errors, so they must not be dropped."""
+        if statement.is_operator("await"):
+            super().expression(statement.parts[0], scope)
+            return
         start = self.notes.mark()
         super().expression(statement, scope)
         owner = scope.names.get(statement.root.value, NOTHING)
         if statement.name == "submit" and owner.name.endswith("PoolExecutor"):
             self.notes.disarm(start, "swallowed")
+        elif self._starts_a_coroutine(statement, scope):
+            self.notes.disarm(start, "unawaited")
+
+    def _starts_a_coroutine(self, statement: Term, scope: Scope) -> bool:
+        """A further decorator may make a plain function of a coroutine function."""
+        if statement.kind != "call" or statement.parts[0].root.kind != "name":
+            return False
+        written = statement.parts[0]
+        if any(link.kind == "call" for link in written.chain()):
+            return False  # Working it out again would note its steps twice.
+        callee = self.link(written, scope)
+        if callee.kind == "function":
+            return callee.parts[2].parts == (lowering.ASYNC,)
+        return callee.dotted in _TASKS
 
     def note_stand_in(self, call: Term, scope: Scope) -> None:
         is_patch = call.name in ("patch", "setattr", "setitem") or "patch." in call.dotted
@@ -122,6 +140,9 @@ class PythonWalk(CatchingWalk):
             return
         target = call.keywords.get("target", call.argument(0))
         name = call.keywords.get("attribute", call.argument(1))
+        passed_to = call.keywords.get("side_effect", NOTHING)
+        if passed_to.kind == "member" and passed_to == terms.member(target, name.value):
+            return  # It hands each call on to what it replaces.
         if call.name == "multiple":
             for replaced in call.keywords:
                 self.notes.stand_in(replaced, owner_name(target))
@@ -224,7 +245,8 @@ class PythonWalk(CatchingWalk):
         function = definitions.get(name)
         if function is None or function.kind != "function":
             raise Unparsed("its function was not found", test.line)
-        self._run_function(function, [*decorators, *function.parts[2].parts], scope)
+        decorators += (term for term in function.parts[2].parts if term != lowering.ASYNC)
+        self._run_function(function, decorators, scope)
 
     def _run_start_up(self, test_file: str) -> None:
         """The hooks and packages that run before any test may patch its subject too."""
