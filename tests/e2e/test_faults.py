@@ -159,7 +159,9 @@ def test_what_a_run_as_root_writes_belongs_to_the_projects_owner(repo):
         heal run -- pytest -q >&2
         heal run --cause outage -- pytest -q >&2
         heal check >&2
-        find .heal -printf '%U:%G\\n' | sort -u
+        printf '[databases.main]\\nurl = "sqlite:///data/test.db"\\nenv = ["DB"]\\n' > heal.toml
+        heal db reset >&2
+        find .heal data data/test.db -printf '%U:%G\\n' | sort -u
     """
     assert repo.run("sh", "-c", script).stdout == "4242:4343\n"
     assert repo.log(kind="ticket")

@@ -107,9 +107,13 @@ class Sqlite(Engine):
                 connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
 
     def create(self, name: str, marker: Marker) -> None:
-        os.makedirs(os.path.dirname(name), exist_ok=True)
+        folder = os.path.dirname(name)
+        system.make_folder(folder)
+        is_new = not os.path.exists(name)
         self.mark(name, marker)
         open(name, "ab").close()
+        if is_new:
+            system.hand_over(name, folder)
         if marker["role"] in ("undo", "rescued"):
             os.chmod(name, 0o600)
 
