@@ -14,6 +14,7 @@ OTHERS = {
     "shop/src/cart.rs::tests::opens": "passed",
     "shop/tests/api.rs::logs_in": "passed",
     "tax/src/lib.rs::taxes": "passed",
+    "tax/src/rate_tests.rs::rounds": "passed",
 }
 CART = """
 #[cfg(test)]
@@ -56,7 +57,9 @@ def shop(empty):
             manifest += '[dependencies]\nprice = { path = "../price" }\n'
         empty.write(f"{name}/Cargo.toml", manifest)
     empty.write("price/src/lib.rs", "pub const ONE: i32 = 1;\n")
-    empty.write("tax/src/lib.rs", "#[test]\nfn taxes() {}\n")
+    empty.write("tax/src/lib.rs", "mod rate;\n#[test]\nfn taxes() {}\n")
+    empty.write("tax/src/rate.rs", '#[path = "rate_tests.rs"]\n#[cfg(test)]\nmod tests;\n')
+    empty.write("tax/src/rate_tests.rs", "#[test]\nfn rounds() {}\n")
     empty.write("shop/src/lib.rs", "mod cart;\n")
     empty.write("shop/src/cart.rs", CART)
     empty.write("shop/tests/api.rs", "#[test]\nfn logs_in() {}\n")
@@ -100,7 +103,7 @@ def test_the_whole_job(shop):
     shop.heal(*command, code=UNCHANGED)
     shop.edit("price/src/lib.rs", "= 1;", "= 2;")
     shop.heal(*command, code=CARGO_FAILED)
-    shop.heal("quarantine", "adds", "--reason", "prices are wrong")
+    shop.heal("quarantine", "cart::tests::adds", "--reason", "prices are wrong")
     shop.heal(*command, code=OK)
     shop.edit("price/src/lib.rs", "= 2;", "= 9;")
     shop.heal("recheck", "--lift")

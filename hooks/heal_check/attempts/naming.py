@@ -57,6 +57,7 @@ def matching(
         is_named,
         lambda test: is_named(ids.function(test)),
         lambda test: f".{ids.dotted(test)}".endswith(f".{name}"),
+        lambda test: _is_module_path(name, test),
     ]
     if name and not whole_words:
         rules.append(lambda test: test.endswith(name))
@@ -66,6 +67,18 @@ def matching(
         if found:
             return found
     return []
+
+
+def _is_module_path(name: str, test: TestId) -> bool:
+    """Whether a name is the end of a test's path of modules, as cargo prints it."""
+    file = ids.place(test)
+    language = languages.of(file)
+    if language is None:
+        return False
+    modules = file.rpartition(".")[0].split("/")
+    if modules[-1] == language.folder_module:
+        modules.pop()
+    return ids.join("", *modules, *ids.parts(test)).endswith(ids.join("", name))
 
 
 def only(name: str, found: list[TestId], known: Iterable[TestId], where: str) -> TestId:

@@ -31,6 +31,8 @@ class Language:
     """Whether an id that ends in brackets is a parameter case. Elsewhere they are in the title."""
     places_are_folders = False
     """Whether an id starts with the folder of the test's file, and not with the file."""
+    folder_module = ""
+    """The name, less its ending, of the file that holds the module which its folder names."""
     name_endings: tuple[bytes, ...] = (b"(",)
     """What may follow the name of a test or suite where the source declares it."""
     build_settings: tuple[str, ...] = ()

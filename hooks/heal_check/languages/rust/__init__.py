@@ -17,6 +17,7 @@ class Rust(Language):
     name = "rust"
     suffixes = (".rs",)
     runner_configs = ("Cargo.toml",)
+    folder_module = "mod"
     name_endings = (b"(", b" {")
     build_settings = ("Cargo.toml", "Cargo.lock", "build.rs", "rust-toolchain")
     caches = ("target",)

@@ -14,6 +14,9 @@ from shims.cargo import folders_of
 
 _VALUED = ("--skip", "--test-threads", "--color", "--format", "--logfile", "--shuffle-seed", "-Z")
 _PANIC = re.compile(r"(?ms)panicked at ([^\n]+?):(\d+):\d+:\n(.*?)(?=^note: |^stack backtrace|\Z)")
+_PLACED_MODULE = (
+    r'#\[path\s*=\s*"([^"]+)"\]\s*(?:#\[[^\]]*\]\s*)*(?:pub(?:\([^)]*\))?\s+)?mod\s+(\w+);'
+)
 _TEST_START = r"^\s*(?:pub\s+)?(?:async\s+)?fn\s"
 
 
@@ -36,6 +39,7 @@ class Binary:
         rule = common.read(f"{path}.d").partition("\n")[0].partition(": ")[2]
         names = [name.replace("\\ ", " ") for name in re.findall(r"(?:\\ |\S)+", rule)]
         self._sources = [os.path.normpath(os.path.join(self.workspace["top"], n)) for n in names]
+        self._placed: dict[str, dict[str, str]] = {}
 
     def has_usual_harness(self) -> bool:
         """A doctest's binary lists no sources, and a harness of its own may know no `--list`."""
@@ -62,13 +66,29 @@ class Binary:
     def id(self, name: str) -> str:
         """The file of the innermost module that has one, and the rest of the name."""
         parts = name.split("::")
-        top = os.path.dirname(self._sources[0])
-        for size in range(len(parts) - 1, 0, -1):
-            module = "/".join([top, *parts[:size]])
-            for file in (f"{module}.rs", f"{module}/mod.rs"):
-                if file in self._sources[1:]:
-                    return "::".join([self._channel.relative(file), *parts[size:]])
-        return "::".join([self._channel.relative(self._sources[0]), *parts])
+        file = self._sources[0]
+        folder = os.path.dirname(file)
+        rest = parts
+        for depth, module in enumerate(parts[:-1], start=1):
+            folder = f"{folder}/{module}"
+            placed = self._placed_modules(file).get(module, "")
+            for candidate in (placed, f"{folder}.rs", f"{folder}/mod.rs"):
+                if candidate in self._sources[1:]:
+                    file = candidate
+                    rest = parts[depth:]
+                    break
+            if file == placed:
+                folder = os.path.dirname(file)
+        return "::".join([self._channel.relative(file), *rest])
+
+    def _placed_modules(self, file: str) -> dict[str, str]:
+        """The file of each module that this one declares with a `#[path]`."""
+        if file not in self._placed:
+            self._placed[file] = {
+                module: os.path.normpath(os.path.join(os.path.dirname(file), path))
+                for path, module in re.findall(_PLACED_MODULE, common.read(file))
+            }
+        return self._placed[file]
 
     def failure(self, name: str, output: str) -> dict[str, Any]:
         """The fields of a result, from what the test printed."""
