@@ -102,7 +102,7 @@ def _block(repo: Repo, stage: str, path: str) -> bytes:
     heal = locating.this_heal()
     if path.startswith(f"{repo.common_dir}/") and len(heal) == 1:
         # This file is never committed, and with heal's own path it outlives `git clean`.
-        find = f'h={text.shell(heal)}; [ -x "$h" ] || h=$(command -v heal)'
+        find = f"h={text.shell(heal)}; {locating.can_start()} || h=$(command -v heal)"
     return text.raw(gate_lines(find, stage))
 
 

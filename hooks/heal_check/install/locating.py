@@ -26,13 +26,19 @@ def this_heal() -> list[str]:
     return [script] if os.path.exists(script) else [sys.executable, "-P", "-m", "heal_check"]
 
 
+def can_start() -> str:
+    """Shell that fails if this heal or its Python is gone, or is out of the user's reach."""
+    programs = dict.fromkeys([this_heal()[0], sys.executable])
+    return " && ".join(f"[ -x {text.shell([program])} ]" for program in programs)
+
+
 def launcher() -> bytes:
     """The script through which hooks and stubs find this heal."""
     heal = this_heal()
     return text.raw(
         "#!/bin/sh\n"
         "# Written by heal init. Hooks find heal through this file.\n"
-        f'[ -x {text.shell(heal[:1])} ] && exec {text.shell(heal)} "$@"\n'
+        f'{can_start()} && exec {text.shell(heal)} "$@"\n'
         'command -v heal >/dev/null && exec heal "$@"\n'
         f"{MISSING}\n"
     )
