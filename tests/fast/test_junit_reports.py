@@ -70,15 +70,27 @@ def test_encodings(encoding):
     }
 
 
+@pytest.mark.parametrize("noise", ["\x1b[31m", "&#27;[1;31m", "&#x1B;[0m", "\0", "&#8;", "\xff"])
+def test_a_tests_raw_output_does_not_spoil_the_report(noise):
+    report = suite(FAILS.replace("not 2", f"not 2{noise}"))
+    assert results(report, "latin-1") == {"Cart::adds": "failed"}
+
+
+def test_a_declared_encoding_of_several_bytes():
+    report = '<?xml version="1.0" encoding="Shift_JIS"?>' + suite(PASSES.replace("adds", "合計"))
+    assert results(report, "shift_jis") == {"Cart::合計": "passed"}
+
+
 @pytest.mark.parametrize(
     ("report", "told"),
     [
         (suite(PASSES)[:-9], "malformed"),
+        (suite(PASSES + "\x1b")[:-9], "malformed"),
         (suite("<testcase/>"), "no test cases"),
         ('<!DOCTYPE x [<!ENTITY a "adds">]>' + suite('<testcase name="&a;"/>'), "entities"),
         ("<a>" * 500 + PASSES + "</a>" * 500, "nested"),
     ],
-    ids=["malformed", "empty", "entities", "nested"],
+    ids=["malformed", "cut and noisy", "empty", "entities", "nested"],
 )
 def test_a_doubtful_report_is_refused(report, told):
     with pytest.raises(Refused, match=told):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections import Counter
@@ -28,6 +29,13 @@ _NOT_SEARCHED = (*PACKAGE_FOLDERS, "src", "vendor", "target", "build", "bin", "o
 """No module of a build lies inside one of these."""
 _USUAL_PLACES = {place for tool in TOOLS.values() for place in tool.reports}
 _CACHED_TASK = r"(?m)^> Task \S*:\w*[tT]est (?:UP-TO-DATE|FROM-CACHE)"
+_DECLARATION = rb"""\s*<\?xml[^>]*encoding=["']([\w-]+)[^>]*>"""
+_COLOUR = r"(?:\x1b|&#0*27;|&#x0*1[bB];)\[[\d;]*m"
+_FORBIDDEN = (
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#0*(?:[0-8]|1[124-9]|2\d|3[01]);"
+    r"|(?i:&#x0*(?:[0-8bcef]|1[\da-f]);)"
+)
 
 Stamps = dict[str, tuple[int, int, int]]
 
@@ -120,12 +128,30 @@ def _read_file(path: str, size: int, root: str) -> list[_Case]:
         raise Refused(f"the JUnit report {path} is larger than {MAX_BYTES >> 20} MiB")
     try:
         with open(path, "rb") as file:
-            return list(_cases(file, root))
+            try:
+                return list(_cases(file, root))
+            except (ParseError, ValueError):
+                file.seek(0)
+                return list(_cases(io.BytesIO(_repaired(file.read())), root))
     except DefusedXmlException:
         message = f"the JUnit report {path} declares entities, which heal does not expand"
         raise Refused(message) from None
     except (ParseError, ValueError, LookupError, OSError) as error:
         raise Refused(f"the JUnit report {path} is malformed: {error}") from None
+
+
+def _repaired(report: bytes) -> bytes:
+    """The report in UTF-8, less the characters that XML forbids.
+
+    Some writers copy a test's output as it is, with its colour codes and stray bytes.
+    """
+    declaration = re.match(_DECLARATION, report)
+    encoding = "utf-8"
+    if declaration:
+        encoding = declaration[1].decode()
+        report = report[declaration.end() :]
+    content = re.sub(_COLOUR, "", report.decode(encoding, errors="replace"))
+    return re.sub(_FORBIDDEN, "", content).encode()
 
 
 def _told_apart(cases: list[_Case]) -> list[_Case]:
