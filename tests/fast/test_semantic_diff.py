@@ -58,6 +58,7 @@ SEMANTIC = [
     ("a.py", "f'{x=}'", "f'{x =}'"),
     ("a.py", "x = f()", "x = f()  # type: ignore"),
     ("a.py", "x = 1  # noqa\ny = 2", "x = 1\ny = 2  # noqa"),
+    ("a.py", "# /// script\n# a = 1\n# ///\nf()", "# /// script\n# a = 2\n# ///\nf()"),
     ("a.py", '"""One."""', '"""Two."""'),
     ("a.py", '"""\n>>> f()\na\n"""', '"""\n>>> f()\n a\n"""'),
     ("a.py", "if x:\nf()", "if x:\n f()"),

@@ -10,6 +10,8 @@ _DIRECTIVE = (
     rb"(?i)#!/|#[ \t]*(?:noqa|nosec|///"
     rb"|(?:type|pragma|pyright|mypy|pylint|ruff|flake8|isort|cython|distutils|ty)[ \t]*:)"
 )
+_SCRIPT_METADATA = rb"(?m)^# /// [\w-]+\r?\n(?:#.*\n)+?# ///\r?$"
+"""The comment block in which a script lists its dependencies, for `uv run` or pipx."""
 
 
 def normal_form(path: str, source: bytes, *, code_only: bool = False) -> object:
@@ -94,7 +96,7 @@ def _directives(source: bytes, statement_lines: list[int]) -> list[tuple[int, by
         tokens = list(tokenize.tokenize(io.BytesIO(source).readline))
     except (tokenize.TokenError, SyntaxError):
         return [(0, source)]
-    found = []
+    found = [(0, block) for block in re.findall(_SCRIPT_METADATA, source)]
     for token in tokens:
         if token.type != tokenize.COMMENT:
             continue
