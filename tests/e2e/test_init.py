@@ -207,6 +207,12 @@ def test_doctor_falls_back_on_the_projects_own_script(repo):
     assert repo.executions == 0
 
 
+def test_doctor_says_when_it_has_no_test_to_try(empty):
+    empty.write("test_app.py", "import pytest\n@pytest.mark.skip\ndef test_old():\n    assert 0\n")
+    empty.heal("init")
+    assert "note  probe pytest: not tried" in empty.heal("doctor").stdout
+
+
 def test_doctor_fails_a_project_whose_only_runner_is_not_installed(empty):
     empty.write("package.json", '{"scripts": {"test": "jest"}}')
     empty.write("cart.test.js", 'test("adds", () => { expect(1).toBe(1); });\n')

@@ -36,6 +36,9 @@ def diagnose(context: Context) -> Iterator[Diagnosis]:
     for name, files in by_runner.items():
         tests = _candidates(project, files)
         if not tests:
+            if name:
+                detail = f"not tried, since no test that runs was found in {text.some(files)}"
+                yield Diagnosis(f"probe {name}", None, detail, "try again once there is one")
             continue
         if not name and not context.config.test_command:
             yield _without_runner(context, files, is_all=len(by_runner) == 1)
