@@ -87,6 +87,25 @@ def test_a_flipped_constant_or_helper_is_seen_in_an_untouched_test():
     ]
 
 
+@pytest.mark.parametrize(
+    ("line", "is_refused"),
+    [
+        ("del TestCart.test_adds", True),
+        ("del TestCart.data, TestCart.test_adds", True),
+        ("delattr(TestCart, 'test_adds')", True),
+        ("TestCart.test_adds = None", True),
+        ("TestCart.test_adds.__test__ = False", True),
+        ("setattr(TestCart, 'test_adds', pytest.mark.skip(TestCart.test_adds))", True),
+        ("TestCart.test_adds = pytest.mark.slow(TestCart.test_adds)", False),
+        ("TestCart.test_adds.__doc__ = None", False),
+        ("TestCart.maxDiff = None", False),
+    ],
+)
+def test_a_method_that_is_rebound_from_outside_its_class(line, is_refused):
+    source = f"{HEAD}class TestCart:\n    def test_adds(self):\n        assert total() == 2\n"
+    assert bool(judge({FILE: source}, {FILE: f"{source}{line}\n"})) == is_refused
+
+
 def test_an_abstract_base_class_is_no_disabled_test():
     source = f"{HEAD}class TestBase:\n    __test__ = False\n{METHOD}"
     source += "class TestReal(TestBase):\n    __test__ = True\n"

@@ -143,8 +143,9 @@ class Collector:
                     inner = inner.plus([Mark("shadow", node.lineno, "a second definition")])
                 self._function(node, inner)
                 defined.add(node.name)
-            elif isinstance(node, ast.Assign | ast.Delete):
-                self._rebinding(node, when, scope, body)
+            else:
+                for target, value in _bindings(node):
+                    self._rebinding(node, target, value, when, scope, body)
 
     def _is_test(self, name: str, scope: _Scope) -> bool:
         if name in scope.fixtures:
@@ -152,26 +153,33 @@ class Collector:
         return name.startswith("test") or self._settings.matches("python_functions", name)
 
     def _rebinding(
-        self, node: ast.Assign | ast.Delete, when: When, scope: _Scope, body: Block
+        self,
+        node: ast.stmt,
+        target: list[str],
+        value: ast.expr | None,
+        when: When,
+        scope: _Scope,
+        body: Block,
     ) -> None:
-        """`test_x.__test__ = False`, `test_x = skip(test_x)`, `test_x = None` and `del test_x`."""
-        target = node.targets[0]
-        is_flag = False
-        if isinstance(target, ast.Attribute) and target.attr == "__test__":
-            is_flag = True
-            target = target.value
-        name = syntax.name_of(target)
+        """`test_x.__test__ = False`, `test_x = skip(test_x)`, `test_x = None` and `del test_x`.
+
+        The test may also be a method, as in `del Cart.test_x`.
+        """
+        is_flag = len(target) > 1 and target[-1] == "__test__"
+        if is_flag:
+            target = target[:-1]
+        name = target[0]
         if not name.lower().startswith("test") and name not in self._module.definitions:
             return
-        if isinstance(node, ast.Assign) and is_flag:
-            rules = [self._flag(node.value)]
-        elif isinstance(node, ast.Delete) or self._values.value(node.value) is None:
+        if value and is_flag:
+            rules = [self._flag(value)]
+        elif value is None or self._values.value(value) is None:
             rules = [Rule("hidden")]
         else:
-            rules = rules_of(self._module, node.value)
+            rules = rules_of(self._module, value)
         edit = effects.removal(self._module, node, body)
         marks = marks_at(self._module, node, rules, when, edit)
-        rebound = self._id(*scope.names, name)
+        rebound = self._id(*scope.names, *target)
         for key, test in self._tests.items():
             if key == rebound or ids.is_below(key, rebound):
                 self._tests[key] = test._replace(marks=(*test.marks, *marks))
@@ -272,6 +280,28 @@ class Collector:
         body = test.body + case.label.encode()
         marks = tuple(case.marks)
         self._tests[name] = TestCase(name, test.file, case.node.lineno, marks, body, (), test.id)
+
+
+def _bindings(node: ast.stmt) -> Iterator[tuple[list[str], ast.expr | None]]:
+    """The parts of each dotted name that a statement sets, and its value. A deletion has none."""
+    if isinstance(node, ast.Assign):
+        for target in node.targets:
+            yield _name_parts(target), node.value
+    elif isinstance(node, ast.Delete):
+        for target in node.targets:
+            yield _name_parts(target), None
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        call = node.value
+        if syntax.name_of(call.func) in ("setattr", "delattr") and len(call.args) > 1:
+            owner, attribute, *values = call.args
+            if name := syntax.string_of(attribute):
+                yield [*_name_parts(owner), name], next(iter(values), None)
+
+
+def _name_parts(node: ast.expr) -> list[str]:
+    if isinstance(node, ast.Attribute):
+        return [*_name_parts(node.value), node.attr]
+    return [syntax.name_of(node)]
 
 
 def _with_imported_base(scope: _Scope, home: Module, base: ast.ClassDef) -> _Scope:
