@@ -75,3 +75,12 @@ def test_the_next_steps_work_with_the_reports_that_a_build_tool_usually_writes(e
     empty.write("api/next.xml", suite(PASSES.replace("/>", ' time="1"/>')))
     empty.heal("verify", "adds", code=OK)
     assert empty.streaks() == {}
+
+
+def test_a_build_tool_that_was_quiet_may_run_once_more_to_show_its_output(empty):
+    empty.write("gradlew", '#!/bin/sh\n[ "$1" = -q ] || echo expected 2\nexit 1\n').chmod(0o755)
+    empty.commit()
+    empty.heal("run", "--", "./gradlew", "-q", "test", code=FAILED)
+    assert "expected 2" in empty.heal("run", "--", "./gradlew", "test", code=FAILED).stdout
+    assert "expected 2" in empty.heal("run", "--", "./gradlew", "test", code=UNCHANGED).stdout
+    empty.heal("run", "--", "./gradlew", "-q", "test", code=UNCHANGED)

@@ -86,9 +86,11 @@ class Invocation:
     def detail(self) -> Sequence[str]:
         return self.known.arguments.detail if self.known else ()
 
-    @property
+    @cached_property
     def hiding(self) -> Sequence[str]:
-        return self.known.arguments.hiding if self.known else ()
+        if self.known:
+            return self.known.arguments.hiding
+        return commands.hiding_options(self.options.command)
 
     @property
     def junit(self) -> str | None:

@@ -71,8 +71,8 @@ class ProbedRun:
             self._context, self._folder, self._launch, self._stores.variables
         )
         runtime = self._gate.states.outside(self._launch.command[0])
-        known = self._gate.invocation.known
-        self._enter("", runtime, known.arguments if known else None)
+        invocation = self._gate.invocation
+        self._enter("", runtime, invocation.detail, invocation.hiding)
         handlers = {"hello": self._hello, "select": self._select, **self._stores.handlers()}
         channel = self._execution.prepare(
             handlers, watch=watched, off_limits=self._stores.off_limits
@@ -80,20 +80,23 @@ class ProbedRun:
         self._save_pending()
         return channel
 
-    def _enter(self, session: str, runtime: Runtime, arguments: commands.Arguments | None) -> None:
+    def _enter(
+        self, session: str, runtime: Runtime, detail: Sequence[str], hiding: Sequence[str]
+    ) -> None:
         fields = self._gate.states.state(runtime, self._gate.invocation.launcher).fields()
         fields["runtime"] = runtime
-        if arguments and arguments.detail:
-            fields["detail"] = list(arguments.detail)
-        if arguments and arguments.hiding:
-            fields["hiding"] = list(arguments.hiding)
+        if detail:
+            fields["detail"] = list(detail)
+        if hiding:
+            fields["hiding"] = list(hiding)
         self._sessions[session] = fields
 
     def _hello(self, event: Event) -> None:
         states = self._gate.states
         states.reaches.forget()
         arguments = commands.split(runner(event["runner"]).flags, event["args"])
-        self._enter(event["s"], states.inside(event, self._execution.environ), arguments)
+        runtime = states.inside(event, self._execution.environ)
+        self._enter(event["s"], runtime, arguments.detail, arguments.hiding)
         self._sessions[event["s"]]["holds"] = event.get("holds", True)
         if self._launch.head_start and event.get("head_start"):
             self._launch.head_start.note_offer(event["head_start"], self._execution.environ)

@@ -271,6 +271,7 @@ class Tool:
         valued: str = "",
         idle: str = "",
         display: str = "",
+        hiding: str = "",
         report_setting: str = "",
         settings: tuple[str, ...] = (),
         reports: tuple[str, ...] = (),
@@ -289,6 +290,8 @@ class Tool:
         """Globs for the words with which it runs no test. An option is joined to its value."""
         self.display = tuple(display.split())
         """Globs for the options that only quieten or colour its output."""
+        self.hiding = frozenset(hiding.split())
+        """Those of them that may leave out a part of a failure."""
         self.report_setting = report_setting
         """A pattern for what comes before a report's path, in its arguments or its `settings`."""
         self.settings = settings
@@ -305,6 +308,7 @@ TOOLS = {
         valued="-pl --projects -P --activate-profiles -f --file -rf --resume-from -D --define",
         idle="-DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true",
         display="-q --quiet -B --batch-mode -ntp --no-transfer-progress --color=* -Dstyle.color=*",
+        hiding="-q --quiet",
         reports=(
             "**/target/surefire-reports/TEST-*.xml",
             "**/target/failsafe-reports/TEST-*.xml",
@@ -319,6 +323,7 @@ TOOLS = {
         idle="""-m -t -xtest --exclude-tasktest --continuous --test-dry-run help tasks
             *dependencies *dependencyInsight""",
         display="-q --quiet -w --warn --console=* --warning-mode=*",
+        hiding="-q --quiet -w --warn",
         reports=("**/build/test-results/*/TEST-*.xml",),
         builds=(".gradle",),
     ),

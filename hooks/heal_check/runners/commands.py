@@ -104,6 +104,13 @@ def canonical(words: Sequence[str]) -> list[str]:
     return [program, *args]
 
 
+def hiding_options(words: Sequence[str]) -> list[str]:
+    """The options with which a tool prints less of a failure, sorted."""
+    for tool, args in _tool_calls(words):
+        return sorted(tool.hiding.intersection(args))
+    return []
+
+
 def _without_display_options(words: list[str]) -> list[str]:
     """For a tool, as in `mvn -q test`. A launcher's own options stay."""
     for tool, args in _tool_calls(words):
