@@ -121,7 +121,7 @@ def many_failures(bench: Bench) -> None:
     folder = _all_failing(bench, 5000)
     gated = Command(folder, command, FAILED, forget(folder))
     bare = Command(folder, "pytest -q --tb=line", FAILED)
-    bench.compare("5,000 failing tests, CPU time", gated, "bare pytest", bare, 1.3, 3, cpu=True)
+    bench.compare("5,000 failing tests, CPU time", gated, "bare pytest", bare, 1.3, 7, cpu=True)
 
 
 def memory(bench: Bench) -> None:
