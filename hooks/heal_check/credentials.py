@@ -49,11 +49,14 @@ _SHAPES = (
     (SECRET_WORDS, rf"((?i:{_SECRET_NAME}): )(?=\S*\d)(?!\[redacted)[^\s'\"]{{6,}}"),
     (SECRET_WORDS, rf"(?i)(--[\w-]{{0,30}}{_SECRET_NAME} )(?!-)\S+"),
 )
+_TELLING_WORDS = tuple({"basic ", *(word for words, _ in _SHAPES for word in words)})
 
 
 def hide_credentials(content: str) -> str:
     """Hide what looks like a credential, with no knowledge of the real ones."""
     lowered = content.lower()
+    if not any(word in lowered for word in _TELLING_WORDS):
+        return content
     for words, pattern in _SHAPES:
         if any(word in lowered for word in words):
             content = re.sub(pattern, rf"\1{HIDDEN}", content)

@@ -282,3 +282,25 @@ def test_a_hook_that_only_looks_rewrites_nothing(project):
 def test_leaving_the_debugger_keeps_the_error(project):
     run = probe(project, "sh", "-c", "echo q | pytest --pdb", watch=[TEST])
     assert "200 == 401" in run.outcomes[TEST].message
+
+
+def test_a_failure_shares_the_reach_before_it_only_if_nothing_was_touched_since(project):
+    project.write("rates.txt", "1")
+    project.write(
+        "test_app.py",
+        """
+        import functools
+        @functools.cache
+        def rate(): return open("rates.txt").read()
+        def test_one(): assert 0
+        def test_two(): assert 0
+        def test_fills_the_cache(): rate()
+        def test_uses_the_cache(): assert not rate()
+        """,
+    )
+    outcomes = probe(project, "pytest", "test_app.py").outcomes
+    first, second, last = (
+        outcomes[f"test_app.py::test_{name}"].reach for name in ("one", "two", "uses_the_cache")
+    )
+    assert first == second
+    assert last.files - first.files == {"rates.txt"}

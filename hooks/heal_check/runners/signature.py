@@ -4,6 +4,7 @@ A signature is the error's type and the statement that raised it, without values
 """
 
 import re
+from functools import lru_cache
 
 from heal_check import runners, system, text
 from heal_check.languages import LANGUAGES
@@ -24,6 +25,7 @@ _FROM_A_LAUNCHER = r"make(\[\d+\])?: \*\*\*|npm "
 _ABOUT_TEXT = r"syntax ?error|parse error|\berror: expected|compilation (?:error|fail)"
 
 
+@lru_cache(maxsize=1000)  # The cases of a function fail at the same statement.
 def of(error_type: str, statement: str) -> str:
     without_values = re.sub(_VALUES, "_", statement[:2000], flags=re.S)
     without_comments = re.sub(r"(?:#|//).*", "", without_values)

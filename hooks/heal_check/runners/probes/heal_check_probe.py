@@ -18,6 +18,8 @@ _WORKER = os.environ.get("PYTEST_XDIST_WORKER", "")
 _IDLE_OPTIONS = ("collectonly", "setuponly", "showfixtures", "help")
 _FAILURES = ("failed", "error")
 _NO_TESTS_COLLECTED = 5
+_MAX_TRACES = 100
+"""heal keeps no more of the tracebacks that the runner does not print."""
 _SITE_MODULES = ("sitecustomize.py", "sitecustomize")
 
 
@@ -116,6 +118,7 @@ class _Probe:
         self._fixtures: dict[str, list[Touched]] = {}
         self._after_each = hooks.AfterEach(channel)
         self._has_begun = False
+        self._traces = 0
         # Of the test that is running:
         self._item: Any = None
         self._result: dict[str, Any] = {}
@@ -305,7 +308,9 @@ class _Probe:
             fields["statement"] = _statement(raised, frames[-1])
         # Running again with other display options is refused, so the saved output must have it.
         option = self._config.option
-        if getattr(option, "tbstyle", "") in ("no", "line") or getattr(option, "no_summary", False):
+        is_brief = getattr(option, "tbstyle", "") in ("no", "line")
+        if (is_brief or getattr(option, "no_summary", False)) and self._traces < _MAX_TRACES:
+            self._traces += 1
             fields["trace"] = failure.formatted(frames, raised.exconly())
         return fields
 

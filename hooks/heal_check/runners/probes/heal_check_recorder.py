@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import contextmanager
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Sequence
 
 from heal_check_channel import Channel
 from heal_check_reach import Reaches
@@ -23,6 +24,8 @@ class Recorder:
         self._tracer: Tracer | None = None
         self._traced_failures = 0
         self._reported: set[str] = set()
+        self._plain: dict[tuple[Any, ...], str] = {}
+        """The id of the latest reach that had nothing but its imports, under what it rests on."""
         self.watcher.on_database = self._on_database
         self.watcher.start()
 
@@ -86,7 +89,7 @@ class Recorder:
             if current.modules and self.watcher.ran_at_import is not None:
                 self.watcher.ran_at_import |= ran  # Some of it ran as those modules loaded.
 
-    def reach(self, parts: Iterable[Touched], roots: Iterable[str], whole: bool = True) -> str:
+    def reach(self, parts: Iterable[Touched], roots: Sequence[str], whole: bool = True) -> str:
         """Send the reach of a test, made of its own part and its set-up's. Returns its id."""
         touched = Touched()
         touched.ran = set()
@@ -98,6 +101,16 @@ class Recorder:
                 touched.ran |= part.ran
         if touched.ran is not None:
             self._traced_failures += 1
+        elif touched.is_empty:
+            # When thousands of tests fail, most have the very reach of the one before them.
+            key = (*roots, whole, self.watcher.sightings, len(sys.modules))
+            if key not in self._plain:
+                self._plain = {key: self._send(touched, roots, whole)}
+            self.report_written()
+            return self._plain[key]
+        return self._send(touched, roots, whole)
+
+    def _send(self, touched: Touched, roots: Sequence[str], whole: bool) -> str:
         try:
             fields: dict[str, Any] = self._reaches.describe(touched, roots)
         except Exception:  # A test has left the interpreter in disorder. Its reach is unknown.

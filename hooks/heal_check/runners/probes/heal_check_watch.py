@@ -68,6 +68,10 @@ class Touched:
         self.modules |= other.modules
         self.spawned = self.spawned or other.spawned
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.paths or self.folders or self.addresses or self.modules or self.spawned)
+
 
 class _Stat:
     """Stands in for `os.stat`, which raises no audit event. Unlike a function, it never binds."""
@@ -103,6 +107,8 @@ class Watcher:
         self.current: Touched | None = None
         """The test or fixture that is running."""
         self.paused = False
+        self.sightings = 0
+        """How often it has seen something that a test may depend on."""
         self.traces_imports = traces_imports
         self.on_database: Callable[[str], None] | None = None
         self._import_tracer: Tracer | None = None
@@ -201,6 +207,7 @@ class Watcher:
         """All that depend on what is happening now."""
         if self.paused:
             return []
+        self.sightings += 1
         found = []
         frame: Any = sys._getframe(1)
         while frame is not None:
@@ -304,6 +311,7 @@ class Watcher:
         if file is None or not file.endswith(".py"):
             return
         self.modules[file] = Module(code)
+        self.sightings += 1
         if self.current is not None:
             self.current.modules.add(file)
         is_traced = self.current is not None and self.current.ran is not None
