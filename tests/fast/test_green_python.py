@@ -20,7 +20,7 @@ def now(): ...
 def label(item): ...
 """
 HEAD = """
-import contextlib, math, os, re, threading, unittest
+import contextlib, math, os, re, threading, unittest, warnings
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 import pytest
@@ -53,8 +53,18 @@ SAVED = f"{ADD}\nassert basket.db.count() == 1"
 CACHED = f'import shop\n{ADD}\nassert shop.CACHE == {{"tea": 3}}'
 TOTAL = f"{ADD}\nassert basket.total == 42"
 MAILED = f"{ADD}\nbasket.mailer.send.assert_called_once()"
+WARNS = 'with pytest.warns(DeprecationWarning, match="old"):\n    '
+RECORDS = "with warnings.catch_warnings(record=True) as seen:\n    "
+STRICT = 'with warnings.catch_warnings():\n    warnings.simplefilter("error")\n    '
+NO_WARNING = f"with pytest.warns(None) as seen:\n    {ADD}\nassert len(seen) == 0"
 
 WEAKER = [
+    (WARNS + PRICE, WARNS + 'basket.price("A")', "removed"),
+    (WARNS + PRICE, PRICE, "removed"),
+    (WARNS + ADD, RECORDS + ADD, "removed"),
+    (WARNS + ADD, STRICT.replace("error", "ignore") + ADD, "removed"),
+    (STRICT + ADD, STRICT.replace("error", "ignore") + ADD, "removed"),
+    (WARNS + ADD, WARNS.replace("DeprecationWarning", "Warning") + ADD, "exception"),
     (PRICE, f"{COROUTINE}check()", "unawaited"),
     (PRICE, f"{COROUTINE}asyncio.create_task(check())", "unawaited"),
     (TOTAL, f'monkeypatch.setattr(basket, "total", 42)\n{TOTAL}', "mocked"),
@@ -186,6 +196,9 @@ WEAKER = [
     ("assert now() == 2.5", "assert int(now()) == 2", "looser"),
 ]
 ALTERED = [
+    (WARNS + ADD, f"{RECORDS}{ADD}\nassert seen[0].category is DeprecationWarning", "replaced"),
+    (WARNS + ADD, f"{RECORDS}{ADD}\nassert not seen", "replaced"),
+    (WARNS + ADD, STRICT + ADD, "replaced"),
     (CACHED, f'monkeypatch.setattr("shop.Basket.add", fill_the_cache)\n{CACHED}', "input"),
     (SAVED, f"basket.db = FakeDb()\n{SAVED}", "input"),
     ("assert now()", "assert now() is not None and now().ok", "replaced"),
@@ -237,6 +250,10 @@ ALTERED = [
     (PRICE, 'other = Basket()\nassert basket.price("A") == other.price("A")', "expected"),
 ]
 FINE = [
+    (PRICE, WARNS + PRICE),
+    (NO_WARNING, STRICT + ADD),
+    (PRICE, f"with pytest.deprecated_call():\n    {PRICE}"),
+    (NO_WARNING, f"{RECORDS}{ADD}\nassert len(seen) == 0"),
     (TOTAL, f"{TOTAL}\nbasket.total = make_total()"),
     (PRICE, f"basket.price = mock.Mock(wraps=basket.price)\n{PRICE}"),
     (PRICE, f'mock.patch.object(Basket, "price", side_effect=Basket.price).start()\n{PRICE}'),
@@ -376,6 +393,22 @@ def table(rows):
 )
 def test_only_the_row_that_was_red_counts(rows, kinds):
     assert judged(table('("A", 1), ("B", 2), ("C", 3)'), table(rows), "test_it[B-2]") == kinds
+
+
+@pytest.mark.parametrize("block", [WARNS, "with pytest.deprecated_call():\n    "])
+def test_a_test_may_stop_expecting_a_warning_that_the_code_no_longer_gives(block):
+    other = 'warnings.warn("older", DeprecationWarning)\n'
+    code = f'{CODE}{other}warnings.warn("old", DeprecationWarning)\n'
+    before = {"shop.py": code, "tests/test_shop.py": module(block + PRICE)}
+    test = "tests/test_shop.py::test_it"
+    plain = {"tests/test_shop.py": module(PRICE)}
+    assert kinds(before, plain | {"shop.py": CODE + other}, test) == ["replaced"]
+    assert kinds(before, plain | {"shop.py": code.replace("older", "aged")}, test) == ["removed"]
+
+
+def test_the_recwarn_fixture_may_take_the_place_of_warns():
+    new = module(f"{ADD}\nassert len(recwarn) == 1", parameters="recwarn")
+    assert judged(module(WARNS + ADD), new) == ["replaced"]
 
 
 def test_a_tolerance_is_followed_into_a_constant():

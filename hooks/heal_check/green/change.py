@@ -25,6 +25,7 @@ MAX_EFFORT = 200_000
 _EFFORT_IN_VAIN = 20_000
 """What a test counts for if it could not be followed to its end."""
 _MAX_EDITED_TESTS = 30
+_GIVES_A_WARNING = rb"(?i)(?:warn|deprecat)\w*\(|^@\S*deprecat"
 
 
 def reader_of(path: str) -> CheckReader | None:
@@ -153,6 +154,7 @@ class Change:
             changed=any(languages.of(path) is languages.of(after.file) for path in self.code_files),
             words=frozenset(self._words_of_the_code(old, new, after)),
             removed=self._removed_names,
+            warns_less=self._warns_less,
             is_the_same_file=self._is_the_same_file,
             gains_a_field=partial(self._gains_a_field, after, new),
         )
@@ -195,6 +197,10 @@ class Change:
     @staticmethod
     def _words(project: Project, path: str) -> set[str]:
         return project.once(("words", path), lambda: files.words(project.peek(path)))
+
+    @cached_property
+    def _warns_less(self) -> bool:
+        return sum(self.edits.lines(path).gain(_GIVES_A_WARNING) for path in self.code_files) < 0
 
     @cached_property
     def _removed_names(self) -> frozenset[str]:

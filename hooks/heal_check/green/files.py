@@ -86,6 +86,12 @@ class Lines(NamedTuple):
     def first_added(self) -> tuple[int, bytes]:
         return next(iter(self.added), (1, b""))
 
+    def gain(self, pattern: bytes) -> int:
+        """How many more lines have the pattern than before."""
+        come = [line for _, line in self.added if re.search(pattern, line)]
+        gone = [line for line in self.removed if re.search(pattern, line)]
+        return len(come) - len(gone)
+
     def without(self, known: set[bytes]) -> "Lines":
         return Lines(
             [line for line in self.removed if line not in known],

@@ -40,6 +40,8 @@ class Claim(NamedTuple):
 
 
 OR_EQUAL = Term("other", "or equal")
+WARNINGS = Term("operator", "error of", [Term("other", "the warnings")])
+"""The warnings that a test has recorded, whichever way it asked for them."""
 
 
 class Place(NamedTuple):

@@ -18,6 +18,8 @@ class Code(NamedTuple):
     """The words of the code that the test imports, as it is now."""
     removed: frozenset[str] = frozenset()
     """The names that the change takes out of the code."""
+    warns_less: bool = False
+    """The change takes out a line of the code that gives a warning."""
     is_the_same_file: Callable[[str, str], bool] = lambda old, new: False
     """Whether a new path only mends an old one, which led nowhere or to the same content."""
     gains_a_field: Callable[[set[str]], bool] = lambda keys: False

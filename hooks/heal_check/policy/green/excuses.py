@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from heal_check.model import terms
-from heal_check.model.checks import Check, Claim, Reading
+from heal_check.model.checks import WARNINGS, Check, Claim, Reading
 from heal_check.model.terms import FALSE, NULL, Term
 from heal_check.policy.green import narrowing
 from heal_check.policy.green.code import Code, calls_of_the_code
@@ -98,6 +98,19 @@ class Excuses:
             or self._looks_closer(old)
             or self._expects_no_result(old)
             or self._is_rewritten(old)
+            or self._reads_the_warnings(old)
+            or self._goes_with_its_warning(old)
+        )
+
+    def _goes_with_its_warning(self, old: Check) -> bool:
+        """A block had to warn, and the same change takes a warning out of the code."""
+        is_a_warning = any(kind.name.endswith("Warning") for kind in old.claim.expected.parts)
+        return old.claim.relation == "raises" and is_a_warning and self._code.warns_less
+
+    def _reads_the_warnings(self, old: Check) -> bool:
+        """A block had to warn, and now the test looks at the warnings that it has recorded."""
+        return old.claim.relation == "raises" and any(
+            check.claim.subject.holds(WARNINGS) for check in self._as_sure_as(old)
         )
 
     def _keeps_every_value(self, old: Check) -> bool:

@@ -34,6 +34,7 @@ _TYPES = {
 """The built-in types that each kind of term may have been written as."""
 _HOLD_A_PART = ("Regex", "RegexpMatches", "Contains", "StartsWith", "EndsWith")
 _EXPECT_AN_ERROR = r"raises|warns|deprecated_call|assert_?(?:Raises|Warns|raises|warns)\w*"
+_WATCH_WARNINGS = r"warns|deprecated_call|catch_warnings|assert_?[Ww]arns\w*"
 _BY_NAME = r"_?(?:assert|expect|verify|must_|should_|check_(?!output|call))\w*"
 _MOCK_MAKERS = ("Mock", "MagicMock", "AsyncMock", "create_autospec")
 _MOCK = r"assert_(not_|any_|has_)?(?:call|await)(?:ed|s)?(_once)?(_with)?"
@@ -144,7 +145,26 @@ def expected_error(call: Term, subject: Term) -> Claim | None:
     if message == NULL:
         message = NOTHING
     types = call.keywords.get("expected_exception", terms.listing(call.arguments[:1]))
+    if call.name == "deprecated_call":
+        types = terms.name("DeprecationWarning")
+    elif call.name == "warns" and not types.items:
+        types = terms.name("Warning")
     return claims.raises(subject, list(types.items), message)
+
+
+def is_about_warnings(call: Term) -> bool:
+    """Unlike an error, a warning lets the block run to its end."""
+    return call.kind == "call" and re.fullmatch(_WATCH_WARNINGS, call.name) is not None
+
+
+def only_records_warnings(call: Term) -> bool:
+    """`pytest.warns(None)`, which pytest 8 rejects, never asked for a warning."""
+    return call.name == "catch_warnings" or (call.name == "warns" and call.arguments == [NULL])
+
+
+def makes_warnings_fail(step: Term) -> bool:
+    is_a_filter = step.name in ("simplefilter", "filterwarnings")
+    return is_a_filter and step.argument(0) == terms.text("error")
 
 
 def _takes_a_message(call: Term) -> bool:

@@ -8,12 +8,12 @@ from heal_check.languages.checks.catching import CatchingWalk, catches_assertion
 from heal_check.languages.checks.modules import Scope
 from heal_check.languages.checks.notes import Mark
 from heal_check.languages.checks.sides import is_test_side
-from heal_check.languages.checks.statements import own_error, owner_name
+from heal_check.languages.checks.statements import owner_name
 from heal_check.languages.files import Files, ancestors
-from heal_check.languages.python.checks import assertions, lowering, rows
+from heal_check.languages.python.checks import assertions, lowering, rows, with_blocks
 from heal_check.languages.unparsed import Unparsed
 from heal_check.model import ids, terms
-from heal_check.model.checks import Claim
+from heal_check.model.checks import WARNINGS, Claim
 from heal_check.model.ids import TestId
 from heal_check.model.source import TestCase
 from heal_check.model.terms import FALSE, NOTHING, TRUE, Term
@@ -36,7 +36,7 @@ class PythonWalk(CatchingWalk):
         self._members: dict[str, Term] = {}
         """What the test's class and its bases define."""
         self._fixtures: dict[str, Term] = {}
-        self._fixture_values: dict[str, Term] = {}
+        self._fixture_values: dict[str, Term] = {"recwarn": WARNINGS}
 
     def lower(self, path: str, source: bytes) -> Term:
         return lowering.lower_file(source)
@@ -187,43 +187,8 @@ class PythonWalk(CatchingWalk):
     def guarded_block(self, statement: Term, scope: Scope) -> None:
         if statement.kind == "try":
             super().guarded_block(statement, scope)
-            return
-        notes = self.notes
-        place = notes.place
-        managers = []
-        for item in statement.parts[0].parts:
-            target, source = item.parts
-            manager = self.link(source, scope)
-            managers.append((target, manager))
-            if not assertions.expected_error(manager, NOTHING) and not self.recognise(manager):
-                notes.step(manager)
-            self.bind(target, manager, scope)
-        start = notes.mark()
-        self.block(statement.parts[1], scope)
-        notes.place = place
-        for target, manager in managers:
-            if assertions.expected_error(manager, NOTHING):
-                self._expect_an_error(manager, target, start, scope)
-                if own_error(statement.parts[1]):
-                    notes.disarm(start, "vacuous")
-            elif manager.name == "suppress":
-                notes.swallow(start, assertions=catches_assertions(manager.arguments))
-
-    def _expect_an_error(self, manager: Term, target: Term, start: Mark, scope: Scope) -> None:
-        notes = self.notes
-        inside = notes.checks[start[0] :]
-        action = notes.last_action(start[1])
-        if inside and action == NOTHING:
-            action = inside[-1].claim.subject
-        claim = assertions.expected_error(manager, action)
-        assert claim
-        self.bind(target, terms.operator("error of", action), scope)
-        if inside and catches_assertions(list(claim.expected.parts)):
-            notes.disarm(start, "swallowed")
-            return
-        # The block is meant to end in the error, so its own assertions are never decided.
-        del notes.checks[start[0] :]
-        notes.check(claim, self.broader_types(claim))
+        else:
+            with_blocks.walk_through(self, statement, scope)
 
     def run_test(self, test: TestCase) -> None:
         for folder in reversed(ancestors(test.file)):
