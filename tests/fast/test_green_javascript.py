@@ -31,6 +31,13 @@ def judged(old, new, test="shop::works", others=None):
 
 
 CHANGES = [
+    ("expect(load()).toBe(/tea/);", "expect(load()).toMatch(/tea/);", "expected"),
+    ("assert.strictEqual(load(), /tea/);", "assert.match(load(), /tea/);", "expected"),
+    ("expect(load()).toBe(/green tea/);", "expect(load()).toMatch(/tea/);", "looser"),
+    ('expect(load()).toBe("tea");', "expect(load()).toMatch(/tea/);", "looser"),
+    ('expect(load()).toBe("1.5");', r"expect(load()).toMatch(/^1\.5$/);", "expected"),
+    ('expect(load()).toBe("tea");', "expect(load()).toMatch(/^t.*$/);", "looser"),
+    ("expect(load()).toBe(Number);", 'expect(typeof load()).toBe("number");', "expected"),
     ("expect(load()).toBe(0);", "expect(Math.abs(load())).toBe(0);", "input"),
     ("expect(load()).toBe(2);", "expect(Math.abs(load())).toBe(2);", "looser"),
     ('assert(price("A") === 42);', 'assert(price("A") == 42);', "looser"),

@@ -196,6 +196,8 @@ WEAKER = [
     ("assert now() == 2.5", "assert int(now()) == 2", "looser"),
 ]
 ALTERED = [
+    ('assert now() == re.compile("Tea")', 'assert re.match("Tea", now())', "expected"),
+    (r'assert now() == r"\d+ boxes"', r'assert re.match(r"\d+ boxes", now())', "expected"),
     (WARNS + ADD, f"{RECORDS}{ADD}\nassert seen[0].category is DeprecationWarning", "replaced"),
     (WARNS + ADD, f"{RECORDS}{ADD}\nassert not seen", "replaced"),
     (WARNS + ADD, STRICT + ADD, "replaced"),

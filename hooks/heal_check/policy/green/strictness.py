@@ -31,6 +31,9 @@ STRENGTH: dict[Relation, int] = {
 }
 _GIVE_A_VALUE = ("identical", "equal", "coerced", "unordered", "close")
 _ANY_ERROR = {"Exception", "BaseException", "Error"}
+_PATTERN_SYNTAX = r"\\[dws][*+{]|\.\*|][*+]|^\^.*\$$"
+_ONE_TEXT = r"\^(?:[^\\.*+?|()[\]{}]|\\\W)*\$"
+"""A pattern that is anchored at both ends, and leaves no choice between them."""
 
 
 def weakening(old: Check, new: Check, *, code_changed: bool) -> Weakening | None:
@@ -172,7 +175,11 @@ def _is_a_looser_relation(before: Claim, after: Claim) -> bool:
 def _compares_in_its_own_way(before: Claim, after: Claim) -> bool:
     """As in `total.equals(30)`, or `isinstance(cart, Cart)` for a mistaken `cart == Cart`."""
     if after.relation == "type":
-        return before.expected == after.expected and not before.expected.is_literal
+        as_typeof_names_it = terms.text(before.expected.name.lower())
+        is_that_type = after.expected in (before.expected, as_typeof_names_it)
+        return is_that_type and not before.expected.is_literal
+    if after.relation == "contains" and before.relation in _GIVE_A_VALUE:
+        return before.subject == after.subject and _is_its_pattern(before.expected, after.expected)
     if after.relation != "truthy" or after.subject.kind != "call":
         return False
     if before.relation == "contains" and after.subject.name in ("any", "some"):
@@ -181,6 +188,17 @@ def _compares_in_its_own_way(before: Claim, after: Claim) -> bool:
     given = (*after.subject.arguments, after.subject.receiver)
     is_an_equality = re.search(r"(?i)equal|same|^eq$", after.subject.name) is not None
     return is_an_equality or (before.subject in given and before.expected in given)
+
+
+def _is_its_pattern(old: Term, pattern: Term) -> bool:
+    """The old claim took this pattern for a value, or the pattern matches that value alone."""
+    if old.name in ("RegExp", "compile"):
+        return pattern in (old, old.argument(0))
+    if old == pattern:
+        return re.search(_PATTERN_SYNTAX, old.value) is not None
+    if old.kind != "text" or not re.fullmatch(_ONE_TEXT, pattern.value):
+        return False
+    return re.sub(r"\\(\W)", r"\1", pattern.value[1:-1]) == old.value
 
 
 def _contradicts(before: Claim, after: Claim) -> bool:

@@ -1,5 +1,6 @@
 """The syntax tree of JavaScript or TypeScript as terms."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from tree_sitter import Node
@@ -133,12 +134,19 @@ def _call(node: Node) -> Term:
     callee = _lower(field(node, "function") or field(node, "constructor"))
     given = field(node, "arguments")
     if given is None or given.type != "template_string":
-        arguments = _each(parts(given))
+        arguments = [_argument(callee, part) for part in parts(given)]
     elif callee.name == "each":
         arguments = [_table(given)]
     else:
         arguments = [_lower(given)]
     return terms.call(callee, *arguments).at(line_of(node), node.end_point[0] + 1)
+
+
+def _argument(callee: Term, node: Node) -> Term:
+    """A pattern reads as its text, except where it is compared as an object."""
+    if node.type == "regex" and re.search(r"(?i)^toBe$|equal$|^eql$", callee.name):
+        return terms.call(terms.name("RegExp"), _lower(node))
+    return _lower(node)
 
 
 def _member(node: Node) -> Term:
