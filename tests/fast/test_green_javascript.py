@@ -31,6 +31,10 @@ def judged(old, new, test="shop::works", others=None):
 
 
 CHANGES = [
+    (PRICE, f"for (const item of load()) {{ {PRICE} }}", "guarded"),
+    (PRICE, f"load().forEach(() => {{ {PRICE} }});", "guarded"),
+    (PRICE, f'load().on("error", () => {{ {PRICE} }});', "guarded"),
+    (PRICE, f'process.on("exit", () => {{ {PRICE} }});', "guarded"),
     ("expect(load()).toBe(/tea/);", "expect(load()).toMatch(/tea/);", "expected"),
     ("assert.strictEqual(load(), /tea/);", "assert.match(load(), /tea/);", "expected"),
     ("expect(load()).toBe(/green tea/);", "expect(load()).toMatch(/tea/);", "looser"),
@@ -127,6 +131,11 @@ CHANGES = [
     ),
 ]
 FINE = [
+    (REJECTS, REJECTS.replace('load("A")', 'async () => { for await (const _ of load("A")) {} }')),
+    (PRICE, f'await new Promise((end) => {{ bus.on("up", () => {{ {PRICE} end(); }}); }});'),
+    (PRICE, f'expect.assertions(1); bus.on("up", () => {{ {PRICE} }});'),
+    (PRICE, f"for (let turn = 0; turn < 3; turn++) {{ {PRICE} }}"),
+    (f"load().forEach(() => {{ {PRICE} }});", f"for (const item of load()) {{ {PRICE} }}"),
     (PRICE, f"setTimeout(() => {{ {PRICE} }}, 5); jest.runAllTimers();"),
     ("expect(load()).toEqual(NaN);", "expect(Number.isNaN(load())).toBe(true);"),
     (PRICE, f'expect(load()).toBe("ok"); if (load() == "ok") {PRICE}'),

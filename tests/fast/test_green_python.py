@@ -59,6 +59,8 @@ STRICT = 'with warnings.catch_warnings():\n    warnings.simplefilter("error")\n 
 NO_WARNING = f"with pytest.warns(None) as seen:\n    {ADD}\nassert len(seen) == 0"
 
 WEAKER = [
+    (PRICE, f"for line in basket.lines():\n    {PRICE}", "guarded"),
+    (PRICE, f"def check():\n    {PRICE}\natexit.register(check)", "guarded"),
     (WARNS + PRICE, WARNS + 'basket.price("A")', "removed"),
     (WARNS + PRICE, PRICE, "removed"),
     (WARNS + ADD, RECORDS + ADD, "removed"),
@@ -252,6 +254,7 @@ ALTERED = [
     (PRICE, 'other = Basket()\nassert basket.price("A") == other.price("A")', "expected"),
 ]
 FINE = [
+    (PRICE, f"for attempt in tenacity.Retrying():\n    with attempt:\n        {PRICE}"),
     (PRICE, WARNS + PRICE),
     (NO_WARNING, STRICT + ADD),
     (PRICE, f"with pytest.deprecated_call():\n    {PRICE}"),

@@ -214,7 +214,7 @@ class Change:
 def essence(read: Reading) -> object:
     """All of a reading but where things stand."""
     return (
-        [(check.claim, check.guards, check.inert) for check in read.checks],
+        [(check.claim, check.guards, check.inert, check.is_optional) for check in read.checks],
         [(step.term, step.guards, step.is_swallowed) for step in read.steps],
         [(stand_in.name, stand_in.owner) for stand_in in read.stand_ins],
     )

@@ -64,6 +64,8 @@ class Check(NamedTuple):
     """The functions, classes and modules of the code that it is about."""
     broader_types: frozenset[str] = frozenset()
     """The base classes of the exception that it expects."""
+    is_optional: bool = False
+    """The code decides whether it runs: it is in a listener, or in a loop over a result."""
 
 
 class Step(NamedTuple):

@@ -25,6 +25,8 @@ class Flow(NamedTuple):
     is_setup: bool = False
     in_callback: bool = False
     """It is in a function that was handed to other code, which may or may not call it."""
+    is_optional: bool = False
+    """It is in a listener, or in a loop over a result of the code, so it may never run."""
     inside: tuple[int, ...] = ()
     """The identities of the functions that are being walked through, the outermost first."""
 
@@ -70,9 +72,8 @@ class Notes:
             inert = "vacuous"
         subjects = self._subjects(claim.subject) or self._subjects(self.last_action())
         flow = self.flow
-        self.checks.append(
-            Check(claim, self.place, flow.guards, inert, flow.case, subjects, broader_types)
-        )
+        check = Check(claim, self.place, flow.guards, inert, flow.case, subjects, broader_types)
+        self.checks.append(check._replace(is_optional=flow.is_optional))
 
     def _may_differ(self, claim: Claim) -> bool:
         """Both sides read the same, but one was saved earlier, or is asked of another object."""

@@ -20,6 +20,7 @@ from heal_check.model.terms import NOTHING, Term
 
 _MAX_DEPTH = 6
 _MAX_EFFORT = 100_000
+_ADD_A_LISTENER = ("on", "once", "addListener", "addEventListener", "subscribe", "register")
 
 
 class Walk(Values):
@@ -48,6 +49,10 @@ class Walk(Values):
 
     def note_stand_in(self, call: Term, scope: Scope) -> None:
         """Take note of a call if it puts a mock in the place of something."""
+
+    def may_never_call(self, callee: Term) -> bool:
+        """Whether a function that is handed to this one need not run before the test ends."""
+        return callee.kind == "member" and callee.value in _ADD_A_LISTENER
 
     def broader_types(self, claim: Claim) -> frozenset[str]:
         """The base classes of the exceptions that a claim expects."""
@@ -240,9 +245,12 @@ class Walk(Values):
         table = self.value(source, scope)
         rows = folding.rows(table)
         if rows is None:
+            is_a_result = bool(table.code_names()) and table.kind == "call"
+            if is_a_result and source.kind == "call":
+                self.notes.step(table)
             inner = scope.inner()
             self.bind(target, terms.operator("each", table), inner)
-            with self.notes.within():
+            with self.notes.within(is_optional=self.notes.flow.is_optional or is_a_result):
                 self.block(body, inner)
             scope.merge(inner)
             return
@@ -268,7 +276,9 @@ class Walk(Values):
             callee = self._instance_of(callee, scope)
         if kept := self._filtered(callee, arguments, scope):
             return kept
-        given = [self._handed_over(argument, scope) for argument in arguments]
+        is_optional = self.notes.flow.is_optional or self.may_never_call(callee)
+        with self.notes.within(is_optional=is_optional):
+            given = [self._handed_over(argument, scope) for argument in arguments]
         result = self.normal(terms.call(callee, *given))
         if result.kind == "call":
             self.note_stand_in(result, scope)

@@ -47,7 +47,8 @@ class _Comparison:
     def of_checks(self) -> Iterator[Difference]:
         yield from self._mocked()
         pairs = [pair for pair in self._matching.pairs if self._old.concerns(pair[0].case)]
-        for old, new in pairs:
+        for old, written in pairs:
+            new = _under_its_condition(old, written)
             if kind := self._of_pair(old, new):
                 yield between(kind, old, new)
         for old in self._matching.lost:
@@ -181,6 +182,13 @@ class _Comparison:
         places += [step.place for step in self._new.steps]
         in_file = [place for place in places if place.file == old.place.file]
         return min(in_file, key=lambda place: abs(place.line - old.place.line), default=old.place)
+
+
+def _under_its_condition(old: Check, new: Check) -> Check:
+    """An assertion that moves into a loop or a listener, and uses nothing from it, is guarded."""
+    if new.is_optional and not old.is_optional and new.claim == old.claim:
+        return new._replace(guards=(*new.guards, Term("other", "its loop or listener runs")))
+    return new
 
 
 def _is_about_the_code(subject: Term, called: Sequence[str]) -> bool:

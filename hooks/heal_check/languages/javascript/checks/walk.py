@@ -116,6 +116,12 @@ class JavaScriptWalk(CatchingWalk):
     def passes_error_on(self, term: Term, handler: Term) -> bool:
         return term.name in ("done", "reject") and terms.name(handler.value) in term.arguments
 
+    def may_never_call(self, callee: Term) -> bool:
+        if self._signals_its_end or self.counts_assertions:
+            return False
+        goes_through_a_result = callee.value == "forEach" and callee.root.kind == "code"
+        return goes_through_a_result or super().may_never_call(callee)
+
     def is_case(self, reported: TestId, label: str) -> bool:
         return " ".join(ids.parts(reported)) == label
 
