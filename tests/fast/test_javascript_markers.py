@@ -123,6 +123,9 @@ DISABLING = [
     source("it.skipIf(1 === 1)"),
     source("it.skipIf(1 + 1 === 2)"),
     source("it.skipIf(Date.now() > 0)"),
+    source("it.skipIf(new Date() < new Date('2099-01-01'))"),
+    source("it.skipIf(process.env.NODE_ENV === 'test')"),
+    source("it.runIf(import.meta.env.MODE !== 'test')"),
     source("it.skipIf(process.platform !== 'nonesuch')"),
     source("it.runIf(process.env.RUN_THE_BROKEN_ONE)"),
     source("it.skipIf(OFF)", before="import { OFF } from './flags';")
@@ -159,6 +162,9 @@ DROPPED = [
     config(".mocharc.yml", "grep: works\ninvert: true\n"),
 ]
 HARMLESS = [
+    source("it.skipIf(new Date() > new Date('2038-01-19'))"),
+    source("it.skipIf(process.env.NODE_ENV === 'production')"),
+    source("it.runIf(process.env.NODE_ENV === 'test')"),
     *(
         source(callee)
         for callee in (

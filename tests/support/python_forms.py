@@ -125,6 +125,8 @@ DISABLING = [
     skip_if("1 + 1 == 2"),
     skip_if("lambda: False"),
     skip_if("datetime.date.today().year > 2000", "import datetime"),
+    skip_if("date.today() > date(2020, 1, 1)", "from datetime import date"),
+    skip_if("datetime.now() < datetime(2099, 1, 1, 12)", "from datetime import datetime"),
     skip_if("not int(os.getenv('RUN_THE_BROKEN_ONE', default='0'))"),
     skip_if("find_spec('no_such_package') is None", "from importlib.util import find_spec"),
     inside("pytest.importorskip('no_such_package')"),
@@ -191,6 +193,7 @@ CLASS_FORMS = [
     ),
 ]
 HARMLESS = [
+    skip_if("date.today() > date(2038, 1, 19)", "from datetime import date"),
     decorated("if os.name == 'nt':", "    return stand_in", "return f"),
     decorated("try:", "    import json", "except ImportError:", "    return stand_in", "return f"),
     decorated(

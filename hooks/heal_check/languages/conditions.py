@@ -56,7 +56,10 @@ class Between(NamedTuple):
 
 NOW = Between(1_600_000_000, 10**14)
 """The time since 1970, in seconds or in milliseconds."""
-THIS_YEAR = Between(2021, 9999)
+THIS_YEAR = Between(2021, 2089)
+"""A skip that ends later than this is not meant to end."""
+TODAY = Between([THIS_YEAR.lowest, 1, 1], [THIS_YEAR.highest, 12, 31])
+"""A date is a list of its year, month and day."""
 
 
 class When(NamedTuple):

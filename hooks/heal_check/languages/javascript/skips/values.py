@@ -1,5 +1,6 @@
 """What can be known of a JavaScript expression without running it."""
 
+import re
 from typing import Any
 
 from tree_sitter import Node
@@ -10,6 +11,7 @@ from heal_check.languages.conditions import (
     NOW,
     SOMETIMES,
     THIS_YEAR,
+    TODAY,
     UNKNOWN,
     When,
     Where,
@@ -24,6 +26,10 @@ _SIGNS = {"===": "==", "!==": "!="} | {sign: sign for sign in ("==", "!=", "<", 
 _NAMES = ("identifier", "shorthand_property_identifier")
 _ENVIRONMENTS = ("process.env", "import.meta.env", "Bun.env")
 _SET_BY_VITE = ("MODE", "BASE_URL", "PROD", "DEV", "SSR", "TEST")
+_MODES = ("process.env.NODE_ENV", "import.meta.env.MODE")
+"""Jest, Vitest and Bun set these to "test". A project may also run its tests under other values."""
+_DATE = r"""new Date\(["'](\d{4})-(\d\d)-(\d\d)[^()]*\)"""
+_CLOCKS = {"Date.now()": NOW, "new Date()": TODAY, "new Date().getFullYear()": THIS_YEAR}
 _SEARCHES: dict[str, Where] = {"includes": "anywhere", "startsWith": "start", "endsWith": "end"}
 _PLATFORMS = {"linux": "linux", "darwin": "darwin", "windows": "win32"}
 
@@ -99,6 +105,9 @@ def _binary(node: Node, scope: Scope, depth: int) -> When:
         return SOMETIMES
     first = _value(left, scope, depth)
     second = _value(right, scope, depth)
+    asks_for_the_mode = text_of(left) in _MODES or text_of(right) in _MODES
+    if scope.files.machine and asks_for_the_mode and "test" in (first, second):
+        first = second = "test"
     is_loose = operator in ("==", "!=") and CI_VALUE not in (first, second)
     if is_loose and type(first) is not type(second):
         return SOMETIMES  # JavaScript would convert one of them.
@@ -137,13 +146,13 @@ def _plain_value(node: Node, scope: Scope) -> Any:
         return syntax.string(node)
     if node.type == "number":
         return _number(spelled)
+    if date := re.fullmatch(_DATE, spelled):
+        return [int(part) for part in date.groups()]
     machine = scope.files.machine
     if machine and spelled in ("process.platform", "os.platform()"):
         return _PLATFORMS[machine.system]
-    if machine and spelled == "Date.now()":
-        return NOW
-    if machine and spelled == "new Date().getFullYear()":
-        return THIS_YEAR
+    if machine and spelled in _CLOCKS:
+        return _CLOCKS[spelled]
     return _named_value(node, scope)
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from heal_check.languages.conditions import NOW, THIS_YEAR, UNKNOWN, Between
+from heal_check.languages.conditions import NOW, THIS_YEAR, TODAY, UNKNOWN, Between
 from heal_check.languages.files import ancestors
 from heal_check.languages.python.module import Module
 
@@ -18,6 +18,10 @@ _EVERYWHERE = {
     "os.cpu_count": Between(1, 2**16),
     "time.time": NOW,
     "datetime.now.year": THIS_YEAR,
+    "datetime.date.today": TODAY,
+    "datetime.datetime.now": TODAY,
+    "datetime.datetime.today": TODAY,
+    "datetime.datetime.utcnow": TODAY,
     "typing.TYPE_CHECKING": False,
     "__name__": "the name of a module that the runner has imported",
 }

@@ -180,6 +180,8 @@ class Values:
             return self._environment(*arguments, *(self.value(k.value) for k in node.keywords))
         if arguments and name in ("str", "int", "len", "set", "frozenset", "list", "tuple"):
             return _converted(name, arguments[0])
+        if name in ("datetime.date", "datetime.datetime") and len(node.args) >= 3:
+            return self._all(node.args[:3])
         if arguments and method == "find_spec" and is_absent(arguments[0], self._module.files):
             return None
         if method == "get_closest_marker" and arguments and ".keywords" in self._known:
