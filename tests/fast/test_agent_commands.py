@@ -42,8 +42,15 @@ PROJECT = {
         ifdef CI
         \t$(RUN) -m pytest $(ARGS)
         endif
+        include mk/*.mk  # The rest.
         """,
+    "mk/more.mk": "include mk/more.mk\nsmoke:\n\t$(PY) -m pytest\nstyle:\n\truff check\n",
+    "more.just": "smoke:\n    pytest\n",
+    "web/mod.just": "all: spec\nspec:\n    npx jest\nstyle:\n    eslint\n",
+    "web/Taskfile.yml": "tasks: {all: {deps: [spec]}, spec: npx jest, style: eslint}",
     "justfile": """
+        import 'more.just'
+        mod web
         alias u := unit
         verify: lint unit
         unit *args:
@@ -66,6 +73,7 @@ PROJECT = {
     "mise-tasks/go/unit": "#!/bin/sh\ngo test ./...\n",
     "Taskfile.yml": """
         vars: {RUNNER: pytest}
+        includes: {web: ./web, site: {taskfile: web/Taskfile.yml, dir: web}}
         tasks:
           unit: {cmds: ["pytest {{.CLI_ARGS}}"]}
           lint: ruff check
@@ -132,6 +140,10 @@ BARE = [
     "bash <<'EOF'\ncd tests\n@pytest -q\nEOF",
     "cd tests && bash -euo pipefail <<EOF\n@pytest\nEOF",
     "cat <<EOF | sh\n@pytest\nEOF",
+    "@nox; @nox -s lint -s tests-3.12; @uvx nox --session unit",
+    "@. scripts/main.sh",
+    # Tasks from included files.
+    "@make smoke; @just smoke; @just web all; @just web::spec; @task web:all; @task site:spec",
     # Package scripts.
     "@npm test -- -t x",
     "@npm test -- -n 2",
@@ -206,6 +218,7 @@ LEFT_ALONE = [
     "timeout 9 uv run heal run -- pytest | tail",
     "npm run gated; npm run build; npm install jest; make lint; tox -e docs; go vet ./...",
     "cd packages/safe && npm test",
+    "make style; just web style; task web:style; nox -s docs; nox -l; source scripts/lint.sh",
     "echo 'unbalanced pytest",
     "git ls-files | xargs grep -l pytest; echo pytest | xargs",
     "echo pytest | xargs -I pytest echo pytest",

@@ -355,6 +355,12 @@ TOOLS = {
     "deno": Tool("deno test", idle="--no-run"),
     "gotestsum": Tool("gotestsum", idle="tool"),
     "hatch": Tool("hatch test", idle="--show"),
+    "nox": Tool(
+        "nox",
+        goals="*test* unit*",
+        goal_options="-s -e -t --session --sessions --tags",
+        idle="-l --list-sessions --install-only",
+    ),
     "tox": Tool(
         "tox",
         goals="py py[0-9-]* pypy* *-py[0-9]* [0-9]* *test*",

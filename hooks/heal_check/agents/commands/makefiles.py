@@ -10,12 +10,20 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from heal_check import system, text
-from heal_check.agents.commands.tasks import Task, exported, filled, read_call, recipe_lines
+from heal_check.agents.commands.tasks import (
+    Task,
+    exported,
+    filled,
+    read_call,
+    recipe_lines,
+    with_includes,
+)
 from heal_check.runners.launchers import is_assignment
 
 _FILES = ("GNUmakefile", "Makefile", "makefile")
 _VALUED = "-C --directory -f --file --makefile -o --old-file -W --what-if -I --include-dir"
 _IDLE = ("-n", "-q", "-t", "-v", "--just-print", "--recon", "--question", "--touch")
+_INCLUDE = r"(?m)^[-s]?include[ \t]+([^\n#]+).*"
 _VARIABLE = r"\$[({](\w+)[)}]"
 _DEFINITION = r"(?m)^(?:export |override )?(\w+)\s*[:?]*=[ \t]*(.*)"
 _RULE = r"""(?mx)
@@ -85,7 +93,8 @@ def _unbundled(arguments: Sequence[str]) -> list[str]:
 def _read(folder: str, names: Sequence[str]) -> str:
     for name in names:
         if data := system.read_file(os.path.join(folder, name)):
-            return text.decode(data).replace("\\\n", " ") + "\n"
+            content = with_includes(text.decode(data), _INCLUDE, folder)
+            return content.replace("\\\n", " ") + "\n"
     return ""
 
 
@@ -93,7 +102,7 @@ def _default_goal(content: str, rules: dict[str, list[re.Match[str]]]) -> list[s
     if named := re.search(r"(?m)^\.DEFAULT_GOAL\s*[:?]*=\s*(\S+)", content):
         return [named[1]]
     for target, (first, *_) in rules.items():
-        if re.search(r"(?m)^-?include\s", content[: first.start()]):
+        if re.search(_INCLUDE, content[: first.start()]):
             return []  # The first rule may be in the other file.
         if not target.startswith(".") and "%" not in target:
             return [target]

@@ -23,10 +23,13 @@ from heal_check.agents.commands.tasks import (
     read_toml,
     recipe_lines,
     table,
+    with_includes,
 )
 
 _JUSTFILES = ("justfile", "Justfile", ".justfile")
 _JUST_IDLE = ("-s", "--show", "--summary", "--dump", "--evaluate")
+_JUST_IMPORT = r"""(?m)^import\?? +["']([^"'\n]+)["'].*"""
+_JUST_MODULE = r"""(?m)^mod\?? +([\w-]+)(?: +["']([^"'\n]+)["'])?"""
 _JUST_RECIPE = r"""(?mx)
     ^@? (?P<name> [\w-]+) (?P<parameters> (?: [ ] (?: [^\n:"'] | "[^"\n]*" | '[^'\n]*' )* )? )
     :(?!=) (?P<needs> [^\n\#]*) .* \n
@@ -42,7 +45,12 @@ def just(arguments: Sequence[str], cwd: str) -> list[Task]:
     call = read_call(arguments, "-d --working-directory -f --justfile --shell --color")
     if call.values(*_JUST_IDLE):
         return []
-    folder, content = nearest(cwd, call.values("-f", "--justfile") or _JUSTFILES)
+    files = call.values("-f", "--justfile")
+    folder, content = nearest(cwd, files or _JUSTFILES)
+    content = with_includes(content, _JUST_IMPORT, folder)
+    if in_a_module := _just_module(call.operands, content, folder):
+        return [in_a_module]
+    launcher = shlex.join(["just", *(f"--justfile={file}" for file in files)])
     aliases = dict(re.findall(r"(?m)^alias\s+([\w-]+)\s*:=\s*([\w-]+)", content))
     values = dict(re.findall(r"""(?m)^(\w+)\s*:=\s*["'](.*)["']""", content))
     recipes = {recipe["name"]: recipe for recipe in re.finditer(_JUST_RECIPE, content + "\n")}
@@ -56,7 +64,7 @@ def just(arguments: Sequence[str], cwd: str) -> list[Task]:
         if recipe is None:
             found.append(Task(name, "", folder))
             break
-        body = filled(r"\{\{\s*(\w+)\s*}}", values, "\n".join(_just_lines(recipe)))
+        body = filled(r"\{\{\s*(\w+)\s*}}", values, "\n".join(_just_lines(recipe, launcher)))
         found.append(Task(name, body, folder, exported(content)))
         if recipe["parameters"].strip():  # The other words are its arguments, and no recipes.
             break
@@ -95,8 +103,9 @@ def task(arguments: Sequence[str], cwd: str) -> list[Task]:
     call = read_call(arguments, "-d --dir -t --taskfile -o --output -C --concurrency")
     if call.values("--dry", "--summary", "--status", "-a", "--list-all", "-w"):
         return []
-    names = call.values("-t", "--taskfile") or _TASKFILES
-    folder, content = nearest(call.folder(cwd, "-d", "--dir"), names)
+    files = call.values("-t", "--taskfile")
+    folder, content = nearest(call.folder(cwd, "-d", "--dir"), files or _TASKFILES)
+    launcher = shlex.join(["task", *(f"--taskfile={file}" for file in files)])
     try:
         settings = yaml.safe_load(content)
     except yaml.YAMLError:
@@ -105,16 +114,36 @@ def task(arguments: Sequence[str], cwd: str) -> list[Task]:
     values = {name: str(value) for name, value in table(settings, "vars").items()}
     found = []
     for name in call.operands if arguments else ["default"]:
-        body = filled(r"\{\{\s*\.(\w+)\s*}}", values, "\n".join(_task_lines(defined.get(name))))
+        if name not in defined and (included := _included_task(name, settings, folder)):
+            found.append(included)
+            continue
+        lines = _task_lines(defined.get(name), launcher)
+        body = filled(r"\{\{\s*\.(\w+)\s*}}", values, "\n".join(lines))
         found.append(Task(name, re.sub(r"\{\{.*?}}", "", body), folder, exported(content)))
         if name not in defined:
             break  # This may be another program of the same name, whose words are free text.
     return found
 
 
-def _just_lines(recipe: re.Match[str]) -> list[str]:
-    needs = re.findall(r"[\w-]+", re.sub(r"""["'].*?["']""", "", recipe["needs"]))
-    lines = [f"just {need}" for need in needs]
+def _just_module(words: Sequence[str], content: str, folder: str) -> Task | None:
+    """`just api unit` and `just api::unit` call a recipe of another file, in that file's folder."""
+    name, _, recipe = "".join(words[:1]).partition("::")
+    modules = dict(re.findall(_JUST_MODULE, content))
+    if name not in modules:
+        return None
+    start = modules[name] or name
+    for file in (start, f"{start}.just", *(f"{start}/{end}" for end in ("mod.just", *_JUSTFILES))):
+        path = os.path.join(folder, file)
+        if os.path.isfile(path):
+            inner, base = os.path.split(path)
+            call = ["just", f"--justfile={base}", *filter(None, [recipe]), *words[1:]]
+            return Task("", shlex.join(call), inner)
+    return None
+
+
+def _just_lines(recipe: re.Match[str], launcher: str) -> list[str]:
+    needs = re.findall(r"[\w:-]+", re.sub(r"""["'].*?["']""", "", recipe["needs"]))
+    lines = [f"{launcher} {need}" for need in needs]
     is_another_language = re.match(r"\s*#!(?!.*sh\b)", recipe["body"])
     if not is_another_language:
         lines += recipe_lines(recipe["body"])
@@ -156,7 +185,20 @@ def _mise_file(folder: str, name: str) -> str:
     return ""
 
 
-def _task_lines(task: Any) -> Iterator[str]:
+def _included_task(name: str, settings: Any, folder: str) -> Task | None:
+    """`task api:unit` runs `unit` from the Taskfile that is included under the name `api`."""
+    namespace, _, rest = name.partition(":")
+    include = table(settings, "includes").get(namespace)
+    if include is None:
+        return None
+    start = str(table(include).get("taskfile", include))
+    for file in (start, *(f"{start}/{end}" for end in _TASKFILES)):
+        if os.path.isfile(os.path.join(folder, file)):
+            return Task("", shlex.join(["task", f"--taskfile={file}", rest or "default"]), folder)
+    return None
+
+
+def _task_lines(task: Any, launcher: str) -> Iterator[str]:
     steps = listed(task)
     if isinstance(task, dict):
         needs = [
@@ -167,6 +209,6 @@ def _task_lines(task: Any) -> Iterator[str]:
         if not isinstance(step, dict):
             yield str(step)
         elif "task" in step:
-            yield f"task {step['task']}"
+            yield f"{launcher} {step['task']}"
         else:
             yield str(step.get("cmd", ""))

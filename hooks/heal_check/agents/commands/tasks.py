@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,8 @@ from heal_check.agents.protocol import setting
 from heal_check.install.typed import exports
 
 _MAX_NESTING = 4
+_MAX_INCLUDES = 2
+"""How deep included files are followed."""
 
 
 class Task(NamedTuple):
@@ -70,6 +73,25 @@ def nearest(folder: str, names: Iterable[str]) -> tuple[str, str]:
         if current == "/" or os.path.exists(f"{current}/.git"):
             return folder, ""
         current = os.path.dirname(current)
+
+
+def with_includes(content: str, pattern: str, folder: str, depth: int = 0) -> str:
+    """Put files in the place of the lines that include them. The pattern's group has the names.
+
+    A line stays if it names no file that exists, as where a variable stands for the name.
+    """
+
+    def included(line: re.Match[str]) -> str:
+        parts = []
+        for name in line[1].split():
+            for path in sorted(glob.glob(name, root_dir=folder)):
+                data = system.read_file(os.path.join(folder, path)) or b""
+                parts.append(with_includes(text.decode(data), pattern, folder, depth + 1))
+        return "\n".join(parts) or line[0]
+
+    if depth >= _MAX_INCLUDES:
+        return content
+    return re.sub(pattern, included, content)
 
 
 def table(settings: object, *keys: str) -> dict[str, Any]:

@@ -131,6 +131,8 @@ def _shell_script(simple: Simple) -> list[Task]:
         options, words = indirect.leading_options(simple.arguments, lambda flag: flag == "-o")
         if "-c" in options:
             return []
+    elif simple.program in ("source", ".") and "".join(words[1:2]).endswith(".sh"):
+        words = words[1:]
     elif "/" not in words[0]:
         return []
     path = os.path.join(simple.cwd, *words[:1])
