@@ -130,6 +130,15 @@ def listed(value: Any) -> list[Any]:
     return [value]
 
 
+def with_aliases(tasks: dict[str, Any], key: str) -> dict[str, Any]:
+    """Each task by its name, and by the other names that it lists under a key."""
+    found = {str(name): task for name, task in tasks.items()}
+    for task in tasks.values():
+        for alias in listed(table(task).get(key)):
+            found.setdefault(str(alias), task)
+    return found
+
+
 def read_toml(content: str) -> dict[str, Any]:
     import tomli
 

@@ -12,7 +12,16 @@ from typing import NamedTuple
 
 from heal_check import system, text
 from heal_check.agents import screening
-from heal_check.agents.commands import indirect, makefiles, packages, pyproject, recipes, shell
+from heal_check.agents.commands import (
+    indirect,
+    justfiles,
+    makefiles,
+    mise_tasks,
+    packages,
+    pyproject,
+    shell,
+    taskfiles,
+)
 from heal_check.agents.commands.shell import Simple
 from heal_check.agents.commands.tasks import Task
 from heal_check.install.typed import exports
@@ -28,10 +37,10 @@ LAUNCHERS: dict[str, Callable[[Sequence[str], str], list[Task]]] = {
     "lerna": packages.lerna,
     "make": makefiles.make,
     "gmake": makefiles.make,
-    "just": recipes.just,
-    "mise": recipes.mise,
-    "task": recipes.task,
-    "go-task": recipes.task,
+    "just": justfiles.just,
+    "mise": mise_tasks.mise,
+    "task": taskfiles.task,
+    "go-task": taskfiles.task,
     "poe": pyproject.poe,
     "poethepoet": pyproject.poe,
     "pdm": pyproject.pdm,
