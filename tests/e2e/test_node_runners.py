@@ -355,3 +355,14 @@ def test_one_command_may_mix_runners(node, go):
     node.heal("run", "--", "make", "-k", "test", code=UNCHANGED)
     assert node.heal("verify", "TestCli", "--json", code=FAILED).json()["verdict"] == "fails-clean"
     assert node.executions == 1
+
+
+@pytest.mark.parametrize("options", ["--test --require ./set-up.js", "-r ./set-up.js --test"])
+def test_nodes_own_options_are_kept_when_a_test_is_run_again(node, options):
+    node.write("set-up.js", "globalThis.TOTAL = 1;")
+    node.write(
+        "cart.test.js", 'require("node:test")("adds", () => require("assert").equal(TOTAL, 9));'
+    )
+    node.heal("run", "--", "node", *options.split(), "cart.test.js", code=FAILED)
+    node.write("set-up.js", "globalThis.TOTAL = 9;")
+    assert node.heal("verify", "adds", "--json", code=OK).json()["verdict"] == "passes"

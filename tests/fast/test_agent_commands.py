@@ -117,7 +117,7 @@ BARE = [
     "@python manage.py test",
     "env CI=1 @cargo test",
     "@cargo nextest run",
-    "@node --test",
+    "@node --test; @npx tsx --test",
     "@bun test",
     "@./mvnw test; @./gradlew check; @dotnet test; @bundle exec rspec; @mix test",
     "@vendor/bin/phpunit; @composer test; @bundle exec rake spec",

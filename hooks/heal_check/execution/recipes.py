@@ -132,6 +132,8 @@ class Recipes:
             return Recipe(list(start.words), start.cwd, tests=tests)
         selection = runner(start.runner).select(tests, self._paths(tests, start.runner_cwd))
         command = [*start.words, *selection, *start.options]
+        if runner(start.runner).flags.options_first:
+            command = [*start.words, *start.options, *selection]
         return Recipe(command, start.cwd, launcher=len(start.words), tests=tests)
 
     def _paths(self, tests: Sequence[TestId], cwd: str) -> list[str]:

@@ -205,7 +205,7 @@ RUNNERS = {
     "node": Row(
         "node_test",
         host="node",
-        programs=("node --test",),
+        programs=("node --test", "tsx --test"),
         # No pattern shows a pass: a file in which no test matches is counted as one.
         summary=Summary(failed=r"^\S fail [1-9]", one_failure=r"^\s*not ok \d"),
         suffixes=_NODE_SUFFIXES,

@@ -25,7 +25,8 @@ class Flags:
     come with the one value for which that is so, as in `--tb=long`.
     `aliases` gives the usual spelling of such an option, and `bundled` says that `-xv` is `-x -v`.
     The `other` options in `passed_on` are understood only after a `--`. Without those in
-    `shuffling`, tests run in the order of their source.
+    `shuffling`, tests run in the order of their source. With `options_first`, whatever follows the
+    first file is taken for a file.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class Flags:
         bundled: bool = False,
         passed_on: str = "",
         shuffling: str = "",
+        options_first: bool = False,
     ) -> None:
         groups = {"display": display, "selection": selection, "idle": idle, "other": other}
         self.meaning: dict[str, str] = {}
@@ -57,6 +59,7 @@ class Flags:
         self.aliases = aliases or {}
         self.bundled = bundled
         self.shuffling = shuffling
+        self.options_first = options_first
         self.passed_on = frozenset(passed_on.split())
 
 

@@ -16,9 +16,12 @@ class NodeTest:
         idle="-h --help -v --version --watch",
         other="""-r= --require= --import= --loader= --env-file= --test-concurrency= --test-timeout=
             --test-force-exit --test-update-snapshots --experimental-test-coverage -C=
-            --experimental-strip-types --experimental-test-module-mocks --enable-source-maps""",
+            --experimental-strip-types --tsconfig= --experimental-test-module-mocks
+            --enable-source-maps""",
         detail="--trace-warnings --trace-uncaught",
         reports="--test-reporter-destination --test-reporter=junit",
+        bundled=True,  # So that a short option's value stays apart: Node rejects `-r=file`.
+        options_first=True,
     )
 
     def inject(self, injection: Injection) -> None:
