@@ -357,12 +357,20 @@ def test_one_command_may_mix_runners(node, go):
     assert node.executions == 1
 
 
-@pytest.mark.parametrize("options", ["--test --require ./set-up.js", "-r ./set-up.js --test"])
-def test_nodes_own_options_are_kept_when_a_test_is_run_again(node, options):
+@pytest.mark.parametrize(
+    ("command", "header"),
+    [
+        ("node --test --require ./set-up.js", 'const it = require("node:test");'),
+        ("node -r ./set-up.js --test", 'const it = require("node:test");'),
+        ("mocha -r ./set-up.js", ""),
+        ("mocha --file ./set-up.js", ""),
+        ("jest --setupFiles ./set-up.js --ci", ""),
+    ],
+)
+def test_a_runners_options_are_kept_when_a_test_is_run_again(node, command, header):
+    node.write("package.json", "{}")
     node.write("set-up.js", "globalThis.TOTAL = 1;")
-    node.write(
-        "cart.test.js", 'require("node:test")("adds", () => require("assert").equal(TOTAL, 9));'
-    )
-    node.heal("run", "--", "node", *options.split(), "cart.test.js", code=FAILED)
+    node.write("cart.test.js", header + 'it("adds", () => require("assert").equal(TOTAL, 9));')
+    node.heal("run", "--", *command.split(), "cart.test.js", code=FAILED)
     node.write("set-up.js", "globalThis.TOTAL = 9;")
     assert node.heal("verify", "adds", "--json", code=OK).json()["verdict"] == "passes"

@@ -90,6 +90,21 @@ def test_a_report_is_asked_for_only_by_some_options():
     assert not arguments("vitest run --reporter=dot").writes_report
 
 
+@pytest.mark.parametrize(
+    ("file", "is_its_value"),
+    [("./ci.ini", True), ("tests/.env.test", True), ("./plugin.py", True), ("test_a.py", False)],
+)
+def test_an_unknown_option_takes_a_file_that_holds_no_tests(
+    tmp_path, monkeypatch, file, is_its_value
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tests").mkdir()
+    (tmp_path / file).touch()
+    found = arguments(f"pytest --of-a-plugin {file}")
+    assert (found.options == [f"--of-a-plugin={file}"]) == is_its_value
+    assert (found.selection == [file]) != is_its_value
+
+
 def test_options_keep_a_spelling_that_the_runner_accepts():
     assert arguments("pytest -qn2 -k a --timeout 5").options == ["-n", "2", "--timeout=5"]
     options = arguments("cargo test -p a adds -- --test-threads 1").options

@@ -19,7 +19,7 @@ from heal_check.model.entries import Entry
 from heal_check.model.ids import TestId
 from heal_check.redact import HIDDEN
 from heal_check.runners import RUNNERS, runner, serving
-from heal_check.runners.protocol import without
+from heal_check.runners.protocol import respelled, without
 
 _PLACEHOLDER = r"""(['"]?)\{(test|file|name|pattern|junit)\}\1"""
 
@@ -229,7 +229,8 @@ def _logged_start(context: Context, entry: Entry) -> _Start | None:
     if not size:
         return _Start(name, tuple(argv), cwd, runner_cwd=None)
     runner_cwd = os.path.normpath(f"{context.root}/{runtime['folder']}")
-    return _Start(name, tuple(argv[:size]), cwd, runner_cwd, tuple(runtime.get("options", ())))
+    options = respelled(runner(name).flags, runtime.get("options", ()))
+    return _Start(name, tuple(argv[:size]), cwd, runner_cwd, tuple(options))
 
 
 def _detect(root: str, place: str, file: str) -> _Start | None:

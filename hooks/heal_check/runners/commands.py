@@ -14,6 +14,7 @@ from heal_check.runners.protocol import Flags
 _IDLE = ("-h", "--help", "--version", "--list", "--list-tests", "--dry-run", "--watch")
 _NO_EFFECT = ("time", "nice", "nohup", "exec", "command", "stdbuf", "corepack", "rtk")
 _TASK_RUNNERS = ("npm", "pnpm", "yarn", "bun", "turbo", "mise", "make", "just", "task")
+_SOURCE_SUFFIXES = tuple({suffix for row in RUNNERS.values() for suffix in row.suffixes})
 _QUIET = ("-s", "--silent", "--quiet")
 
 
@@ -244,9 +245,17 @@ def _takes(flags: Flags, option: str, following: str) -> bool:
     """Whether a word is the option's value. An unknown option takes what names no test."""
     if option in flags.meaning:
         return option in flags.valued
-    if following.startswith(("-", "./")) or ids.has_name(following):
+    if following.startswith("-") or ids.has_name(following):
         return False
-    return not ("test" in following and os.path.exists(following))
+    if os.path.isfile(following):
+        return not _may_hold_tests(following)
+    return not following.startswith("./") and not ("test" in following and os.path.isdir(following))
+
+
+def _may_hold_tests(path: str) -> bool:
+    if path.endswith(_SOURCE_SUFFIXES):
+        return "test" in path or "spec" in path
+    return os.path.basename(path).startswith("test_")  # A plugin may collect other kinds of file.
 
 
 def _words(flags: Flags, argument: _Argument) -> list[str]:

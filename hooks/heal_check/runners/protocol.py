@@ -63,6 +63,18 @@ class Flags:
         self.passed_on = frozenset(passed_on.split())
 
 
+def respelled(flags: Flags, options: Sequence[str]) -> list[str]:
+    """Logged options as a runner takes them. Node, Mocha and Playwright misread `-r=file`."""
+    words = []
+    for word in options:
+        name, equals, value = word.partition("=")
+        if equals and len(name) == 2 and name in flags.valued:
+            words += [name, value]
+        else:
+            words.append(word)
+    return words
+
+
 def without(flags: Flags, options: Sequence[str], names: str) -> list[str]:
     """The options less those with one of these names, and less their values."""
     kept = []

@@ -21,7 +21,10 @@ class Jest:
             --watchAll""",
         other="""-i --runInBand -u --updateSnapshot --ci --coverage --forceExit --detectOpenHandles
             --no-cache -c= --config= -w= --maxWorkers= --rootDir= --env=
-            --randomize --seed=""",
+            --randomize --seed= --roots= --projects= --preset= --setupFiles= --setupFilesAfterEnv=
+            --globalSetup= --globalTeardown= --testEnvironment= --testRunner= --testSequencer=
+            --resolver= --modulePaths= --cacheDirectory= --coverageDirectory=
+            --collectCoverageFrom=""",
         detail="--verbose --expand --logHeapUsage --silent=false",
         hiding="--silent --silent=true --noStackTrace",
         shuffling="--randomize --seed",

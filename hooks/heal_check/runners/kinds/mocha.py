@@ -15,7 +15,8 @@ class Mocha:
         selection="""-g= --grep= -f= --fgrep= -i --invert -b --bail --recursive --ignore= --exclude=
             --spec=""",
         idle="-h --help -V --version --list-reporters --list-interfaces --dry-run -w --watch init",
-        other="-r= --require= -t= --timeout= --retries= --config= --exit -p --parallel",
+        other="""-r= --require= -t= --timeout= --retries= --config= --exit -p --parallel --file=
+            --import= --loader= --package= -n= --node-option= -u= --ui= -j= --jobs=""",
         detail="--full-trace --inline-diffs",
         reports="-O --reporter-option --reporter=xunit --reporter=json -R=xunit -R=json",
     )

@@ -20,7 +20,6 @@ class NodeTest:
             --enable-source-maps""",
         detail="--trace-warnings --trace-uncaught",
         reports="--test-reporter-destination --test-reporter=junit",
-        bundled=True,  # So that a short option's value stays apart: Node rejects `-r=file`.
         options_first=True,
     )
 

@@ -19,7 +19,7 @@ class Vitest:
         other="""-u --update --coverage --globals --no-isolate --no-file-parallelism -c= --config=
             -r= --root= --pool= --maxWorkers= --retry= --environment= --mode=
             --sequence.shuffle --sequence.shuffle.tests --sequence.shuffle.files
-            --sequence.seed=""",
+            --sequence.seed= --workspace= --coverage.reportsDirectory= --coverage.include=""",
         detail="""--reporter=verbose --reporter=tree --printConsoleTrace --expandSnapshotDiff
             --logHeapUsage --disableConsoleIntercept --silent=false""",
         hiding="--silent --silent=true",
