@@ -108,3 +108,13 @@ def test_the_whole_job(shop):
     shop.edit("price/src/lib.rs", "= 2;", "= 9;")
     shop.heal("recheck", "--lift")
     assert shop.read("shop/src/cart.rs") == CART.lstrip()
+
+
+def test_a_raw_identifier_is_named_as_its_file_and_its_marker_know_it(shop):
+    shop.write("shop/src/lib.rs", "mod r#type;\n")
+    shop.write("shop/src/type.rs", CART.replace("fn adds", "fn r#match"))
+    shop.heal("run", "--", "cargo", "test", "-p", "shop", code=CARGO_FAILED)
+    test = "shop/src/type.rs::tests::match"
+    assert list(shop.streaks()) == [test]
+    shop.edit("price/src/lib.rs", "= 1;", "= 9;")
+    assert shop.heal("verify", test, "--json").json()["verdict"] == "passes"

@@ -154,3 +154,18 @@ def test_a_failing_row_of_a_table_may_not_be_flagged_to_skip(go):
     run(go, code=FAILED)
     go.edit("a_test.go", "{{}}", "{{skip: true}}")
     assert ("error", "weakened", ".::TestA") in go.findings()
+
+
+def test_a_subtest_whose_name_has_escapes_gets_a_marker_of_its_own(cart):
+    cart.edit(FILE, '"one item"', r'"GET /\"caf\u00e9\"\t1"')
+    original = cart.read(FILE)
+    cart.commit()
+    run(cart, code=FAILED)
+    (test,) = cart.streaks()
+    cart.edit(FILE, "total = 1", "total = 2")
+    run(cart, code=FAILED)
+    cart.heal("quarantine", test, "--reason", "prices are wrong")
+    assert re.search(r'1", func\(t \*testing.T\) {\s*t.Skip', cart.read(FILE))
+    cart.edit(FILE, "total = 2", "total = 9")
+    cart.heal("recheck", "--lift")
+    assert cart.read(FILE) == original.replace("total = 1", "total = 9")

@@ -10,6 +10,7 @@ from heal_check.languages.treesitter import field, parts, text_of
 from heal_check.languages.unparsed import Unparsed
 
 _NEW_VALUE = re.compile(rb"new\((?!(?:\[\w*\]|map\[\w+\])[\w.*]+\))")
+_ESCAPES = {'"': '"', "\\": "\\", "n": "\n", "r": "\r", "t": "\t"}
 _STAND_IN = "ñw".encode()
 """It has as many bytes as `new`, and is nobody's function."""
 
@@ -44,10 +45,19 @@ def statements(block: Node | None) -> list[Node]:
 
 
 def string(node: Node | None) -> str | None:
-    """What stands between the quotes of a string literal."""
+    """The text of a string literal. The escapes of control characters stay as written."""
     if node is None or "string_literal" not in node.type:
         return None
-    return text_of(node)[1:-1]
+    written = text_of(node)[1:-1]
+    if node.type == "raw_string_literal":
+        return written
+    return re.sub(r"\\(u[0-9a-fA-F]{4}|.)", _unescaped, written)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if len(escape[1]) > 1:
+        return chr(int(escape[1][1:], 16))
+    return _ESCAPES.get(escape[1], escape[0])
 
 
 def parameter_names(function: Node) -> list[str]:

@@ -36,7 +36,7 @@ class Cargo:
     def select(self, tests: Sequence[TestId], paths: Sequence[str]) -> list[str]:
         """cargo takes one filter, for a part of the name. A file does not tell the whole name."""
         if len(tests) == 1 and ids.has_name(tests[0]):
-            return [ids.name(tests[0])]
+            return [ids.title(tests[0])]
         return []
 
     def in_order(

@@ -65,7 +65,7 @@ class Binary:
 
     def id(self, name: str) -> str:
         """The file of the innermost module that has one, and the rest of the name."""
-        parts = name.split("::")
+        parts = name.replace("r#", "").split("::")  # As in `mod r#type`, whose file is type.rs.
         file = self._sources[0]
         folder = os.path.dirname(file)
         rest = parts
