@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from support.codes import FAILED, NO, OK, UNREACHABLE, USAGE
-from support.postgres_shop import PostgresShop
+from support.postgres_shop import SCHEMA, PostgresShop
 from support.shop import status
 from support.stores.postgres import NEWEST
 
@@ -105,6 +105,20 @@ def test_a_database_seeded_by_hand_is_clean_but_not_heals(pg):
     pg.sql("INSERT INTO users (t) VALUES ('precious')")
     repo.heal("db", "reset", code=NO)
     assert pg.users() == ["admin", "precious"]
+
+
+@pytest.mark.parametrize("zone", ["Etc/GMT+12", "Pacific/Kiritimati"])
+def test_the_date_of_seeding_is_no_dirt_in_any_time_zone(pg, zone):
+    """At every hour, one of these two zones is on another day than UTC."""
+    pg.by_hand()
+    fixed_date = "ALTER TABLE users ADD born date DEFAULT '2001-02-03';"
+    pg.sql(f"{fixed_date} UPDATE users SET day = day - 3")
+    repo = pg.configure()
+    repo.write("schema.sql", SCHEMA + fixed_date)
+    repo.env["PGTZ"] = zone
+    assert status(repo, OK)[0] == "clean"
+    pg.sql("UPDATE users SET born = born + 1")
+    assert status(repo, NO)[0] == "dirty"
 
 
 def test_a_reset_keeps_owner_grants_settings_and_comment(pg):

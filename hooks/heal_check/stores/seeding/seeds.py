@@ -21,6 +21,8 @@ _SEEDS_KEPT = 3
 """Worktrees and branches differ in their migrations, so a few seeds are kept."""
 _READER_VERSION = 2
 """Raise it when a reader shows more or otherwise, so that cached fingerprints are taken again."""
+_UTC_OFFSETS_IN_HOURS = (-12, 0, 14)
+"""The first and the last time zone, and one between them, since they can be two dates apart."""
 
 
 class Seed(NamedTuple):
@@ -227,11 +229,16 @@ class Seeds:
         masks: differences.Masks | None = cache.load(path, _READER_VERSION)
         if masks is None:
             built = (engine.marker(seed.name) or {})["built"]
-            moments = (time.gmtime(built), time.localtime(built))
-            days = [time.strftime("%Y-%m-%d", moment) for moment in moments]
+            days = _dates_on_earth(built)
             twin = self.setup.build()
             with engine.read(seed.name) as first, engine.read(twin) as second:
                 masks = differences.volatile_columns(first, second, days)
             engine.drop(twin)
             cache.save(path, masks, _READER_VERSION)
         return masks
+
+
+def _dates_on_earth(moment: float) -> list[str]:
+    """The date in every time zone, since the server, the driver or `setup` may choose any."""
+    clocks = [time.gmtime(moment + hours * 3600) for hours in _UTC_OFFSETS_IN_HOURS]
+    return [time.strftime("%Y-%m-%d", clock) for clock in clocks]
